@@ -1,0 +1,5 @@
+"""The `iree` module extension: remote model files, and the choice of Python."""
+
+load("//bench_rules/private/repos:extension.bzl", _iree = "iree")
+
+iree = _iree

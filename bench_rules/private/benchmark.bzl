@@ -1,0 +1,86 @@
+"""iree_benchmark"""
+
+load("@bazel_skylib//lib:shell.bzl", "shell")
+load(":labels.bzl", "refuse")
+load(":plan.bzl", "PlanInfo", "benchmark_plan")
+load(":transitions.bzl", "probe_transition")
+
+visibility("//bench_rules/...")
+
+# `external` makes a test really run each time, and `exclusive` makes it run alone.
+_TIMING_TAGS = ["exclusive", "external", "no-cache"]
+
+def _iree_benchmark_test_impl(ctx):
+    files = ctx.attr.plan[PlanInfo].files
+    command = [ctx.executable._runner.short_path] + ["--%s=%s" % (flag, file.short_path) for flag, file in files.items()]
+    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
+    runfiles = ctx.runfiles(files.values()).merge(ctx.attr._runner[DefaultInfo].default_runfiles)
+    return [DefaultInfo(executable = script, runfiles = runfiles)]
+
+iree_benchmark_test = rule(
+    implementation = _iree_benchmark_test_impl,
+    attrs = {
+        "plan": attr.label(mandatory = True, providers = [PlanInfo]),
+        "probe": attr.label(cfg = probe_transition, mandatory = True),
+        "_runner": attr.label(default = "//tools/iree_bench/run", cfg = "target", executable = True),
+    },
+    test = True,
+)
+
+def iree_benchmark(
+        name,
+        module,
+        device = None,
+        driver = None,
+        threads = None,
+        flags = [],
+        budgets = {},
+        run_config = None,
+        known_failure = None,
+        tags = [],
+        **kwargs):
+    """Declares a test that checks a module's outputs, measures it, and writes result.json.
+
+    Args:
+      name: The test's name.
+      module: An iree_module.
+      device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
+      driver: `local-sync`, `local-task` or `cuda`. Defaults to the platform's first, or with `threads` to `local-task`.
+      threads: The number of local-task's workers. Defaults to one per core.
+      flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
+      budgets: Metric name to its maximum, in the metric's unit.
+      run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
+      known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
+      tags: The test's tags.
+      **kwargs: The attributes common to all tests.
+    """
+    if threads != None and (type(threads) != "int" or threads < 1):
+        refuse(name, "threads = %r. Give a whole number from 1, or leave it out." % threads)
+    for metric, limit in budgets.items():
+        if type(limit) not in ["int", "float"]:
+            refuse(name, "the budget for %s is %r. Give a number, in ns, bytes or a count." % (metric, limit))
+
+    # A target of its own, so that `bench run` can describe a test that Bazel skipped or couldn't build.
+    benchmark_plan(
+        name = name + ".plan",
+        benchmark = name,
+        budgets = json.encode(budgets),
+        device = device,
+        driver = driver,
+        flags = flags,
+        known_failure = known_failure,
+        module = module,
+        run_config = run_config,
+        threads = threads,
+        tags = ["manual"],
+        testonly = True,
+        visibility = ["//visibility:private"],
+    )
+    iree_benchmark_test(
+        name = name,
+        plan = name + ".plan",
+        probe = device or module,
+        tags = tags + _TIMING_TAGS,
+        **kwargs
+    )

@@ -1,0 +1,29 @@
+"""iree_import"""
+
+load(":importer.bzl", "import_model")
+load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
+load(":transitions.bzl", "import_transition")
+
+visibility("//bench_rules/...")
+
+def _iree_import_impl(ctx):
+    if ctx.attr.flags:
+        imported = import_model(ctx, ctx.attr.model[IreeModelInfo], ctx.attr.flags)
+        return [DefaultInfo(files = depset([imported.mlir])), imported]
+
+    # The model has this very import already.
+    imported = ctx.attr.model[IreeImportInfo]
+    link = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
+    ctx.actions.symlink(output = link, target_file = imported.mlir)
+    return [DefaultInfo(files = depset([link])), imported]
+
+iree_import = rule(
+    implementation = _iree_import_impl,
+    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt.",
+    cfg = import_transition,
+    attrs = {
+        "flags": attr.string_list(doc = "For tosa-converter-for-tflite, iree-import-onnx or iree-opt, by the model's format."),
+        "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
+    },
+    provides = [IreeImportInfo],
+)

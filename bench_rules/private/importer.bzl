@@ -1,0 +1,88 @@
+"""The source formats, and the actions that run their importers."""
+
+load(":labels.bzl", "display", "refuse")
+load(":providers.bzl", "IreeImportInfo")
+
+visibility("private")
+
+_SUFFIXES = {
+    "mlir": [".mlir", ".mlirbc"],
+    "onnx": [".onnx"],
+    "tflite": [".tflite", ".lite"],
+}
+
+def choose_importer(name, format, file):
+    """Chooses at load time, so that no other importer is installed.
+
+    Args:
+      name: The model's name.
+      format: The format that the user gave, or None.
+      file: The label or archive member whose suffix may tell.
+
+    Returns:
+      The importer's label.
+    """
+    if format and format not in _SUFFIXES:
+        refuse(name, "format = %r is unknown. Use one of %s." % (format, _SUFFIXES.keys()))
+    file = str(file).lower().removesuffix(".gz")
+    by_suffix = [known for known, suffixes in _SUFFIXES.items() if file.endswith(tuple(suffixes))]
+    return Label("//tools/iree_bench/importers:" + (format or (by_suffix + ["sniffing"])[0]))
+
+def _importer_resources(_os, _input_count):
+    # An importer holds several copies of the weights.
+    return {"cpu": 1, "memory": 1536}
+
+def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):
+    """Runs a model's importer on its source.
+
+    Args:
+      ctx: The rule's context.
+      importer: IreeModelInfo.importer.
+      args: What to do, besides the arguments that name the source.
+      inputs: What that reads, besides the source.
+      outputs: As in ctx.actions.run.
+      mnemonic: As in ctx.actions.run.
+      progress_message: As in ctx.actions.run.
+    """
+    source = ctx.actions.args()
+    source.add(display(ctx.label), format = "--target=%s")
+    source.add(importer.src, format = "--src=%s")
+    source.add(importer.declaration, format = "--declaration=%s")
+    source.add_all(importer.data, format_each = "--data=%s")
+    ctx.actions.run(
+        executable = importer.tool,
+        arguments = [source, args],
+        inputs = [importer.src, importer.declaration] + importer.data + inputs,
+        outputs = outputs,
+        mnemonic = mnemonic,
+        progress_message = progress_message,
+        resource_set = _importer_resources,
+    )
+
+def import_model(ctx, model, flags):
+    """Converts a model to `<name>.mlirbc`.
+
+    Args:
+      ctx: The rule's context.
+      model: An IreeModelInfo.
+      flags: The importer's flags.
+
+    Returns:
+      An IreeImportInfo.
+    """
+    mlir = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
+    metadata = ctx.actions.declare_file(ctx.label.name + ".import.json")
+    args = ctx.actions.args()
+    args.add(mlir, format = "--mlir=%s")
+    args.add(metadata, format = "--metadata=%s")
+    args.add_all(flags, format_each = "--flag=%s")
+    run_importer(
+        ctx,
+        model.importer,
+        args = args,
+        inputs = [],
+        outputs = [mlir, metadata],
+        mnemonic = "IreeImport",
+        progress_message = "Importing %{label}",
+    )
+    return IreeImportInfo(flags = flags, metadata = metadata, mlir = mlir, model = model)

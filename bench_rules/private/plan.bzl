@@ -1,0 +1,116 @@
+"""Settles what a benchmark will run, and writes it down for the Python tools."""
+
+load(":compile_flags.bzl", "parse_flags")
+load(":labels.bzl", "display", "refuse")
+load(":module.bzl", "describe_compile", "explanation")
+load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
+
+visibility("private")
+
+PlanInfo = provider(doc = "What a benchmark reads.", fields = {"files": "dict: the runner's flag to its File."})
+
+_METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "kernel_instructions", "latency", "module_size", "peak_memory"]
+
+# Run flags that would change what is checked or reported, and what to use in their place.
+_SET_BY_THE_RULE = {
+    "batch_size": "It follows the module's --iree-hal-benchmark-dispatch-repeat-count",
+    "benchmark_filter": "Set the model's entry_function",
+    "benchmark_format": "Read result.json",
+    "benchmark_out": "Read result.json",
+    "benchmark_out_format": "Read result.json",
+    "benchmark_repetitions": "Each sample is a process of its own",
+    "device": "Set driver",
+    "function": "Set the model's entry_function",
+    "input": "Set the model's input_data",
+    "module": "Set module",
+    "output": "Outputs are checked against the model's reference",
+    "task_topology_group_count": "Set threads",
+}
+
+def _check_settings(ctx, label):
+    for name, _ in parse_flags(ctx.attr.flags):
+        if name in _SET_BY_THE_RULE:
+            refuse(label, "the rule sets --%s itself, so remove it from flags. %s." % (name, _SET_BY_THE_RULE[name]))
+    for metric in json.decode(ctx.attr.budgets):
+        if metric not in _METRICS:
+            refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, _METRICS))
+
+def _choose_device(ctx, label, platform):
+    if not ctx.attr.device:
+        return platform.device
+    device = ctx.attr.device[IreeDeviceInfo]
+    if platform.architecture not in device.architectures:
+        refuse(label, "the device %s can't run modules for %s. Leave device out to get the platform's own." % (device.name, platform.name))
+    return device
+
+def _choose_driver(ctx, label, platform):
+    driver = ctx.attr.driver or ("local-task" if ctx.attr.threads else platform.drivers[0])
+    if driver not in platform.drivers:
+        refuse(label, "the %s driver can't run modules for %s. Use one of %s." % (driver, platform.name, platform.drivers))
+    if ctx.attr.threads and driver != "local-task":
+        refuse(label, "the %s driver has no threads. Use local-task, or remove threads." % driver)
+    return driver
+
+def _run_config_name(ctx, driver):
+    if ctx.attr.run_config or ctx.attr.flags:
+        return ctx.attr.run_config or ctx.attr.benchmark
+    return driver + ("-%dt" % ctx.attr.threads if ctx.attr.threads else "")
+
+def _benchmark_plan_impl(ctx):
+    label = ctx.label.same_package_label(ctx.attr.benchmark)
+    module = ctx.attr.module[IreeModuleInfo]
+    model = module.imported.model
+    _check_settings(ctx, label)
+    device = _choose_device(ctx, label, module.platform)
+    driver = _choose_driver(ctx, label, module.platform)
+
+    plan = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(plan, json.encode({
+        "budgets": json.decode(ctx.attr.budgets),
+        "device": device.name,
+        "dispatch_repeats": dict(parse_flags(module.flags)).get("iree-hal-benchmark-dispatch-repeat-count"),
+        "driver": driver,
+        "flags": {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags},
+        "known_failure": ctx.attr.known_failure or None,
+        "labels": model.labels,
+        "model": model.name,
+        "platform": module.platform.name,
+        "run_config": _run_config_name(ctx, driver),
+        "runtime_version": module.iree.runtime_version,
+        "skip_reason": device.skip_reason,
+        "target": display(label),
+        "threads": ctx.attr.threads or None,
+        "variant": module.variant,
+    }))
+
+    run_files = {
+        "benchmark_module": module.iree.benchmark_module,
+        "plan": plan,
+        "reference": model.reference,
+        "run_module": module.iree.run_module,
+    }
+    steps = {
+        "compile": describe_compile(module),
+        "run": {name: file.path for name, file in run_files.items()},
+        "target": display(label),
+    }
+    return [
+        DefaultInfo(files = depset([plan])),
+        OutputGroupInfo(iree_explain = explanation(ctx, steps, run_files.values() + [module.imported.mlir, module.imported.metadata])),
+        PlanInfo(files = run_files | {"metadata": module.imported.metadata, "report": module.report, "vmfb": module.vmfb}),
+    ]
+
+benchmark_plan = rule(
+    implementation = _benchmark_plan_impl,
+    attrs = {
+        "benchmark": attr.string(),
+        "budgets": attr.string(),
+        "device": attr.label(providers = [IreeDeviceInfo]),
+        "driver": attr.string(),
+        "flags": attr.string_list(),
+        "known_failure": attr.string(),
+        "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
+        "run_config": attr.string(),
+        "threads": attr.int(),
+    },
+)

@@ -1,0 +1,117 @@
+"""iree_platform"""
+
+load(":compile_flags.bzl", "check_compile_flags")
+load(":device.bzl", "HOST_ARCHITECTURE")
+load(":labels.bzl", "refuse")
+load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
+load(":transitions.bzl", "platform_fields_name")
+
+visibility("//bench_rules/...")
+
+# `fields` maps iree_platform's attributes to iree-compile's flags.
+_BACKENDS = {
+    "cuda": struct(
+        device = Label("//platforms:cuda_gpu"),
+        drivers = ["cuda"],
+        fields = {"gpu": "--iree-cuda-target="},
+        flags = ["--iree-hal-target-device=cuda"],
+        required = ["gpu"],
+    ),
+    "llvm-cpu": struct(
+        device = None,
+        drivers = ["local-sync", "local-task"],
+        fields = {
+            "abi": "--iree-llvmcpu-target-abi=",
+            "cpu": "--iree-llvmcpu-target-cpu=",
+            "cpu_features": "--iree-llvmcpu-target-cpu-features=",
+            "triple": "--iree-llvmcpu-target-triple=",
+        },
+        flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"],
+        required = ["triple", "cpu"],
+    ),
+}
+
+_ARCHITECTURES = ["aarch64", "riscv32", "riscv64", "x86_64"]
+
+def _platform_fields_impl(ctx):
+    return [IreePlatformInfo(
+        architecture = ctx.attr.architecture,
+        device = ctx.attr.device[IreeDeviceInfo],
+        drivers = ctx.attr.drivers,
+        flags = ctx.attr.flags,
+        name = ctx.attr.platform_name,
+    )]
+
+_platform_fields = rule(
+    implementation = _platform_fields_impl,
+    attrs = {
+        "architecture": attr.string(),
+        "device": attr.label(providers = [IreeDeviceInfo]),
+        "drivers": attr.string_list(),
+        "flags": attr.string_list(),
+        "platform_name": attr.string(),
+    },
+    provides = [IreePlatformInfo],
+)
+
+def _constraints(name, triple):
+    parts = triple.split("-")
+    if parts[0] not in _ARCHITECTURES:
+        refuse(name, "triple = %r names no known architecture. Start it with one of %s." % (triple, _ARCHITECTURES))
+    os = "android" if "android" in triple else "linux" if "linux" in parts else "none"
+    return [Label("@platforms//cpu:" + parts[0]), Label("@platforms//os:" + os)]
+
+def iree_platform(
+        name,
+        backend = "llvm-cpu",
+        triple = None,
+        cpu = None,
+        abi = None,
+        cpu_features = [],
+        gpu = None,
+        flags = [],
+        constraint_values = [],
+        **kwargs):
+    """Declares a Bazel platform that IREE can compile for.
+
+    Args:
+      name: The platform's name, also in results.
+      backend: `llvm-cpu` or `cuda`.
+      triple: llvm-cpu: LLVM's target triple. The platform's CPU and OS constraints follow from it.
+      cpu: llvm-cpu: LLVM's name for the CPU.
+      abi: llvm-cpu: the ABI, such as `lp64d`.
+      cpu_features: llvm-cpu: features such as `["+m", "+v"]`.
+      gpu: cuda: the GPU's architecture, such as `sm_80`.
+      flags: More iree-compile flags for every module on this platform.
+      constraint_values: More constraints.
+      **kwargs: For Bazel's `platform`.
+    """
+    if backend not in _BACKENDS:
+        refuse(name, "backend = %r is unknown. Use one of %s." % (backend, _BACKENDS.keys()))
+    known = _BACKENDS[backend]
+    fields = {"abi": abi, "cpu": cpu, "cpu_features": ",".join(cpu_features), "gpu": gpu, "triple": triple}
+    for field, value in fields.items():
+        if value and field not in known.fields:
+            refuse(name, "the %s backend has no use for %s. Remove it." % (backend, field))
+        if not value and field in known.required:
+            refuse(name, "the %s backend needs %s. Add it." % (backend, field))
+    flags = known.flags + [known.fields[field] + value for field, value in fields.items() if value] + flags
+    check_compile_flags(name, flags)
+    architecture = triple.partition("-")[0] if triple else backend
+
+    native.platform(
+        name = name,
+        constraint_values = [Label(":is_iree_platform")] + (_constraints(name, triple) if triple else []) + constraint_values,
+        **kwargs
+    )
+    _platform_fields(
+        name = platform_fields_name(name),
+        architecture = architecture,
+        device = known.device or Label("//platforms:host" if architecture == HOST_ARCHITECTURE else "//platforms:none"),
+        drivers = known.drivers,
+        flags = flags,
+        platform_name = name,
+        tags = ["manual"],
+        # Modules reach it through a setting in this repository.
+        visibility = [Label(":__pkg__")],
+    )

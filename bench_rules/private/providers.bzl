@@ -1,0 +1,68 @@
+"""What each stage hands to the next."""
+
+visibility(["//bench_rules/...", "//tests/..."])
+
+IreeModelInfo = provider(
+    doc = "A model's source, and the outputs that it should give.",
+    fields = {
+        "importer": "Opaque: how iree_import converts the source.",
+        "labels": "dict of str to str: shown in results.",
+        "name": "str: the model's name in results.",
+        "reference": "File: a directory of inputs and expected outputs, built only for a run.",
+        "src": "File: the original file.",
+    },
+)
+
+IreeImportInfo = provider(
+    doc = "A model converted to MLIR, the same for every platform.",
+    fields = {
+        "flags": "list of str: the importer's flags.",
+        "metadata": "File: JSON with the entry function, the signature and the source's digest.",
+        "mlir": "File: MLIR bytecode.",
+        "model": "IreeModelInfo: the source.",
+    },
+)
+
+IreePlatformInfo = provider(
+    doc = "What code is compiled for.",
+    fields = {
+        "architecture": "str: the triple's first part, or the backend's name where there is no triple.",
+        "device": "Opaque: where its modules run by default.",
+        "drivers": "list of str: the runtime drivers that can run its modules. The first is the default.",
+        "flags": "list of str: what selects it in iree-compile.",
+        "name": "str: the platform's name in results.",
+    },
+)
+
+IreeModuleInfo = provider(
+    doc = "A model compiled for one platform.",
+    fields = {
+        "flags": "list of str: iree-compile's flags, the platform's included.",
+        "imported": "IreeImportInfo: what was compiled.",
+        "iree": "Opaque: the compiler, and the runtime that matches it.",
+        "platform": "IreePlatformInfo: what it was compiled for.",
+        "report": "File: JSON with the compile's statistics. It holds a time, so no two builds give the same one.",
+        "variant": "str: the name, in results, of its choice of flags and compiler.",
+        "vmfb": "File: the deployable module.",
+    },
+)
+
+IreeDeviceInfo = provider(
+    doc = "Where a module runs.",
+    fields = {
+        "architectures": "list of str: the platforms' architectures that it runs.",
+        "name": "str: the device's name in results.",
+        "skip_reason": "str: why it can't be used in this invocation, or None.",
+    },
+)
+
+IreeToolchainInfo = provider(
+    doc = "An IREE compiler and the runtime that matches it.",
+    fields = {
+        "benchmark_module": "File: iree-benchmark-module.",
+        "compiler": "File: iree-compile.",
+        "compiler_files": "depset of File: all that compiling needs.",
+        "run_module": "File: iree-run-module.",
+        "runtime_version": "str: shown in results.",
+    },
+)

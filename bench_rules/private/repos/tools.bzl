@@ -1,0 +1,36 @@
+"""The repositories that the tools run from. Each is fetched only when a target needs it."""
+
+load(":python.bzl", "python_repository")
+load(":wheels.bzl", "wheels_repository")
+
+visibility("//bench_rules/...")
+
+# One environment per tool, so that upgrading a package reruns only the actions that import it.
+_ENVIRONMENTS = ["cli", "compile", "mlir", "onnx", "run", "test", "tflite"]
+
+_COMPILER = "iree/compiler/_mlir_libs/"
+_RUNTIME = "iree/_runtime_libs/"
+
+def tool_repositories(interpreter):
+    """Declares the interpreter's and the wheels' repositories.
+
+    Args:
+      interpreter: Label of a Python executable, or None for the machine's.
+    """
+    python_repository(name = "iree_bench_python", interpreter = interpreter)
+    for environment in _ENVIRONMENTS:
+        _wheels(environment)
+
+    # The binaries themselves, since pip's wrapper scripts swallow fatal signals.
+    _wheels("iree_compiler", precompile = False, files = [
+        _COMPILER + "iree-compile",
+        _COMPILER + "iree-lld",
+        _COMPILER + "libIREECompiler.so",
+    ])
+    _wheels("iree_runtime", precompile = False, files = [
+        _RUNTIME + "iree-benchmark-module",
+        _RUNTIME + "iree-run-module",
+    ])
+
+def _wheels(lock, **kwargs):
+    wheels_repository(name = "iree_bench_" + lock, lock = Label("//tools/locks:%s.txt" % lock), **kwargs)

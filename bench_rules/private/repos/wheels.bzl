@@ -1,0 +1,49 @@
+"""An isolated, reproducible environment from a hash-locked list of wheels.
+
+This stands in for rules_python's pip.parse, whose API differs between the versions that must work.
+"""
+
+load(":pip.bzl", "PIP_ATTRS", "pip", "python")
+
+visibility("private")
+
+_BUILD = """\
+load("@rules_python//python:defs.bzl", "py_library")
+
+package(default_visibility = ["//visibility:public"])
+
+py_library(
+    name = "wheels",
+    # One directory makes a sandbox ten times faster than its files would.
+    # Bazel 7 doesn't look inside a directory, so the lock speaks for it.
+    data = ["lock.txt", "site-packages"],
+    imports = ["site-packages"],
+)
+
+[alias(name = file.rpartition("/")[2], actual = "site-packages/" + file) for file in {files}]
+"""
+
+def _wheels_repository_impl(rctx):
+    rctx.file("lock.txt", rctx.read(rctx.attr.lock), executable = False)
+    rctx.report_progress("Installing the wheels in " + rctx.attr.lock.name)
+    pip(rctx, "install", ["--require-hashes", "--no-compile", "--no-user", "--target=site-packages", "--requirement=lock.txt"])
+
+    # Scripts hold the interpreter's absolute path, and RECORD holds their hashes.
+    rctx.delete("site-packages/bin")
+    for path in rctx.path("site-packages").readdir(watch = "no"):
+        if path.basename.endswith(".dist-info"):
+            rctx.delete(path.get_child("RECORD"))
+
+    if rctx.attr.precompile:
+        # Some wheels hold files that don't compile, and aren't meant to. Python can do without bytecode.
+        python(rctx, ["-m", "compileall", "-qq", "-x", "/tests?/", "--invalidation-mode=unchecked-hash", "site-packages"])
+    rctx.file("BUILD.bazel", _BUILD.format(files = rctx.attr.files))
+
+wheels_repository = repository_rule(
+    implementation = _wheels_repository_impl,
+    attrs = PIP_ATTRS | {
+        "files": attr.string_list(doc = "Installed files to export, each under its base name."),
+        "lock": attr.label(mandatory = True, doc = "A requirements file with hashes."),
+        "precompile": attr.bool(default = True, doc = "Whether to compile bytecode, which halves the time to import."),
+    },
+)

@@ -1,0 +1,112 @@
+"""iree_benchmark_suite"""
+
+load(":benchmark.bzl", "iree_benchmark")
+load(":labels.bzl", "refuse")
+load(":module.bzl", "iree_failing_module", "iree_module")
+load(":wildcard.bzl", "matches")
+
+visibility("//bench_rules/...")
+
+def _target_name(label):
+    return native.package_relative_label(label).name
+
+def _ready_rows(modules):
+    return [struct(stem = _target_name(module), tags = [], module = module, attrs = None) for module in modules]
+
+def _matrix_rows(name, models, platforms, variants, compiler):
+    rows = []
+    for model in models:
+        for platform in platforms:
+            for variant, flags in variants.items():
+                stem = "_".join([_target_name(model), _target_name(platform), variant])
+                rows.append(struct(
+                    stem = stem,
+                    tags = [_target_name(platform), variant],
+                    module = "%s_%s_module" % (name, stem),
+                    attrs = {"compiler": compiler, "flags": flags, "platform": platform, "src": model, "variant": variant},
+                ))
+    return rows
+
+def _test_stem(row, run_config):
+    return row.stem + "_" + run_config if run_config else row.stem
+
+def _known_failures_by_stem(name, stems, known_failures):
+    reasons = {}
+    for pattern, reason in known_failures.items():
+        matched = [stem for stem in stems if matches(pattern, stem) or matches(pattern, name + "_" + stem)]
+        if not matched:
+            refuse(name, "known_failures has %r, which matches no benchmark. Their names are like %r." % (pattern, stems[0]))
+        if not reason:
+            refuse(name, "known_failures gives no reason for %r. Say why it fails." % pattern)
+        reasons |= {stem: reason for stem in matched}
+    return reasons
+
+def iree_benchmark_suite(
+        name,
+        models = [],
+        platforms = [],
+        modules = [],
+        variants = None,
+        run_configs = None,
+        compiler = None,
+        known_failures = {},
+        tags = [],
+        testonly = None,
+        visibility = None,
+        **kwargs):
+    """Declares a benchmark for each model, platform, variant and run configuration.
+
+    `<name>` is the test suite, and `<name>_modules` only compiles. Each benchmark is named
+    `<name>_<model>_<platform>_<variant>` or `<name>_<module>`, then `_<run configuration>` if any are given.
+
+    Args:
+      name: The suite's name.
+      models: iree_model or iree_import targets.
+      platforms: iree_platform targets.
+      modules: Ready iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`.
+      variants: Name to iree-compile flags. Defaults to `{"default": []}`.
+      run_configs: Name to a dict of iree_benchmark's attributes. Defaults to one with none.
+      compiler: An iree_toolchain.
+      known_failures: Pattern to reason. `*` stands for any characters of a benchmark's name, and `<name>_` may be left out.
+      tags: For the suite and each benchmark, which also gets its platform's, variant's and run configuration's names.
+      testonly: For the modules.
+      visibility: For the suite, the benchmarks and `<name>_modules`.
+      **kwargs: For each iree_benchmark, unless its run configuration says otherwise.
+    """
+    if modules and (models or platforms or variants or compiler):
+        refuse(name, "modules are already compiled, so models, platforms, variants and compiler don't apply. Give one or the other.")
+    variants = {"default": []} if variants == None else variants
+    run_configs = {None: {}} if run_configs == None else run_configs
+    rows = _ready_rows(modules) or _matrix_rows(name, models, platforms, variants, compiler)
+    stems = [_test_stem(row, run_config) for row in rows for run_config in run_configs]
+    if not stems:
+        # An empty test_suite would mean every test in the package.
+        refuse(name, "the suite is empty. Give models and platforms, or modules, and don't leave variants or run_configs empty.")
+    if len(depset(stems).to_list()) < len(stems):
+        refuse(name, "two benchmarks would have one name. List each model, platform and module once, and name them apart.")
+    reasons = _known_failures_by_stem(name, stems, known_failures)
+
+    sound_modules = []
+    for row in rows:
+        may_fail = row.attrs and all([_test_stem(row, run_config) in reasons for run_config in run_configs])
+        if row.attrs:
+            module_rule = iree_failing_module if may_fail else iree_module
+            module_rule(name = row.module, tags = ["manual"], testonly = testonly, visibility = ["//visibility:private"], **row.attrs)
+        if not may_fail:
+            sound_modules.append(row.module)
+        for run_config, attrs in run_configs.items():
+            stem = _test_stem(row, run_config)
+            own_tags = row.tags + ([run_config] if run_config else []) + attrs.get("tags", [])
+            iree_benchmark(
+                name = name + "_" + stem,
+                module = row.module,
+                known_failure = reasons.get(stem),
+                run_config = run_config,
+                visibility = visibility,
+                **(kwargs | attrs | {"tags": depset(tags + own_tags).to_list()})
+            )
+
+    # A test_suite's tags filter its tests. Only `manual` means what it says.
+    manual = [tag for tag in tags if tag == "manual"]
+    native.test_suite(name = name, tests = [name + "_" + stem for stem in stems], tags = manual, visibility = visibility)
+    native.filegroup(name = name + "_modules", srcs = sound_modules, tags = tags, testonly = testonly, visibility = visibility)

@@ -1,0 +1,54 @@
+"""The configurations that keep anything from being built twice.
+
+An output's path depends on its configuration. So each transition pins whatever shows in a path,
+and every route to a target meets at the same action.
+"""
+
+visibility("private")
+
+_PLATFORMS = "//command_line_option:platforms"
+_SELECTED_PLATFORM = str(Label(":selected_platform"))
+_PROBE = str(Label(":probe"))
+
+# IREE's output doesn't depend on `-c opt`.
+_ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
+
+_IMPORT_SETTINGS = _ONE_MODE | {
+    _PLATFORMS: [Label(":import_platform")],
+    _PROBE: False,
+    _SELECTED_PLATFORM: Label(":stock_platform"),
+}
+
+def _import_transition_impl(_settings, _attr):
+    return _IMPORT_SETTINGS
+
+import_transition = transition(
+    implementation = _import_transition_impl,
+    inputs = [],
+    outputs = _IMPORT_SETTINGS.keys(),
+)
+
+def platform_fields_name(platform_name):
+    """A rule can't read a platform, so iree_platform puts its fields in a target of this name."""
+    return platform_name + ".iree_platform"
+
+def _module_transition_impl(settings, attr):
+    platforms = [attr.platform] if attr.platform else settings[_PLATFORMS]
+    selected = Label(":stock_platform")
+    if platforms:
+        selected = platforms[0].same_package_label(platform_fields_name(platforms[0].name))
+    return _ONE_MODE | {_PLATFORMS: platforms, _SELECTED_PLATFORM: selected}
+
+module_transition = transition(
+    implementation = _module_transition_impl,
+    inputs = [_PLATFORMS],
+    outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM],
+)
+
+def _probe_transition_impl(_settings, _attr):
+    return {_PROBE: True}
+
+# Bazel skips a test only if a dependency is incompatible, yet a module must build without its
+# device. So a benchmark depends on its module a second time, through this. In that configuration an
+# absent device is incompatible, and the module has no actions.
+probe_transition = transition(implementation = _probe_transition_impl, inputs = [], outputs = [_PROBE])

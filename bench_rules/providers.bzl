@@ -1,0 +1,14 @@
+"""What each stage hands to the next, for use in your own rules."""
+
+load(
+    "//bench_rules/private:providers.bzl",
+    _IreeImportInfo = "IreeImportInfo",
+    _IreeModelInfo = "IreeModelInfo",
+    _IreeModuleInfo = "IreeModuleInfo",
+    _IreePlatformInfo = "IreePlatformInfo",
+)
+
+IreeImportInfo = _IreeImportInfo
+IreeModelInfo = _IreeModelInfo
+IreeModuleInfo = _IreeModuleInfo
+IreePlatformInfo = _IreePlatformInfo

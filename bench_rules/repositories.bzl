@@ -1,0 +1,17 @@
+"""For WORKSPACE files: the twins of the `iree` module extension's tags."""
+
+load("//bench_rules/private/repos:sources.bzl", "huggingface_file", "url_file", "wheel_file")
+load("//bench_rules/private/repos:tools.bzl", "tool_repositories")
+
+iree_huggingface_file = huggingface_file
+iree_url_file = url_file
+iree_wheel_file = wheel_file
+
+def iree_bench_repositories(interpreter = None):
+    """Declares the tools' repositories and registers the pinned IREE.
+
+    Args:
+      interpreter: Label of the Python that runs the tools. Defaults to the machine's.
+    """
+    tool_repositories(interpreter)
+    native.register_toolchains(str(Label("//bench_rules/private:pinned_iree_toolchain")))

@@ -1,0 +1,1 @@
+"""The tools behind rules_iree_bench: a subpackage per stage."""

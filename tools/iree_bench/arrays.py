@@ -1,0 +1,40 @@
+"""Tensors in memory, and in the raw files that IREE's tools read and write."""
+
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # It also teaches numpy the name bfloat16.
+import numpy as np
+import numpy.typing as npt
+
+from iree_bench.signature import ELEMENTS, TensorType
+
+Array = npt.NDArray[Any]
+
+
+def dtype_of(type_: TensorType) -> np.dtype[Any]:
+    return np.dtype(ELEMENTS[type_.element])
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    # bfloat16 isn't one of numpy's own floats.
+    return "float" in dtype.name
+
+
+def limits(dtype: np.dtype[Any]) -> tuple[float, float]:
+    """The lowest and highest finite values of a type."""
+    if dtype == np.bool_:
+        return 0, 1
+    if is_float(dtype):
+        highest = float(ml_dtypes.finfo(dtype).max)
+        return -highest, highest
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def write_raw(path: Path, array: Array) -> None:
+    path.write_bytes(array.tobytes())
+
+
+def read_raw(path: Path, type_: TensorType) -> Array:
+    """Raises ValueError if the file has the wrong size."""
+    return np.frombuffer(path.read_bytes(), dtype_of(type_)).reshape(type_.static_shape)

@@ -1,0 +1,1 @@
+"""Makes inputs and reference outputs, and compares a module with them."""

@@ -1,0 +1,91 @@
+"""Seeded inputs."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from iree_bench import arrays
+from iree_bench.arrays import Array
+from iree_bench.errors import UserError, listing
+from iree_bench.signature import Tensor
+
+Range = tuple[float, float]
+
+MAX_ELEMENTS = 1 << 30
+
+# A trained network gives nearly one answer to all white noise, so the cases differ in smoothness.
+# Each is this many random points per axis, interpolated. None is white noise.
+_POINTS_PER_AXIS = (8, None, 3, 24)
+
+
+def _default_range(tensor: Tensor, table_size: int | None) -> Range:
+    dtype = arrays.dtype_of(tensor.type)
+    if table_size is not None:
+        return 0, min(table_size - 1, arrays.limits(dtype)[1])
+    if arrays.is_float(dtype):
+        return -1, 1
+    # Narrow integers are quantized values. For wider ones, 0 and 1 are valid as ids and as masks.
+    return arrays.limits(dtype) if dtype.itemsize <= 2 else (0, 1)
+
+
+def resolve_ranges(
+    inputs: Sequence[Tensor],
+    declared: Sequence[tuple[int | str, Range]],
+    table_sizes: Mapping[str, int],
+) -> list[Range]:
+    """Each input's range. `table_sizes` names the inputs that index a table, such as token ids."""
+    ranges = [_default_range(tensor, table_sizes.get(tensor.name)) for tensor in inputs]
+    indices: dict[int | str, int] = {i: i for i in range(len(inputs))}
+    indices |= {tensor.name: i for i, tensor in enumerate(inputs)}
+    for key, (low, high) in declared:
+        if key not in indices:
+            raise UserError(
+                f"input_ranges names {key!r}, which is no input.",
+                f"Use an index from 0, or the name of one of: {listing(inputs)}.",
+            )
+        tensor = inputs[indices[key]]
+        dtype = arrays.dtype_of(tensor.type)
+        lowest, highest = arrays.limits(dtype)
+        whole = arrays.is_float(dtype) or (low % 1 == 0 and high % 1 == 0)
+        if not (whole and lowest <= low <= high <= highest):
+            raise UserError(
+                f"input_ranges gives ({low:g}, {high:g}) for {tensor}.",
+                "Give (lowest, highest), both values of that type.",
+            )
+        ranges[indices[key]] = (low, high)
+    return ranges
+
+
+def _field(rng: np.random.Generator, shape: tuple[int, ...], points: int | None) -> Array:
+    """Values in [0, 1), interpolated between at most `points` random ones along each axis."""
+    field = rng.random([min(size, points or size) for size in shape])
+    for axis, size in enumerate(shape):
+        known = field.shape[axis]
+        if known < size:
+            position = np.linspace(0, known - 1, size)
+            left = np.minimum(position.astype(int), known - 2)
+            weight = (position - left).reshape([-1] + [1] * (len(shape) - axis - 1))
+            field = field.take(left, axis) * (1 - weight) + field.take(left + 1, axis) * weight
+    return field
+
+
+def _seeded(tensor: Tensor, range_: Range, case: int, index: int) -> Array:
+    shape, dtype = tensor.type.static_shape, arrays.dtype_of(tensor.type)
+    if math.prod(shape) > MAX_ELEMENTS:
+        raise UserError(
+            f"The input {tensor} has more than {MAX_ELEMENTS} elements.", "Use a smaller batch."
+        )
+    rng = np.random.default_rng([case, index])
+    low, high = range_
+    if not arrays.is_float(dtype) and (dtype.itemsize > 2 or dtype == np.bool_):
+        return np.asarray(rng.integers(int(low), int(high), shape, dtype, endpoint=True))
+    field = _field(rng, shape, _POINTS_PER_AXIS[case % len(_POINTS_PER_AXIS)])
+    if arrays.is_float(dtype):
+        return np.asarray(low + field * (high - low)).astype(dtype)
+    return np.asarray(np.floor(low + field * (high - low + 1))).astype(dtype)
+
+
+def seeded_case(inputs: Sequence[Tensor], ranges: Sequence[Range], case: int) -> list[Array]:
+    """The inputs of one inference. They depend on nothing but the arguments."""
+    return [_seeded(tensor, ranges[index], case, index) for index, tensor in enumerate(inputs)]

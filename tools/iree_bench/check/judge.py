@@ -1,0 +1,96 @@
+"""Compares a module's outputs with the reference, and gives the verdict."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from iree_bench import arrays
+from iree_bench.arrays import Array
+from iree_bench.check import manifest, tolerance
+from iree_bench.results.measurements import Tolerance
+from iree_bench.results.schema import Check, OutputCheck, Verdict
+from iree_bench.signature import Tensor
+
+_WEAK = (
+    "The reference hardly moves between inputs, so the match proves little. Give real inputs with"
+    " input_data or input_ranges, or cut the graph before its softmax or argmax with outputs."
+)
+_FAILED = "If the difference is acceptable, set atol on the model. If not, suspect the compiler."
+
+
+def _describe_mismatch(actual: Array, expected: Array, allowed: Tolerance) -> str:
+    excess = tolerance.excess_error(actual, expected, allowed.rtol)
+    wrong = int(np.count_nonzero(excess > allowed.atol))
+    if not wrong:
+        return f"its RMS error is {tolerance.rms(excess):.3g}, and {allowed.rms:.3g} is allowed"
+    worst = np.unravel_index(np.argmax(excess), excess.shape)
+    return (
+        f"{wrong} of {excess.size} values are outside atol {allowed.atol:.3g}, rtol"
+        f" {allowed.rtol:.3g}. At {[int(i) for i in worst]} it is {actual[worst]!s},"
+        f" not {expected[worst]!s}"
+    )
+
+
+def _compare(
+    actual_file: Path, expected_file: Path, tensor: Tensor, allowed: Tolerance
+) -> tuple[float, str | None]:
+    """The largest error and, if it doesn't pass, what is wrong."""
+    expected = arrays.read_raw(expected_file, tensor.type)
+    try:
+        actual = arrays.read_raw(actual_file, tensor.type)
+    except ValueError:
+        return math.inf, f"it has {actual_file.stat().st_size} bytes, not {expected.nbytes}"
+    error = float(tolerance.absolute_error(actual, expected).max(initial=0))
+    if tolerance.within(actual, expected, allowed):
+        return error, None
+    return error, _describe_mismatch(actual, expected, allowed)
+
+
+def _finite(error: float) -> float | None:
+    return error if math.isfinite(error) else None
+
+
+def judge(reference_folder: Path, actual_folder: Path) -> Check:
+    """`actual_folder` holds the module's outputs, under the same names as the reference's."""
+    reference = manifest.Reference.read(reference_folder)
+    errors = [0.0] * len(reference.tolerances)
+    mismatches: dict[int, str] = {}
+    for number, case in enumerate(reference.cases):
+        for index, tensor in enumerate(case.outputs):
+            error, mismatch = _compare(
+                manifest.output_file(actual_folder, number, index),
+                manifest.output_file(reference_folder, number, index),
+                tensor,
+                reference.tolerances[index],
+            )
+            errors[index] = max(errors[index], error)
+            if mismatch and index not in mismatches:
+                mismatches[index] = (
+                    f"Output {index}, {tensor}, differs from {reference.origin}"
+                    f" on input {number}: {mismatch}."
+                )
+
+    verdict: Verdict = "verified" if reference.independent else "cross-checked"
+    note = None
+    if mismatches:
+        verdict, note = "failed", "\n".join([*list(mismatches.values())[:3], _FAILED])
+    elif not any(reference.telling):
+        verdict, note = "weak", _WEAK
+    return Check(
+        verdict=verdict,
+        max_abs_error=_finite(max(errors)),
+        note=note,
+        reference=reference.origin,
+        input_count=len(reference.cases),
+        outputs=[
+            OutputCheck(
+                name=tensor.name,
+                passed=index not in mismatches,
+                telling=reference.telling[index],
+                max_abs_error=_finite(errors[index]),
+                tolerance=reference.tolerances[index],
+            )
+            for index, tensor in enumerate(reference.cases[0].outputs)
+        ],
+    )

@@ -1,0 +1,43 @@
+"""The reference directory: reference.json, and a raw file for each tensor of each case."""
+
+from pathlib import Path
+
+import msgspec
+
+from iree_bench import files
+from iree_bench.results.measurements import Tolerance
+from iree_bench.signature import Tensor
+
+
+class Case(msgspec.Struct):
+    """One inference. Its outputs' shapes can depend on its inputs."""
+
+    inputs: list[Tensor]
+    outputs: list[Tensor]
+
+
+class Reference(msgspec.Struct):
+    origin: str  # What computed the outputs.
+    independent: bool  # Whether that is something other than IREE.
+    cases: list[Case]
+    tolerances: list[Tolerance]  # One per output.
+    telling: list[bool]  # Per output: whether no fixed answer could pass.
+
+    @classmethod
+    def read(cls, folder: Path) -> "Reference":
+        return msgspec.json.decode((folder / "reference.json").read_bytes(), type=cls)
+
+    def write(self, folder: Path) -> None:
+        files.write_json(folder / "reference.json", self)
+
+
+def input_file(folder: Path, case: int, index: int) -> Path:
+    return folder / f"case{case}_input{index}.bin"
+
+
+def output_file(folder: Path, case: int, index: int) -> Path:
+    return folder / f"case{case}_output{index}.bin"
+
+
+def output_files(folder: Path, case: int, count: int) -> list[Path]:
+    return [output_file(folder, case, index) for index in range(count)]

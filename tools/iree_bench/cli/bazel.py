@@ -1,0 +1,74 @@
+"""Runs Bazel where the user stands."""
+
+import dataclasses
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from iree_bench.cli import events
+from iree_bench.errors import UserError
+
+BENCHMARK_KIND = "iree_benchmark_test"
+
+# What `bazel run` set for this program, and would mislead the ones that Bazel starts.
+_OWN_VARIABLES = ("PYTHONPATH", "PYTHONSAFEPATH", "RUNFILES_DIR", "RUNFILES_MANIFEST_FILE")
+_QUIET = ["--ui_event_filters=-info", "--noshow_progress"]
+
+
+def working_directory() -> Path:
+    return Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
+
+
+def plan_label(benchmark: str) -> str:
+    """The helper target that iree_benchmark declares."""
+    return f"{benchmark}.plan"
+
+
+@dataclasses.dataclass(frozen=True)
+class Bazel:
+    flags: Sequence[str] = ()  # The user's, for build and test.
+
+    def _call(self, arguments: Sequence[str], stdout: int) -> subprocess.CompletedProcess[str]:
+        # bazelisk puts the Bazel that started this program first on PATH.
+        program = shutil.which("bazel") or shutil.which("bazelisk")
+        if not program:
+            raise UserError("Bazel isn't on PATH.", "Start this through bazelw or bazelisk.")
+        environment = {k: v for k, v in os.environ.items() if k not in _OWN_VARIABLES}
+        return subprocess.run(
+            [program, *arguments],
+            cwd=working_directory(),
+            env=environment,
+            stdout=stdout,
+            text=True,
+            check=False,
+        )
+
+    def output(self, *arguments: str) -> str:
+        """What a command such as query prints."""
+        finished = self._call([*arguments, *_QUIET], subprocess.PIPE)
+        if finished.returncode:
+            raise UserError(f"bazel {arguments[0]} failed.", "Its error is above.")
+        return finished.stdout.strip()
+
+    def observe(
+        self, command: str, targets: Sequence[str], *options: str, quiet: bool = False
+    ) -> tuple[int, events.Events]:
+        """Builds or tests, and returns Bazel's exit code and what it did."""
+        with tempfile.TemporaryDirectory() as scratch:
+            stream = Path(scratch, "events.json")
+            stream.touch()
+            arguments = [
+                command,
+                *options,
+                *([*_QUIET, "--show_result=0"] if quiet else []),
+                *self.flags,
+                f"--build_event_json_file={stream}",
+                "--nobuild_event_json_file_path_conversion",
+                "--",
+                *targets,
+            ]
+            # To stderr, which leaves stdout to this program's answer.
+            return self._call(arguments, stdout=2).returncode, events.parse(stream.read_bytes())

@@ -1,0 +1,88 @@
+"""Tests targets, and gathers the results of exactly that invocation."""
+
+import subprocess
+import zipfile
+from collections.abc import Sequence
+
+from iree_bench.cli import events
+from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, working_directory
+from iree_bench.errors import UserError
+from iree_bench.results.schema import Result, parse_results
+from iree_bench.run.plan import Plan
+
+_TEST_OPTIONS = [
+    "--keep_going",
+    "--build_tests_only",
+    "--skip_incompatible_explicit_targets",
+    "--nozip_undeclared_test_outputs",
+    "--test_output=summary",
+]
+
+
+def _written_results(run: events.TestRun) -> list[Result]:
+    if run.log is None:
+        return []
+    outputs = run.log.with_name("test.outputs")
+    for file in (outputs / "result.json", outputs / "outputs.zip"):
+        if file.exists():
+            readable = zipfile.Path(file, "result.json") if file.suffix == ".zip" else file
+            return parse_results(readable.read_bytes(), str(file))
+    return []
+
+
+def _result_without_file(plan: Plan, run: events.TestRun | None) -> Result:
+    if plan.skip_reason:
+        return plan.result("skipped", plan.skip_reason)
+    if run:
+        return plan.result("failed", f"It left no result ({run.status}). See {run.log}")
+    return plan.result("failed", "It wasn't built or run. Bazel's output above says why.")
+
+
+def _plans(bazel: Bazel, labels: Sequence[str]) -> list[Plan]:
+    if not labels:
+        return []
+    _, built = bazel.observe("build", [plan_label(label) for label in labels], "-k", quiet=True)
+    return [Plan.read(path) for path in built.files if path.name.endswith(".plan.json")]
+
+
+def _canonical(label: str) -> str:
+    return label.lstrip("@")
+
+
+def _git(*arguments: str) -> str | None:
+    try:
+        return subprocess.check_output(
+            ["git", *arguments], cwd=working_directory(), text=True, stderr=subprocess.DEVNULL
+        ).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
+    """Bazel's exit code, and a result for each benchmark, whether or not it ran."""
+    # Stamped here and not by the test, so that no cached result can carry a stale commit.
+    commit = _git("rev-parse", "--verify", "HEAD")
+    dirty = bool(commit and _git("status", "--porcelain", "--untracked-files=no"))
+    exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
+
+    results: list[Result] = []
+    silent: dict[str, list[events.TestRun | None]] = {}
+    for label, target in tested.targets.items():
+        if target.kind == BENCHMARK_KIND:
+            for run in [*target.runs.values()] or [None]:
+                written = _written_results(run) if run else []
+                results += written
+                if not written:
+                    silent.setdefault(label, []).append(run)
+    runs = {_canonical(label): each for label, each in silent.items()}
+    for plan in _plans(bazel, list(silent)):
+        results += [_result_without_file(plan, run) for run in runs[_canonical(plan.target)]]
+
+    if not results:
+        raise UserError(
+            f"No benchmark came of {' '.join(targets)}.",
+            "Name iree_benchmark or iree_benchmark_suite targets, and see Bazel's output above.",
+        )
+    for result in results:
+        result.commit, result.dirty = commit, dirty
+    return exit_code, sorted(results, key=lambda result: (result.id, result.target))

@@ -1,0 +1,104 @@
+"""bench explain"""
+
+import argparse
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from iree_bench.check import manifest
+from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label
+from iree_bench.errors import UserError, shorten
+from iree_bench.importers.metadata import Metadata
+from iree_bench.run.plan import Plan
+
+HELP = "Print the bare commands that reproduce a module or a benchmark."
+
+_MODULE_KINDS = ("iree_module", "iree_failing_module")
+
+
+class _Compile(msgspec.Struct):
+    compiler: str
+    flags: list[str]
+    metadata: str
+    mlir: str
+    vmfb: str
+
+
+class _Run(msgspec.Struct):
+    benchmark_module: str
+    plan: str
+    reference: str
+    run_module: str
+
+
+class _Steps(msgspec.Struct):
+    """The rules' iree_explain output group. Paths are from the execution root."""
+
+    target: str
+    compile: _Compile
+    run: _Run | None = None
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("target", help="An iree_module, an iree_benchmark or a suite.")
+
+
+def _comment(text: str) -> str:
+    return "\n".join(f"# {line}" for line in text.splitlines())
+
+
+def _command(words: Sequence[str]) -> str:
+    return " \\\n  ".join(shlex.quote(word) for word in words)
+
+
+def _script(steps: _Steps, locate: Callable[[str], Path]) -> Iterator[str]:
+    metadata = Metadata.read(locate(steps.compile.metadata))
+    vmfb = Path(steps.compile.vmfb)
+    yield _comment(f"{steps.target}\nCompile. {metadata.importer} made the input from the source.")
+    compiler, mlir = locate(steps.compile.compiler), locate(steps.compile.mlir)
+    yield _command([str(compiler), str(mlir), *steps.compile.flags, f"-o={vmfb}"])
+    if steps.run is None:
+        return
+
+    plan, reference = Plan.read(locate(steps.run.plan)), locate(steps.run.reference)
+    if plan.skip_reason:
+        yield _comment(f"\nThe rest is skipped here. {plan.skip_reason}")
+    invocations = plan.invocations(vmfb, metadata.signature.function, reference)
+    yield _comment(f"\nCheck. The expected outputs have the same names in {reference}")
+    for index, tensor in enumerate(metadata.signature.outputs):
+        yield _comment(f"  output{index} is {shorten(tensor)}")
+    for case, invocation in enumerate(invocations):
+        outputs = manifest.output_files(Path(), case, len(metadata.signature.outputs))
+        yield _command(invocation.run_command(locate(steps.run.run_module), outputs))
+    yield _comment("\nMeasure. This gives one sample of the latency.")
+    yield _command(invocations[0].benchmark_command(locate(steps.run.benchmark_module)))
+
+
+def _explainable(bazel: Bazel, pattern: str) -> list[str]:
+    listed = bazel.output("query", f'"{pattern}" + tests("{pattern}")', "--output=label_kind")
+    kinds = {label: kind for kind, _, label in (line.split(" ", 2) for line in listed.splitlines())}
+    labels = [plan_label(label) for label, kind in kinds.items() if kind == BENCHMARK_KIND]
+    labels += [label for label, kind in kinds.items() if kind in _MODULE_KINDS]
+    if not labels:
+        raise UserError(
+            f"{pattern} has nothing to explain.", "Name an iree_module, iree_benchmark or suite."
+        )
+    return labels
+
+
+def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
+    labels = _explainable(bazel, arguments.target)
+    exit_code, built = bazel.observe("build", labels, "--output_groups=iree_explain", quiet=True)
+    if exit_code:
+        raise UserError(f"The inputs of {arguments.target} can't be built.", "The error is above.")
+    root = Path(bazel.output("info", "execution_root"))
+
+    def locate(path: str) -> Path:
+        # The execution root's own links to repositories last only until the next build.
+        return (root.parents[1] if path.startswith("external/") else root) / path
+
+    for file in sorted(path for path in built.files if path.name.endswith(".explain.json")):
+        print(*_script(msgspec.json.decode(file.read_bytes(), type=_Steps), locate), "", sep="\n")
+    return 0

@@ -1,0 +1,37 @@
+"""Runs and explains IREE benchmarks. Whatever follows a `--` goes to Bazel."""
+
+import argparse
+import signal
+import sys
+
+from absl import app
+from absl.flags import argparse_flags
+
+from iree_bench import errors
+from iree_bench.cli import explain, run
+from iree_bench.cli.bazel import Bazel
+
+_COMMANDS = {"run": run, "explain": explain}
+_BAD_INPUT = 2
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
+    split = argv.index("--") if "--" in argv else len(argv)
+    parser = argparse_flags.ArgumentParser(prog="bench", description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, command in _COMMANDS.items():
+        subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
+        command.add_arguments(subparser)
+    return parser.parse_args(argv[1:split], argparse.Namespace(bazel_flags=argv[split + 1 :]))
+
+
+def main(arguments: argparse.Namespace) -> None:
+    try:
+        with errors.reported_for(f"bench {arguments.command}", _BAD_INPUT):
+            sys.exit(_COMMANDS[arguments.command].main(arguments, Bazel(arguments.bazel_flags)))
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    app.run(main, flags_parser=_parse)

@@ -1,0 +1,87 @@
+"""Shows results in a terminal."""
+
+import collections
+import statistics
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from iree_bench.results.measurements import Metric
+from iree_bench.results.schema import Result
+from iree_bench.results.units import format_value
+
+_NAMES = {"Model": "model", "Platform": "platform", "Variant": "variant", "Run": "run_config"}
+_METRICS = {
+    "Latency": "latency",
+    "Peak memory": "peak_memory",
+    "Module": "module_size",
+    "Dispatches": "dispatch_count",
+}
+_STYLES = {"verified": "green", "cross-checked": "green", "failed": "bold red", "skipped": "dim"}
+
+
+def _outcome(result: Result) -> str:
+    if result.known_failure:
+        return "known failure"
+    return result.check.verdict if result.check and result.status == "ok" else result.status
+
+
+def _cell(metric: Metric | None) -> str:
+    if metric is None:
+        return "-"
+    text = format_value(metric.median, metric.unit)
+    if len(metric.samples) > 1 and metric.median:
+        lower, _, upper = statistics.quantiles(metric.samples, method="inclusive")
+        text += f" ±{(upper - lower) / 2 / metric.median:.0%}"
+    return text
+
+
+def _table(results: Sequence[Result]) -> Table:
+    names = dict(_NAMES)
+    if all(result.variant == "default" for result in results):
+        del names["Variant"]
+    table = Table(*names, "Check", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in _METRICS:
+        table.add_column(heading, justify="right")
+    for result in results:
+        # As Text, since rich would read brackets in a plain string as markup.
+        table.add_row(
+            *(Text(getattr(result, field) or "") for field in names.values()),
+            Text(_outcome(result), _STYLES.get(_outcome(result), "yellow")),
+            *(Text(_cell(result.metrics.get(name))) for name in _METRICS.values()),
+        )
+    return table
+
+
+def _notes(results: Sequence[Result]) -> Iterator[str]:
+    """What the table has no room for. Benchmarks that share a note are listed together."""
+    targets_by_note: dict[tuple[str, str], list[str]] = collections.defaultdict(list)
+    targets_by_id: dict[str, set[str]] = collections.defaultdict(set)
+    for result in results:
+        target = result.target or result.id
+        targets_by_id[result.id].add(target)
+        if note := result.known_failure or result.reason or (result.check and result.check.note):
+            targets_by_note[_outcome(result), note].append(target)
+    for id_, targets in targets_by_id.items():
+        if len(targets) > 1:
+            note = f"They share the id {id_}. Set variant or run_config to tell them apart."
+            targets_by_note["same id", note] = sorted(targets)
+    for (outcome, note), listed in targets_by_note.items():
+        headings = [f"{outcome}: {target}" for target in listed]
+        yield "\n".join([*headings, textwrap.indent(note, "  ")])
+
+
+def show(results: Sequence[Result], console: Console) -> None:
+    table = _table(results)
+    # Wider than the terminal if need be: a long line is better than a number cut short.
+    needed = console.measure(table, options=console.options.update_width(10_000)).maximum
+    console.width = max(console.width, needed)
+    console.print(table)
+    counts = collections.Counter(_outcome(result) for result in results)
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
+    for paragraph in [*_notes(results), summary]:
+        console.print(Text(f"\n{paragraph}"), soft_wrap=True)

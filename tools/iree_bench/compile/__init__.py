@@ -1,0 +1,1 @@
+"""Compiles MLIR to a module, and takes its statistics."""

@@ -1,0 +1,48 @@
+"""Runs iree-compile."""
+
+import re
+import shlex
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from absl import logging
+
+from iree_bench import files, process
+from iree_bench.compile import statistics
+from iree_bench.compile.report import CompileReport
+from iree_bench.errors import UserError
+from iree_bench.results.measurements import Metric
+
+# LLVM only warns of these, and would build for some other machine than the one meant.
+_MISTYPED_TARGET = re.compile(r"'.*' is not a recognized (feature|processor|ABI) for this target")
+
+
+def _version(compiler: Path) -> str:
+    text = process.run([compiler, "--version"], remedy="Check the iree_toolchain.").stdout
+    match = re.search(r"IREE compiler version (.+)", text)
+    return match[1].strip() if match else "unknown"
+
+
+def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
+    """Writes `vmfb` whole, or not at all."""
+    command = [str(compiler), str(mlir), *flags]
+    remedy = (
+        "Check the flags and the platform. To reproduce it, run this in"
+        f" `bazel info execution_root`:\n  {shlex.join(command)} -o /dev/null"
+    )
+    with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
+        dump = Path(scratch, "statistics.json")
+        quiet = "--mlir-print-op-on-diagnostic=false"
+        finished = process.run(
+            [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
+        )
+        if mistyped := _MISTYPED_TARGET.search(finished.stderr):
+            raise UserError(f"{mistyped[0]}.", remedy)
+        if not partial.exists() or not partial.stat().st_size:
+            raise UserError(f"{compiler.name} wrote no module.", remedy)
+        for warning in process.summarize(finished.stderr):
+            logging.warning("%s", warning)
+        metrics = statistics.collect(partial, dump)
+        metrics["compile_time"] = Metric("ns", [round(finished.cpu_seconds * 1e9)])
+        return CompileReport(_version(compiler), metrics)

@@ -1,0 +1,1 @@
+"""Converts each source format to MLIR, and runs it in its own framework."""

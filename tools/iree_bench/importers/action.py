@@ -1,0 +1,69 @@
+"""iree_model's two actions, for any format: the import, and the reference."""
+
+import tempfile
+from pathlib import Path
+
+import msgspec
+from absl import app, flags
+
+from iree_bench import errors, files
+from iree_bench.check import reference
+from iree_bench.importers.metadata import Metadata
+from iree_bench.importers.model import Declaration, Model
+from iree_bench.sources.source import Source, open_source
+
+TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
+_SRC = flags.DEFINE_string("src", None, "The model's file.", required=True)
+_DECLARATION = flags.DEFINE_string("declaration", None, "A JSON file.", required=True)
+_DATA = flags.DEFINE_multi_string("data", [], "A side file.")
+
+_MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
+_METADATA = flags.DEFINE_string("metadata", None, "Import: the JSON file to write.")
+_FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
+
+_REFERENCE = flags.DEFINE_string("reference", None, "Reference: the directory to write.")
+_CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.")
+_INPUT_DATA = flags.DEFINE_multi_string("input_data", [], "Reference: a .npy or .npz file.")
+_EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy or .npz file.")
+
+
+def _declaration() -> Declaration:
+    return msgspec.json.decode(Path(_DECLARATION.value).read_bytes(), type=Declaration)
+
+
+def declared_source(scratch: Path, expected: str | None) -> Source:
+    data = [Path(path) for path in _DATA.value]
+    member = _declaration().member
+    return open_source(Path(_SRC.value), scratch, member=member, data=data, expected=expected)
+
+
+def _act(model: Model) -> None:
+    if not model.signature.outputs:
+        raise errors.UserError(
+            f"{model.signature.function} has no outputs, so nothing could be checked.",
+            "Return what it computes.",
+        )
+    if _MLIR.value and _METADATA.value:
+        with files.replacing(Path(_MLIR.value).absolute()) as partial:
+            model.write_mlir(partial, _FLAGS.value)
+        metadata = Metadata(model.format, model.importer, model.source_sha256(), model.signature)
+        files.write_json(Path(_METADATA.value), metadata)
+    if _REFERENCE.value and _CHECK.value:
+        reference.write_reference(
+            model,
+            reference.Settings.read(Path(_CHECK.value)),
+            Path(_REFERENCE.value),
+            input_data=[Path(path) for path in _INPUT_DATA.value],
+            expected_outputs=[Path(path) for path in _EXPECTED.value],
+        )
+
+
+def run(model_class: type[Model]) -> None:
+    """An importer's whole program."""
+
+    def main(_argv: list[str]) -> None:
+        with errors.reported_for(TARGET.value), tempfile.TemporaryDirectory() as scratch:
+            source = declared_source(Path(scratch), model_class.format)
+            _act(model_class(source, _declaration(), Path(scratch)))
+
+    app.run(main)

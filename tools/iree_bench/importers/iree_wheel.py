@@ -1,0 +1,29 @@
+"""The programs in IREE's wheels."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+
+from iree_bench import process
+
+
+def _package_folder(package: str) -> Path:
+    spec = importlib.util.find_spec(package)
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError(package)
+    return Path(spec.origin).parent
+
+
+def compiler_tool(name: str) -> Path:
+    return _package_folder("iree.compiler") / "_mlir_libs" / name
+
+
+def runtime_tool(name: str) -> Path:
+    return _package_folder("iree._runtime_libs") / name
+
+
+def write_bytecode(mlir: Path, output: Path, flags: Sequence[str], *, remedy: str) -> None:
+    """Runs iree-opt beside its input, so that locations hold the file's name and not its path."""
+    options = ["--emit-bytecode", "--mlir-print-op-on-diagnostic=false", *flags]
+    command: process.Command = [compiler_tool("iree-opt"), mlir.name, *options, "-o", output]
+    process.run(command, cwd=mlir.parent, remedy=remedy)

@@ -1,0 +1,151 @@
+"""MLIR, as text or bytecode, in any dialect that IREE takes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from iree.compiler import ir
+
+from iree_bench import arrays, files, process, signature
+from iree_bench.arrays import Array
+from iree_bench.errors import UserError
+from iree_bench.importers import action, iree_wheel
+from iree_bench.importers.model import Cases, Declaration, Model, package_version
+from iree_bench.run import runtime
+from iree_bench.run.commands import Invocation
+from iree_bench.signature import Signature, Tensor, TensorType
+from iree_bench.sources import formats
+from iree_bench.sources.source import Source
+
+# No vector extensions and no optimization level: little in common with a tuned build.
+_PLAIN_HOST_FLAGS = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=generic",
+]
+_PARSE_REMEDY = (
+    "The file may be truncated, or written for another version of MLIR. Export it again,"
+    " or start from a stable format such as TFLite or ONNX."
+)
+
+
+def _public_functions(module: Any) -> dict[str, Any]:
+    return {
+        op.attributes["sym_name"].value: op
+        for op in module.body.operations
+        if op.operation.name in ("func.func", "util.func")
+        and len(op.regions[0].blocks)
+        and (
+            "sym_visibility" not in op.attributes
+            or op.attributes["sym_visibility"].value == "public"
+        )
+    }
+
+
+def _tensors(types: Sequence[Any], prefix: str) -> list[Tensor]:
+    tensors = []
+    for index, type_ in enumerate(types):
+        text = str(type_)
+        if torch := re.fullmatch(r"!torch\.vtensor<\[(.*)\],(\w+)>", text):
+            text = f"tensor<{'x'.join(filter(None, [*torch[1].split(','), torch[2]]))}>"
+        if not text.startswith("tensor<"):
+            raise UserError(
+                f"{prefix}{index} is {text}, and only tensors can be checked.",
+                "Make it a tensor. A scalar is one of rank 0, such as tensor<f32>.",
+            )
+        tensors.append(Tensor(f"{prefix}{index}", TensorType.parse(text[len("tensor<") : -1])))
+    return tensors
+
+
+def _fix_argument_types(function: Any, inputs: Sequence[Tensor]) -> None:
+    """Gives the arguments their static types, and the body casts to the types that it expects."""
+    block = function.regions[0].blocks[0]
+    for argument, tensor in zip(block.arguments, inputs, strict=True):
+        dynamic = argument.type
+        if isinstance(dynamic, ir.RankedTensorType) and not dynamic.has_static_shape:
+            with function.location, ir.InsertionPoint.at_block_begin(block):
+                shape = list(tensor.type.static_shape)
+                argument.set_type(ir.RankedTensorType.get(shape, dynamic.element_type))
+                cast = ir.Operation.create("tensor.cast", [dynamic], [argument])
+            argument.replace_all_uses_except(cast.result, cast)
+    results = function.attributes["function_type"].value.results
+    fixed = ir.FunctionType.get([argument.type for argument in block.arguments], results)
+    function.attributes["function_type"] = ir.TypeAttr.get(fixed)
+
+
+class MlirModel(Model):
+    format = "mlir"
+    independent = False
+
+    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+        super().__init__(source, declaration, scratch)
+        if declaration.outputs:
+            raise UserError("MLIR can't be cut with outputs.", "Edit what the function returns.")
+        self.importer = package_version("iree-base-compiler")
+        self.framework = f"a plain host build by {self.importer}"
+
+        self._clean = scratch / "model.mlir"
+        data = source.path.read_bytes()
+        is_bytecode = data.startswith(formats.MLIR_BYTECODE)
+        self._clean.write_bytes(data if is_bytecode else formats.decode_text(data).encode())
+        # In another process first, since the parser can crash on a damaged file.
+        self._bytecode = scratch / "model.mlirbc"
+        iree_wheel.write_bytecode(self._clean, self._bytecode, [], remedy=_PARSE_REMEDY)
+
+        with ir.Context():
+            module = ir.Module.parse(self._bytecode.read_bytes())
+            functions = _public_functions(module)
+            name = signature.choose_function(declaration.entry_function, list(functions))
+            type_ = functions[name].attributes["function_type"].value
+            inputs = signature.fix_inputs(_tensors(type_.inputs, "input"), declaration.inputs)
+            self.signature = Signature(name, inputs, _tensors(type_.results, "output"))
+            _fix_argument_types(functions[name], inputs)
+            with self._bytecode.open("wb") as file:
+                module.operation.write_bytecode(file)
+
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        iree_wheel.write_bytecode(self._bytecode, path, flags, remedy="Check iree_import's flags.")
+
+    def run(self, cases: Cases) -> Cases:
+        vmfb = self.scratch / "plain.vmfb"
+        compiler = iree_wheel.compiler_tool("iree-compile")
+        process.run(
+            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, "-o", vmfb],
+            remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",
+        )
+        return [self._infer(vmfb, case) for case in cases]
+
+    def _infer(self, vmfb: Path, case: list[Array]) -> list[Array]:
+        inputs = []
+        for tensor, array in zip(self.signature.inputs, case, strict=True):
+            arrays.write_raw(path := self.scratch / f"{tensor.name}.bin", array)
+            inputs.append(f"{tensor.type}=@{path}")
+        # Only .npy tells a dynamic output's shape, and only a raw file can hold bf16.
+        outputs = {
+            self.scratch / f"{tensor.name}.{'bin' if tensor.type.is_static else 'npy'}": tensor.type
+            for tensor in self.signature.outputs
+        }
+        invocation = Invocation(vmfb, self.signature.function, inputs)
+        runtime.infer(iree_wheel.runtime_tool("iree-run-module"), invocation, list(outputs))
+        return [_read_output(path, type_) for path, type_ in outputs.items()]
+
+    def source_sha256(self) -> str:
+        return files.sha256(self._clean)
+
+
+def _read_output(path: Path, type_: TensorType) -> Array:
+    if not type_.is_static:
+        array: Array = np.load(path).astype(arrays.dtype_of(type_))
+        return array
+    try:
+        return arrays.read_raw(path, type_)
+    except ValueError as error:
+        raise UserError(
+            f"IREE doesn't return {type_} as that type.", "Return another type, such as f32."
+        ) from error
+
+
+if __name__ == "__main__":
+    action.run(MlirModel)

@@ -1,0 +1,99 @@
+"""What each source format provides."""
+
+import abc
+import importlib.metadata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+import msgspec
+
+from iree_bench import files
+from iree_bench.arrays import Array
+from iree_bench.errors import UserError, listing, shorten
+from iree_bench.signature import Signature
+from iree_bench.sources.source import Source
+
+Cases = list[list[Array]]
+
+IMPORT_REMEDY = "Check iree_import's flags. If an operator is at fault, cut before it with outputs."
+
+
+class Declaration(msgspec.Struct, frozen=True):
+    """iree_model's attributes of the same names."""
+
+    member: str | None = None
+    entry_function: str | None = None
+    inputs: list[str] = []
+    outputs: list[str] = []
+
+
+class Model(abc.ABC):
+    """A source that has been read, checked against its declaration, cut and repaired."""
+
+    format: ClassVar[str]
+    independent: ClassVar[bool] = True  # Whether `run` is something other than IREE.
+    importer: str  # Name and version.
+    framework: str  # Name and version of what `run` uses.
+    signature: Signature
+
+    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+        self.source = source
+        self.declaration = declaration
+        self.scratch = scratch
+
+    @abc.abstractmethod
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        """Writes bytecode that holds no path of this machine."""
+
+    @abc.abstractmethod
+    def run(self, cases: Cases) -> Cases:
+        """The reference's outputs for each case's inputs."""
+
+    def second_opinion(self, cases: Cases) -> Cases:
+        """The same from the framework's other implementation. Empty if there is none."""
+        return []
+
+    def table_sizes(self) -> dict[str, int]:
+        """For each input that indexes a table, such as token ids, the table's size."""
+        return {}
+
+    def output_steps(self) -> dict[str, float]:
+        """For each quantized or dequantized output, the distance between its values."""
+        return {}
+
+    def source_sha256(self) -> str:
+        return files.sha256(self.source.path)
+
+
+def package_version(package: str) -> str:
+    return f"{package} {importlib.metadata.version(package)}"
+
+
+def damaged(source: Source, error: object) -> UserError:
+    return UserError(
+        f"{source.name} is truncated or damaged ({shorten(error)}).", "Download or export it again."
+    )
+
+
+def cannot_run(framework: str, error: Exception) -> UserError:
+    return UserError(
+        f"{framework} can't run the model: {shorten(error)}",
+        "Check inputs and input_ranges, or give input_data and expected_outputs.",
+    )
+
+
+def custom_operator(name: str, feeding: Sequence[str]) -> UserError:
+    """`feeding` names the computed tensors that the operator reads."""
+    cut = ", ".join(f'"{tensor}"' for tensor in feeding)
+    return UserError(
+        f"The model uses the custom operator {name}, which IREE can't compile.",
+        f"Cut the graph before it, with outputs = [{cut}]." if cut else "Export it without that.",
+    )
+
+
+def unknown_output(name: str, computed: Sequence[str]) -> UserError:
+    return UserError(
+        f"outputs names {name!r}, which the model doesn't compute.",
+        f"Its tensors, last first, are: {listing(reversed(computed))}.",
+    )

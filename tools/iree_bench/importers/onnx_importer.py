@@ -1,0 +1,145 @@
+"""ONNX, through iree-import-onnx, with ONNX Runtime as the reference."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx
+import onnx.inliner
+import onnx.version_converter
+from google.protobuf.message import DecodeError
+
+from iree_bench import files, process, signature
+from iree_bench.errors import UserError, shorten
+from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_weights
+from iree_bench.importers.model import (
+    IMPORT_REMEDY,
+    Cases,
+    Declaration,
+    Model,
+    cannot_run,
+    damaged,
+    package_version,
+)
+from iree_bench.signature import Signature
+from iree_bench.sources.source import Source
+
+# Older ones import, and then fail to compile.
+_MIN_OPSET = 17
+
+
+def _infer_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
+    try:
+        return onnx.shape_inference.infer_shapes(model, data_prop=True)
+    except onnx.shape_inference.InferenceError as error:
+        raise UserError(
+            f"The model's shapes don't add up: {shorten(error)}", "Check inputs."
+        ) from error
+
+
+def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy, at an opset that IREE compiles."""
+    standard = onnx_graph.STANDARD_DOMAINS
+    opset = max((each.version for each in model.opset_import if each.domain in standard), default=0)
+    if not 0 < opset < _MIN_OPSET:
+        return onnx.ModelProto.FromString(model.SerializeToString())
+    try:
+        return onnx.version_converter.convert_version(model, _MIN_OPSET)
+    except (RuntimeError, onnx.version_converter.ConvertError) as error:
+        raise UserError(
+            f"Opset {opset} is too old for IREE, and upgrading it failed: {shorten(error)}",
+            f"Export the model with opset {_MIN_OPSET} or later.",
+        ) from error
+
+
+class OnnxModel(Model):
+    format = "onnx"
+
+    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+        super().__init__(source, declaration, scratch)
+        self.importer = package_version("iree-base-compiler")
+        self.framework = package_version("onnxruntime")
+        model = self._load()
+        onnx_graph.drop_weights_from_inputs(model)
+
+        # The runtime takes a dot in a function's name for the end of its module's.
+        function = re.sub(r"\W", "_", model.graph.name, flags=re.ASCII) or "main"
+        if declaration.entry_function != model.graph.name:
+            signature.choose_function(declaration.entry_function, [function])
+        model.graph.name = function
+
+        found = [onnx_graph.describe(value) for value in model.graph.input]
+        inputs = signature.fix_inputs(found, declaration.inputs)
+        onnx_graph.set_input_shapes(model.graph, inputs)
+        model = _infer_shapes(model)
+        if declaration.outputs:
+            onnx_graph.cut(model.graph, declaration.outputs)
+        onnx_graph.refuse_custom_operators(model.graph)
+        outputs = [onnx_graph.describe(value) for value in model.graph.output]
+        self.signature = Signature(function, inputs, outputs)
+        self._model = model
+
+    def _load(self) -> onnx.ModelProto:
+        try:
+            model = onnx.load(self.source.path, format="protobuf", load_external_data=False)
+            if not model.opset_import or not model.HasField("graph"):
+                raise damaged(self.source, "it has no graph or no opset")
+            self._side_files = onnx_weights.gather(model, self.source, self.scratch)
+        except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
+            raise damaged(self.source, error) from error
+        return onnx.inliner.inline_local_functions(model) if model.functions else model
+
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        # The reference runs the model without these edits, so the check covers them too.
+        model = _infer_shapes(_upgraded(self._model))
+        onnx_graph.avoid_int64_to_float(model.graph)
+        onnx.save(model, self.scratch / "import.onnx")
+        text = self.scratch / "model.mlir"
+        importer = [sys.executable, "-m", "iree.compiler.tools.import_onnx"]
+        command = [*importer, "import.onnx", *flags, "-o", text.name]
+        process.run(command, name="iree-import-onnx", cwd=self.scratch, remedy=IMPORT_REMEDY)
+        iree_wheel.write_bytecode(text, path, [], remedy=IMPORT_REMEDY)
+
+    # ONNX Runtime's exceptions have no base class but Exception.
+
+    def run(self, cases: Cases) -> Cases:
+        try:
+            return self._run(cases, optimized=False)
+        except Exception as error:
+            raise cannot_run(self.framework, error) from error
+
+    def second_opinion(self, cases: Cases) -> Cases:
+        try:
+            return self._run(cases, optimized=True)
+        except Exception:
+            return []
+
+    def _run(self, cases: Cases, *, optimized: bool) -> Cases:
+        # Set before the import, or ONNX Runtime reports to its makers. Actions use no network.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        if not optimized:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4  # Errors are raised as well as logged.
+        onnx.save(self._model, path := self.scratch / "reference.onnx")
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        names = [tensor.name for tensor in self.signature.inputs]
+        return [session.run(None, dict(zip(names, case, strict=True))) for case in cases]
+
+    def table_sizes(self) -> dict[str, int]:
+        return onnx_graph.table_sizes(self._model.graph)
+
+    def output_steps(self) -> dict[str, float]:
+        return onnx_graph.output_steps(self._model.graph)
+
+    def source_sha256(self) -> str:
+        return files.sha256(self.source.path, *self._side_files)
+
+
+if __name__ == "__main__":
+    action.run(OnnxModel)

@@ -1,0 +1,150 @@
+"""Edits a TFLite flatbuffer, as LiteRT's object tree."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
+
+from iree_bench import signature
+from iree_bench.importers.model import custom_operator, unknown_output
+from iree_bench.signature import Tensor
+
+_Op = schema.BuiltinOperator
+_CALLS_SUBGRAPHS = ("IF", "WHILE", "CALL", "STABLEHLO_")
+# For an operator that looks rows up: the positions of its table and its indices.
+_LOOKUPS = {_Op.GATHER: (0, 1), _Op.EMBEDDING_LOOKUP: (1, 0)}
+
+
+def _text(name: bytes | None) -> str:
+    return (name or b"").decode(errors="replace")
+
+
+class Graph:
+    """One entry point of a model. The converter and LiteRT both see it as the only one."""
+
+    def __init__(self, data: bytes, entry_function: str | None) -> None:
+        self.model: Any = flatbuffer_utils.read_model_from_bytearray(data)
+        signatures = {_text(each.signatureKey): each for each in self.model.signatureDefs or []}
+        # The converter calls it main, whatever the file does.
+        if entry_function == "main" and len(signatures) < 2 and "main" not in signatures:
+            entry_function = None
+        chosen = signatures.get(
+            signature.choose_function(entry_function, [*signatures] or ["main"])
+        )
+
+        self.main: Any = self.model.subgraphs[chosen.subgraphIndex if chosen else 0]
+        self.main.name = b"main"
+        self.main.inputs = self.main.inputs or []
+        self.main.operators = self.main.operators or []
+        self.model.subgraphs[0] = self.main
+        self.model.signatureDefs = None
+        self._tensor_names = [_text(tensor.name) for tensor in self.main.tensors]
+        # A signature's names are the ones that the model's author chose.
+        maps = [*(chosen.inputs or []), *(chosen.outputs or [])] if chosen else []
+        self._names = dict(enumerate(self._tensor_names))
+        self._names |= {each.tensorIndex: _text(each.name) for each in maps}
+
+    def serialize(self) -> bytes:
+        return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
+
+    def _code(self, operator: Any) -> int:
+        code = self.model.operatorCodes[operator.opcodeIndex]
+        return int(flatbuffer_utils.get_builtin_code_from_operator_code(code))
+
+    def _producers(self) -> dict[int, Any]:
+        return {index: operator for operator in self.main.operators for index in operator.outputs}
+
+    def _describe(self, index: int, shape: Sequence[int | None]) -> Tensor:
+        dtype = flatbuffer_utils.type_to_name(self.main.tensors[index].type).lower()
+        return Tensor.from_numpy(self._names[index] or f"tensor{index}", shape, dtype)
+
+    def stored(self, indices: Sequence[int]) -> list[Tensor]:
+        """The tensors with the shapes that are stored for them."""
+        return [self._describe(index, self.main.tensors[index].shape or []) for index in indices]
+
+    def open_inputs(self, *, open_batch: bool) -> list[Tensor]:
+        """The inputs, with the dimensions that the file leaves open. A batch has a default."""
+        inputs = []
+        for index in self.main.inputs:
+            tensor = self.main.tensors[index]
+            shape = [
+                None if size < 0 else size for size in tensor.shapeSignature or tensor.shape or []
+            ]
+            if shape and not open_batch:
+                shape[0] = tensor.shape[0]
+            inputs.append(self._describe(index, shape))
+        return inputs
+
+    def cut(self, outputs: Sequence[str]) -> None:
+        """Keeps only what the named tensors need."""
+        computed = {self._tensor_names[index]: index for index in self._producers()}
+        computed |= {self._names[index]: index for index in self._producers()}
+        for name in outputs:
+            if name not in computed:
+                raise unknown_output(name, list(computed))
+        self.main.outputs = [computed[name] for name in outputs]
+        needed, kept = set(self.main.outputs), []
+        for operator in reversed(self.main.operators):
+            # One without outputs is there for its effect on a variable.
+            if not operator.outputs or needed.intersection(operator.outputs):
+                kept.append(operator)
+                needed.update(operator.inputs or [])
+        self.main.operators = kept[::-1]
+
+    def refuse_custom_operators(self) -> None:
+        """The converter would accept them, and the compiler fail on them."""
+        computed = self._producers()
+        for graph in self.model.subgraphs:
+            for operator in graph.operators or []:
+                if self._code(operator) == _Op.CUSTOM:
+                    name = _text(self.model.operatorCodes[operator.opcodeIndex].customCode)
+                    inputs = (operator.inputs or []) if graph is self.main else []
+                    raise custom_operator(name, [self._names[i] for i in inputs if i in computed])
+
+    def drop_unused_subgraphs(self) -> None:
+        names = [
+            flatbuffer_utils.opcode_to_name(self.model, operator.opcodeIndex) or ""
+            for operator in self.main.operators
+        ]
+        if not any(name.startswith(_CALLS_SUBGRAPHS) for name in names):
+            self.model.subgraphs = [self.main]
+
+    def repair_quantization(self) -> None:
+        """Old converters gave a bias its filter's channel axis, which LiteRT now refuses."""
+        for graph in self.model.subgraphs:
+            for tensor in graph.tensors:
+                if tensor.quantization and len(tensor.shape or []) == 1:
+                    tensor.quantization.quantizedDimension = 0
+
+    def make_static(self) -> None:
+        """Goes by the stored shapes. With a dynamic batch, int8 models overflow IREE's stack."""
+        for tensor in self.main.tensors:
+            tensor.shapeSignature = None
+
+    def table_sizes(self) -> dict[str, int]:
+        sizes: dict[str, int] = {}
+        for operator in self.main.operators:
+            if positions := _LOOKUPS.get(self._code(operator)):
+                table, indices = (operator.inputs[position] for position in positions)
+                if indices in self.main.inputs:
+                    axis = getattr(operator.builtinOptions, "axis", 0)
+                    size, name = self.main.tensors[table].shape[axis], self._names[indices]
+                    sizes[name] = min(size, sizes.get(name, size))
+        return sizes
+
+    def output_steps(self) -> dict[str, float]:
+        steps = {}
+        for index in self.main.outputs:
+            producer = self._producers().get(index)
+            if self._scale(index):
+                steps[self._names[index]] = 1.0
+            elif producer and self._code(producer) == _Op.DEQUANTIZE:
+                steps[self._names[index]] = self._scale(producer.inputs[0])
+        return steps
+
+    def _scale(self, index: int) -> float:
+        tensor = self.main.tensors[index]
+        is_integer = "INT" in flatbuffer_utils.type_to_name(tensor.type)
+        scales = tensor.quantization.scale if is_integer and tensor.quantization else None
+        return float(max(scales or [0]))

@@ -1,0 +1,25 @@
+"""The parts of a result that build actions write. Apart, so that a new field rebuilds nothing."""
+
+import statistics
+from typing import Annotated, Literal
+
+import msgspec
+
+Unit = Literal["ns", "bytes", "count"]
+
+
+class Metric(msgspec.Struct):
+    unit: Unit
+    samples: Annotated[list[int | float], msgspec.Meta(min_length=1)]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+
+class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Each error may reach atol + rtol * |expected|."""
+
+    atol: float
+    rtol: float
+    rms: float | None = None  # A limit on the root mean square of what atol has to cover.

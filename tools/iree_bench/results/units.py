@@ -1,0 +1,19 @@
+"""Numbers as people read them."""
+
+from iree_bench.results.measurements import Unit
+
+_SCALES: dict[Unit, tuple[int, list[str]]] = {
+    "ns": (1000, ["ns", "us", "ms", "s"]),
+    "bytes": (1024, ["B", "KiB", "MiB", "GiB"]),
+}
+
+
+def format_value(value: float, unit: Unit) -> str:
+    """A count in full, and a time or size to three or four digits."""
+    if unit == "count":
+        return f"{value:,.0f}"
+    base, names = _SCALES[unit]
+    power = sum(value >= base**exponent for exponent in range(1, len(names)))
+    scaled = value / base**power
+    decimals = 0 if power == 0 or scaled >= 100 else 1 if scaled >= 10 else 2
+    return f"{scaled:.{decimals}f} {names[power]}"

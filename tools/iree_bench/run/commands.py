@@ -1,0 +1,53 @@
+"""The command lines of IREE's run tools. Both the benchmark and `bench explain` use these."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+_TIMING_PREFIX = "--benchmark_"
+_TIMING_DEFAULTS = ["--benchmark_min_warmup_time=0.05", "--benchmark_min_time=0.2s"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Invocation:
+    """One inference of a module."""
+
+    vmfb: Path
+    function: str
+    inputs: Sequence[str]  # As --input takes them.
+    driver: str = "local-sync"
+    threads: int | None = None
+    flags: Sequence[str] = ()
+    dispatch_repeats: str | None = None
+    # As an application would. Without it, a loop of inferences mostly measures page faults.
+    reuse_buffers: bool = True
+
+    @property
+    def timing_flags(self) -> list[str]:
+        return [flag for flag in self.flags if flag.startswith(_TIMING_PREFIX)]
+
+    def _shared_arguments(self) -> list[str]:
+        return [
+            f"--module={self.vmfb}",
+            f"--function={self.function}",
+            f"--device={self.driver}",
+            *([f"--task_topology_group_count={self.threads}"] if self.threads else []),
+            *(["--device_allocator=caching"] if self.reuse_buffers else []),
+            *(f"--input={value}" for value in self.inputs),
+            *(flag for flag in self.flags if flag not in self.timing_flags),
+        ]
+
+    def run_command(self, run_module: Path, outputs: Sequence[Path]) -> list[str]:
+        writes = [f"--output=@{path}" for path in outputs]
+        return [str(run_module), *self._shared_arguments(), *writes]
+
+    def benchmark_command(self, benchmark_module: Path) -> list[str]:
+        return [
+            str(benchmark_module),
+            *self._shared_arguments(),
+            # Unless this is the compile's repeat count, the time is off by that factor.
+            *([f"--batch_size={self.dispatch_repeats}"] if self.dispatch_repeats else []),
+            "--benchmark_format=json",
+            *_TIMING_DEFAULTS,
+            *self.timing_flags,
+        ]

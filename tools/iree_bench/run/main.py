@@ -1,0 +1,41 @@
+"""iree_benchmark's test."""
+
+import dataclasses
+import os
+from pathlib import Path
+
+from absl import app, flags
+
+from iree_bench.results import schema
+from iree_bench.results.units import format_value
+from iree_bench.run import benchmark
+
+_FILES = {
+    field.name: flags.DEFINE_string(field.name, None, "A path.", required=True)
+    for field in dataclasses.fields(benchmark.Files)
+}
+
+
+def _print(result: schema.Result) -> None:
+    print(f"{result.target}: {result.reason or result.status}")
+    if result.known_failure:
+        print(f"This is a known failure: {result.known_failure}")
+    if (check := result.check) and check.verdict != "failed":
+        print(f"  {check.verdict} against {check.reference}, error {check.max_abs_error:.3g}")
+        if check.note:
+            print(f"  {check.note}")
+    for name, metric in result.metrics.items():
+        print(f"  {name}: {format_value(metric.median, metric.unit)}")
+
+
+def main(_argv: list[str]) -> int:
+    given = benchmark.Files(**{name: Path(flag.value) for name, flag in _FILES.items()})
+    result = benchmark.run_benchmark(given)
+    if outputs := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):
+        schema.write_results(Path(outputs, "result.json"), [result])
+    _print(result)
+    return int(result.is_unexpected_failure)
+
+
+if __name__ == "__main__":
+    app.run(main)

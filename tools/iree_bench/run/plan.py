@@ -1,0 +1,61 @@
+"""A benchmark's settings, as bench_rules/private/plan.bzl writes them."""
+
+from pathlib import Path
+
+import msgspec
+
+from iree_bench.check import manifest
+from iree_bench.results.schema import Result, Status
+from iree_bench.run.commands import Invocation
+
+
+class Plan(msgspec.Struct, frozen=True):
+    target: str
+    model: str
+    platform: str
+    variant: str
+    device: str
+    run_config: str
+    driver: str
+    flags: dict[str, list[str]]  # By stage: import, compile and run.
+    runtime_version: str
+    threads: int | None = None
+    dispatch_repeats: str | None = None
+    labels: dict[str, str] = {}
+    budgets: dict[str, float] = {}
+    known_failure: str | None = None
+    skip_reason: str | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "Plan":
+        return msgspec.json.decode(path.read_bytes(), type=cls)
+
+    def invocations(self, vmfb: Path, function: str, reference: Path) -> list[Invocation]:
+        """One for each of the reference's cases."""
+        settings = self.driver, self.threads, self.flags["run"], self.dispatch_repeats
+        invocations = []
+        for number, case in enumerate(manifest.Reference.read(reference).cases):
+            inputs = [
+                f"{tensor.type}=@{manifest.input_file(reference, number, index)}"
+                for index, tensor in enumerate(case.inputs)
+            ]
+            invocations.append(Invocation(vmfb, function, inputs, *settings))
+        return invocations
+
+    def result(self, status: Status, reason: str | None = None) -> Result:
+        """A result that holds all that is known before anything runs."""
+        return Result(
+            id="/".join([self.model, self.platform, self.variant, self.device, self.run_config]),
+            model=self.model,
+            platform=self.platform,
+            status=status,
+            reason=reason,
+            target=self.target,
+            variant=self.variant,
+            device=self.device,
+            run_config=self.run_config,
+            driver=self.driver,
+            threads=self.threads,
+            labels=self.labels,
+            flags=self.flags,
+        )

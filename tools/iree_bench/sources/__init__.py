@@ -1,0 +1,1 @@
+"""Gets a model out of the file that it was saved as."""
