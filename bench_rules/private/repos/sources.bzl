@@ -25,6 +25,8 @@ def _download(rctx, urls, file, origin):
     sha256 = rctx.attr.sha256.lower()
     if sha256 and not _is_hex(sha256, 64):
         fail("%s: sha256 = %r isn't 64 hex digits. Leave it out once to get the right one." % (name, sha256))
+    if not sha256 and all([url.startswith("http:") for url in urls]):
+        fail("%s has no checksum, and Bazel won't use plain HTTP without one. Run sha256sum on a copy of %s that you trust, and add sha256." % (name, origin))
     result = rctx.download(urls, "file/" + file, sha256 = sha256, auth = get_auth(rctx, urls), allow_fail = True)
     if not result.success:
         fail("%s: can't get %s%s. Bazel's warning above has the cause. Correct the source, or the checksum if the file was meant to change." % (

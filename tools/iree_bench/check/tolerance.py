@@ -9,7 +9,13 @@ from iree_bench import arrays
 from iree_bench.arrays import Array
 from iree_bench.results.measurements import Tolerance
 
-_RELATIVE = {"bfloat16": 4e-2, "float16": 1e-2, "float32": 1e-4, "float64": 1e-9}
+# rtol, and atol as a fraction of the output's typical magnitude.
+_FLOAT_DEFAULTS = {
+    "bfloat16": (4e-2, 4e-2),
+    "float16": (1e-2, 1e-2),
+    "float32": (1e-4, 1e-3),
+    "float64": (1e-9, 1e-8),
+}
 # IREE is a third implementation, and may stray somewhat further than the second.
 _DISAGREEMENT_MARGIN = 2
 
@@ -68,8 +74,8 @@ def choose(
       rtol: The user's choice.
     """
     dtype = expected[0].dtype
-    relative = _RELATIVE.get(dtype.name, 0.0)
-    rtol = relative if rtol is None else rtol
+    default_rtol, fraction = _FLOAT_DEFAULTS.get(dtype.name, (0.0, 0.0))
+    rtol = default_rtol if rtol is None else rtol
     if atol is not None:
         return Tolerance(atol, rtol)
     if step is None and dtype.name in ("int8", "uint8"):
@@ -77,7 +83,7 @@ def choose(
     if step is None and not arrays.is_float(dtype):
         return Tolerance(0, rtol)  # An index or a count is right or wrong.
 
-    floor = (step or 0) + relative * _typical_magnitude(expected)
+    floor = (step or 0) + fraction * _typical_magnitude(expected)
     gaps = [excess_error(*pair, rtol) for pair in zip(second_opinion, expected, strict=False)]
     widest = _DISAGREEMENT_MARGIN * float(max((gap.max(initial=0) for gap in gaps), default=0))
     if not floor < widest < np.inf:

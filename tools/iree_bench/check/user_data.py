@@ -1,7 +1,5 @@
 """Reads the .npy and .npz files of `input_data` and `expected_outputs`."""
 
-import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,7 +18,7 @@ def _load(path: Path, tensors: Sequence[Tensor]) -> list[Array]:
             return [loaded]
         with loaded:
             named = {name: np.asarray(loaded[name]) for name in loaded.files}
-    except (EOFError, MemoryError, OSError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+    except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
         raise UserError(
             f"{path.name} isn't a .npy or .npz file of numbers ({shorten(error).split('. ')[0]}).",
             "Write it with numpy.save or numpy.savez.",

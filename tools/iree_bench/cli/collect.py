@@ -69,7 +69,8 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
     silent: dict[str, list[events.TestRun | None]] = {}
     for label, target in tested.targets.items():
         if target.kind == BENCHMARK_KIND:
-            for run in [*target.runs.values()] or [None]:
+            attempted: list[events.TestRun | None] = [*target.runs.values()]
+            for run in attempted or [None]:
                 written = _written_results(run) if run else []
                 results += written
                 if not written:

@@ -15,7 +15,9 @@ from iree_bench.errors import UserError
 from iree_bench.results.measurements import Metric
 
 # LLVM only warns of these, and would build for some other machine than the one meant.
-_MISTYPED_TARGET = re.compile(r"'.*' is not a recognized (feature|processor|ABI) for this target")
+_MISTYPED_TARGET = re.compile(
+    r"^(?:note: )?(.*) \(ignoring (feature|processor|target-abi)\)", re.MULTILINE
+)
 
 
 def _version(compiler: Path) -> str:
@@ -38,7 +40,7 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
             [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
         )
         if mistyped := _MISTYPED_TARGET.search(finished.stderr):
-            raise UserError(f"{mistyped[0]}.", remedy)
+            raise UserError(f"{mistyped[1]}.", remedy)
         if not partial.exists() or not partial.stat().st_size:
             raise UserError(f"{compiler.name} wrote no module.", remedy)
         for warning in process.summarize(finished.stderr):

@@ -8,7 +8,6 @@ from absl import app, flags
 
 from iree_bench import errors, files
 from iree_bench.check import reference
-from iree_bench.importers.metadata import Metadata
 from iree_bench.importers.model import Declaration, Model
 from iree_bench.sources.source import Source, open_source
 
@@ -46,8 +45,7 @@ def _act(model: Model) -> None:
     if _MLIR.value and _METADATA.value:
         with files.replacing(Path(_MLIR.value).absolute()) as partial:
             model.write_mlir(partial, _FLAGS.value)
-        metadata = Metadata(model.format, model.importer, model.source_sha256(), model.signature)
-        files.write_json(Path(_METADATA.value), metadata)
+        files.write_json(Path(_METADATA.value), model.metadata())
     if _REFERENCE.value and _CHECK.value:
         reference.write_reference(
             model,

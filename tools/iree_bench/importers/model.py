@@ -11,6 +11,7 @@ import msgspec
 from iree_bench import files
 from iree_bench.arrays import Array
 from iree_bench.errors import UserError, listing, shorten
+from iree_bench.importers.metadata import Metadata
 from iree_bench.signature import Signature
 from iree_bench.sources.source import Source
 
@@ -64,6 +65,9 @@ class Model(abc.ABC):
 
     def source_sha256(self) -> str:
         return files.sha256(self.source.path)
+
+    def metadata(self) -> Metadata:
+        return Metadata(self.format, self.importer, self.source_sha256(), self.signature)
 
 
 def package_version(package: str) -> str:

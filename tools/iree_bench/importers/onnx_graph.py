@@ -113,7 +113,7 @@ def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
 
 def _cast_in_halves(source: str, result: str) -> list[onnx.NodeProto]:
     """float(x) as float(high) * 2^32 + float(low). `low` is signed, so any int32 is exact."""
-    nodes = []
+    nodes: list[onnx.NodeProto] = []
 
     def add(operator: str, *inputs: str, to: int | None = None, value: object = None) -> str:
         output = f"{result}/halves{len(nodes)}"

@@ -40,11 +40,11 @@ def _infer_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy, at an opset that IREE compiles."""
+    """The model at an opset that IREE compiles."""
     standard = onnx_graph.STANDARD_DOMAINS
     opset = max((each.version for each in model.opset_import if each.domain in standard), default=0)
     if not 0 < opset < _MIN_OPSET:
-        return onnx.ModelProto.FromString(model.SerializeToString())
+        return model
     try:
         return onnx.version_converter.convert_version(model, _MIN_OPSET)
     except (RuntimeError, onnx.version_converter.ConvertError) as error:

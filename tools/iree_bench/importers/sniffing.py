@@ -16,7 +16,7 @@ def main(_argv: list[str]) -> None:
         importer = Path(__file__).with_name(action.declared_source(Path(scratch), None).format)
     # It gets its own packages, and none of these.
     del os.environ["PYTHONPATH"]
-    os.execv(importer, [importer, *sys.argv[1:]])
+    os.execv(importer, [str(importer), *sys.argv[1:]])
 
 
 if __name__ == "__main__":

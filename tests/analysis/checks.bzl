@@ -1,0 +1,47 @@
+"""Analysis tests of the rules."""
+
+load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
+load("//bench_rules:defs.bzl", "iree_benchmark", "iree_module")
+load("//bench_rules:providers.bzl", "IreeModuleInfo")
+
+visibility("private")
+
+_MODEL = "//tests/modules:abs"
+
+def _module_test_impl(ctx):
+    env = analysistest.begin(ctx)
+    module = analysistest.target_under_test(env)[IreeModuleInfo]
+    compiles = [action for action in analysistest.target_actions(env) if action.mnemonic == "IreeCompile"]
+    asserts.equals(env, ctx.attr.platform, module.platform.name)
+    asserts.equals(env, ctx.attr.variant, module.variant)
+    asserts.equals(env, 1, len(compiles))
+    asserts.true(env, "--flag=" + ctx.attr.flag in compiles[0].argv, str(compiles[0].argv))
+    return analysistest.end(env)
+
+_module_test = analysistest.make(_module_test_impl, attrs = {
+    "flag": attr.string(),
+    "platform": attr.string(),
+    "variant": attr.string(),
+})
+
+def compiles(name, with_flag, for_platform, as_variant = "default", src = _MODEL, **kwargs):
+    """Declares an iree_module, and a test of its one compile."""
+    iree_module(name = name, src = src, tags = ["manual"], **kwargs)
+    _module_test(name = name + "_test", flag = with_flag, platform = for_platform, target_under_test = name, variant = as_variant)
+
+def _failure_test_impl(ctx):
+    env = analysistest.begin(ctx)
+    asserts.expect_failure(env, ctx.attr.message)
+    return analysistest.end(env)
+
+_failure_test = analysistest.make(_failure_test_impl, expect_failure = True, attrs = {"message": attr.string()})
+
+def refused_module(name, message, src = _MODEL, **kwargs):
+    """Declares an iree_module, and a test that its analysis fails with `message`."""
+    iree_module(name = name, src = src, tags = ["manual"], **kwargs)
+    _failure_test(name = name + "_test", message = message, target_under_test = name)
+
+def refused_benchmark(name, message, module = "//tests/modules:abs_x86_64", **kwargs):
+    """Declares an iree_benchmark, and a test that its analysis fails with `message`."""
+    iree_benchmark(name = name, module = module, tags = ["manual"], **kwargs)
+    _failure_test(name = name + "_test", message = message, target_under_test = name + ".plan")

@@ -1,0 +1,79 @@
+import json
+import subprocess
+
+import pytest
+
+from tests.e2e.workspace import ABS
+
+BUILD = """
+iree_model(name = "m", src = "abs.mlir")
+iree_module(name = "native", src = ":m")
+iree_benchmark(name = "fine", module = ":native", flags = QUICK)
+iree_benchmark(name = "too_big", module = ":native", flags = QUICK, budgets = {"module_size": 10})
+iree_benchmark(name = "slow", module = ":native", flags = ["--benchmark_min_time=100s"])
+iree_module(name = "mistyped", src = ":m", flags = ["--iree-opt-levl=O3"])
+"""
+
+
+@pytest.fixture(autouse=True)
+def _package(workspace):
+    workspace.package("cli", BUILD)
+
+
+def test_paths_are_relative_to_where_the_user_stands(workspace):
+    git = ["git", "-C", workspace.root, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
+    table = workspace.bench("run", ":fine", "--output", "new folder/r.json", folder="cli").stdout
+    assert table.splitlines()[2].split()[:4] == ["m", "x86_64", "fine", "cross-checked"]
+    (result,) = json.loads((workspace.root / "cli/new folder/r.json").read_bytes())["results"]
+    assert result["commit"] == subprocess.check_output([*git, "rev-parse", "@"], text=True).strip()
+
+
+def test_a_failure_keeps_the_other_results(workspace):
+    flags = ["--zip_undeclared_test_outputs"]
+    results = workspace.results("//cli:fine", "//cli:too_big", flags=flags, status=1)
+    assert results["fine"]["status"] == "ok"
+    assert "over its budget of 10" in results["too_big"]["reason"]
+
+
+def test_an_earlier_runs_result_is_never_reported(workspace):
+    assert workspace.results("//cli:fine")["fine"]["status"] == "ok"
+    workspace.write("cli/abs.mlir", ABS[:-1])
+    result = workspace.results("//cli:fine", status=1)["fine"]
+    assert (result["status"], "metrics" in result) == ("failed", False)
+
+
+def test_a_time_out_is_a_failed_result(workspace):
+    result = workspace.results("//cli:slow", flags=["--test_timeout=2"], status=1)["slow"]
+    assert "TIMEOUT" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "//cli:native"], "No benchmark came of //cli:native"),
+        (["run", "//cli:nothing"], "No benchmark came of"),
+        (["run", "//cli:fine", "--output", "cli"], "can't be written"),
+        (["explain", "//cli:m"], "has nothing to explain"),
+    ],
+)
+def test_bad_input_exits_with_2(workspace, arguments, message):
+    assert message in workspace.bench(*arguments, status=2).stderr
+
+
+def test_explained_commands_reproduce_the_benchmark(workspace, tmp_path):
+    script = workspace.bench("explain", "//cli:fine").stdout
+    printed = subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)
+    assert "BM_abs/" in printed
+    assert (tmp_path / "case2_output0.bin").stat().st_size == 8 * 4
+    workspace.bazel("build", "//cli:native")
+    built = workspace.root / "bazel-bin/cli/native.vmfb"
+    assert (tmp_path / "native.vmfb").read_bytes() == built.read_bytes()
+
+
+def test_a_module_that_doesnt_compile_can_be_explained(workspace, tmp_path):
+    assert "Did you mean '--iree-opt-level=O3'" in workspace.error("//cli:mistyped")
+    script = workspace.bench("explain", "//cli:mistyped").stdout
+    failed = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
+    assert "Did you mean '--iree-opt-level=O3'" in failed.stderr

@@ -1,0 +1,84 @@
+import shlex
+import subprocess
+
+import pytest
+
+from iree_bench.compile.compiler import compile_module
+from iree_bench.errors import UserError
+from iree_bench.importers.mlir_importer import MlirModel
+from tests.support.pipeline import COMPILER, HOST, Pipeline, script
+
+SCALE = """
+func.func @f(%x: tensor<512xi32>) -> tensor<512xi32> {
+  %w = arith.constant dense<WEIGHTS> : tensor<512xi32>
+  %y = arith.muli %x, %w : tensor<512xi32>
+  return %y : tensor<512xi32>
+}""".replace("WEIGHTS", str(list(range(512))))
+
+
+@pytest.fixture(scope="module")
+def mlir(tmp_path_factory):
+    return Pipeline(MlirModel, tmp_path_factory.mktemp("scale"), SCALE).imported()
+
+
+@pytest.fixture
+def vmfb(tmp_path):
+    (tmp_path / "out").mkdir()
+    return tmp_path / "out/module.vmfb"
+
+
+def refusal(compiler, mlir, flags, vmfb):
+    with pytest.raises(UserError) as caught:
+        compile_module(compiler, mlir, flags, vmfb)
+    assert list(vmfb.parent.iterdir()) == []
+    assert len(str(caught.value).splitlines()) <= 7
+    return caught.value
+
+
+def test_statistics_come_with_the_module(mlir, vmfb):
+    report = compile_module(COMPILER, mlir, HOST, vmfb)
+    assert report.compiler.startswith("3.14.")
+    assert report.metrics["constant_size"].samples == [512 * 4]
+    assert report.metrics["dispatch_count"].samples == [1]
+    assert report.metrics["compile_time"].median > 0
+
+
+def test_a_module_without_a_zip_directory_has_no_code_size(mlir, vmfb):
+    report = compile_module(COMPILER, mlir, [*HOST, "--iree-vm-emit-polyglot-zip=false"], vmfb)
+    assert "code_size" not in report.metrics
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--iree-opt-levl=O3", "Did you mean '--iree-opt-level=O3'?"),
+        ("--iree-opt-level=O9", "not a valid optimization level"),
+        ("--iree-llvmcpu-target-cpu-features=+avx3", "'+avx3' is not a recognized feature"),
+        ("--help", "wrote no module"),
+    ],
+)
+def test_a_mistyped_flag_is_refused(mlir, vmfb, flag, message):
+    assert message in refusal(COMPILER, mlir, [*HOST, flag], vmfb).cause
+
+
+def test_a_real_crash_gives_the_command_that_repeats_it(mlir, vmfb):
+    error = refusal(
+        COMPILER, mlir, ["--iree-hal-target-device=cuda", "--iree-cuda-target=h100"], vmfb
+    )
+    assert "died of SIGSEGV" in error.cause
+    assert "Unknown CUDA target 'h100'" in error.cause
+    command = shlex.split(error.remedy.splitlines()[-1])
+    assert subprocess.run(command, capture_output=True).returncode == error.status
+
+
+@pytest.mark.parametrize(("signal", "killed"), [("ABRT", False), ("KILL", True)])
+def test_half_a_module_is_not_left_behind(mlir, vmfb, tmp_path, signal, killed):
+    faulty = script(tmp_path, f'for last; do :; done; echo half >"$last"; kill -{signal} $$')
+    assert refusal(faulty, mlir, HOST, vmfb).killed == killed
+
+
+def test_a_page_of_ir_is_cut_short(mlir, vmfb, tmp_path):
+    faulty = script(
+        tmp_path, 'for i in $(seq 500); do printf "error $i: %09999d\\n" 0; done >&2; false'
+    )
+    assert len(refusal(faulty, mlir, HOST, vmfb).cause) < 1100

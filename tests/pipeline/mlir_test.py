@@ -1,0 +1,90 @@
+import functools
+import gzip
+
+import pytest
+
+from iree_bench.errors import UserError
+from iree_bench.importers.mlir_importer import MlirModel
+from tests.support.pipeline import Pipeline
+
+DIALECTS = {
+    "stablehlo": "stablehlo.tanh %x : T",
+    "tosa": "tosa.tanh %x : (T) -> T",
+    "linalg": "linalg.map { arith.addf } ins(%x, %x : T, T) outs(%x : T)",
+}
+
+
+def function(body=DIALECTS["stablehlo"], type_="2x8xf32", name="f"):
+    text = f"func.func @{name}(%x: T) -> T {{\n  %y = {body}\n  return %y : T\n}}\n"
+    return text.replace("T", f"tensor<{type_}>")
+
+
+@pytest.fixture
+def load(tmp_path):
+    return functools.partial(Pipeline, MlirModel, tmp_path)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_each_dialect_is_cross_checked(load, dialect):
+    assert load(function(DIALECTS[dialect])).verdict() == "cross-checked"
+
+
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_dynamic_dimension_must_be_fixed(load, dialect):
+    text = function(DIALECTS[dialect], "?x8xf32")
+    with pytest.raises(UserError, match="dynamic dimension"):
+        load(text)
+    assert load(text, inputs=["3x8xf32"]).verdict() == "cross-checked"
+
+
+@pytest.mark.parametrize(
+    "type_", ["f32", "9xf16", "9xbf16", "9xi8", "9xui8", "9xi16", "9xi64", "9xi1"]
+)
+def test_each_element_type_is_fed_and_read(load, type_):
+    assert load(function("stablehlo.multiply %x, %x : T", type_)).verdict() == "cross-checked"
+
+
+def test_bytecode(load):
+    bytecode = load(function()).imported().read_bytes()
+    assert bytecode.startswith(b"ML\xefR")
+    assert load(bytecode).verdict() == "cross-checked"
+    with pytest.raises(UserError, match="may be truncated"):
+        load(bytecode[:-20])
+
+
+def test_however_the_text_was_saved_the_import_is_the_same(load):
+    windows = function().replace("\n", "\r\n")
+    clean = load(function())
+    for name, contents in {
+        "bom.mlir": windows.encode("utf-8-sig"),
+        "UTF 16.MLIR": windows.encode("utf-16"),
+        "model.mlir.gz": gzip.compress(function().encode()),
+    }.items():
+        saved = load(contents, name)
+        assert saved.imported().read_bytes() == clean.imported().read_bytes()
+        assert saved.model.metadata() == clean.model.metadata()
+
+
+def test_a_syntax_error_gives_its_line(load):
+    with pytest.raises(UserError, match=r"model.mlir:2:\d+: error: .*stablehlo.tahn"):
+        load(function("stablehlo.tahn %x : T"))
+
+
+def test_the_entry_function_is_a_public_one(load):
+    private = function(name="helper").replace("func.func", "func.func private")
+    assert load(function() + private).model.signature.function == "f"
+    with pytest.raises(UserError, match=r"one of: f, g\."):
+        load(function() + function(name="g") + private)
+    with pytest.raises(UserError, match="exports no function"):
+        load(private)
+
+
+def test_a_scalar_argument_is_refused(load):
+    with pytest.raises(UserError, match="input0 is i32, and only tensors"):
+        load("func.func @f(%x: i32) -> i32 { return %x : i32 }")
+
+
+def test_import_flags_are_passes(load):
+    model = load(function())
+    assert b"model.mlir" in model.imported().read_bytes()
+    assert b"model.mlir" not in model.imported(["--strip-debuginfo"]).read_bytes()

@@ -1,0 +1,121 @@
+import functools
+import io
+import zipfile
+
+import numpy as np
+import onnx
+import pytest
+
+from iree_bench.errors import UserError
+from iree_bench.importers.onnx_importer import OnnxModel
+from tests.support import onnx_models as models
+from tests.support.pipeline import CPU, Pipeline
+
+
+@pytest.fixture
+def load(tmp_path):
+    return lambda model, **kwargs: Pipeline(
+        OnnxModel, tmp_path, model.SerializeToString(), **kwargs
+    )
+
+
+@pytest.fixture
+def split(tmp_path):
+    """A model's bytes, and the side file that holds its weights."""
+    (tmp_path / "my weights").mkdir()
+    location = "my weights/w.bin"
+    onnx.save(models.dense(), tmp_path / "m.onnx", save_as_external_data=True, location=location)
+    return (tmp_path / "m.onnx").read_bytes(), tmp_path / location
+
+
+def test_entry_and_signature_are_read_from_the_file(load):
+    model = load(models.dense(name="torch-jit.export"))
+    assert model.model.signature.function == "torch_jit_export"
+    assert model.types() == [["1x64xf32"], ["1x8xf32"]]
+    assert model.verdict() == "verified"
+
+
+@pytest.mark.parametrize("batch", ["batch", -1, None])
+def test_a_dynamic_dimension_must_be_fixed(load, batch):
+    with pytest.raises(UserError, match=r'Set inputs = \["\?x64xf32"\]'):
+        load(models.dense(batch))
+    assert load(models.dense(batch), inputs=["3x64xf32"]).types() == [["3x64xf32"], ["3x8xf32"]]
+
+
+def test_an_old_model_is_upgraded(load):
+    model = models.dense(opset=11)
+    model.ir_version = 3
+    model.graph.input.append(onnx.helper.make_tensor_value_info("w", models.FLOAT, [64, 8]))
+    assert load(model).verdict() == "verified"
+
+
+def test_a_wrong_entry_function_lists_the_real_one(load):
+    with pytest.raises(UserError, match="one of: net"):
+        load(models.dense(), entry_function="forward")
+
+
+def test_a_custom_operator_is_named_with_the_cut_that_avoids_it(load):
+    model = models.dense(tail=("Decode", "acme"))
+    with pytest.raises(UserError, match=r'acme.Decode(.|\n)*outputs = \["logits"\]'):
+        load(model)
+    assert load(model, outputs=["logits"]).verdict() == "verified"
+
+
+def test_token_ids_cover_their_table(load):
+    model = load(models.embedding())
+    assert model.verdict() == "verified"
+    assert 30 < model.first_input().max() < 50
+
+
+def test_ids_outside_the_table_are_refused(load):
+    with pytest.raises(UserError, match="onnxruntime .* can't run the model"):
+        load(models.embedding()).refer(input_ranges=[("ids", (0, 5000))])
+
+
+def test_int64_to_float_links_on_rv32(load):
+    rv32 = ["triple=riscv32-unknown-elf", "cpu=generic-rv32", "abi=ilp32", "cpu-features=+m,+f"]
+    model = load(models.int64_to_float())
+    model.compile([*CPU, *(f"--iree-llvmcpu-target-{flag}" for flag in rv32)])
+    assert model.types() == [["64xi64"], ["64xf32"]]
+    assert b"embedded-elf-riscv_32" in model.files.vmfb.read_bytes()
+
+
+def test_int64_to_float_keeps_its_values(load):
+    small = np.r_[np.arange(-30, 30), -(2**31), 2**31 - 1, 2**24 + 1, -(2**24) - 1]
+    large = np.random.default_rng(0).integers(-(2**62), 2**62, 64) >> np.arange(64) // 2
+    model = load(models.int64_to_float())
+    assert model.refer([[small]], atol=0, rtol=0).verdict() == "verified"
+    assert model.refer([[large]], atol=0, rtol=2**-22).verdict() == "verified"
+
+
+def test_external_data(tmp_path, split):
+    contents, weights = split
+    assert Pipeline(OnnxModel, tmp_path, contents, data=[weights]).verdict() == "verified"
+
+
+def test_external_data_in_the_models_archive(tmp_path, split):
+    contents, weights = split
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("v1/m.onnx", contents)
+        archive.write(weights, "v1/my weights/w.bin")
+    zipped = Pipeline(OnnxModel, tmp_path, packed.getvalue(), "m.zip")
+    plain = Pipeline(OnnxModel, tmp_path, contents, data=[weights])
+    assert zipped.imported().read_bytes() == plain.imported().read_bytes()
+    assert zipped.model.metadata() == plain.model.metadata()
+
+
+def test_missing_or_truncated_external_data(tmp_path, split):
+    contents, weights = split
+    with pytest.raises(UserError, match="my weights/w.bin, which wasn't given.\nAdd .* to data"):
+        Pipeline(OnnxModel, tmp_path, contents)
+    weights.write_bytes(weights.read_bytes()[:100])
+    with pytest.raises(UserError, match="truncated or damaged"):
+        Pipeline(OnnxModel, tmp_path, contents, data=[weights])
+
+
+def test_every_truncation_is_refused(tmp_path):
+    contents = models.dense().SerializeToString()
+    load_bytes = functools.partial(Pipeline, OnnxModel, tmp_path)
+    for length in range(2, len(contents), 13):
+        with pytest.raises(UserError, match="truncated or damaged"):
+            load_bytes(contents[:length])

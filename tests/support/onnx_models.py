@@ -1,0 +1,40 @@
+"""Builds small ONNX models."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
+
+
+def build(nodes, inputs, outputs, weights=(), opset=17, name="net"):
+    graph = helper.make_graph(
+        nodes,
+        name,
+        [helper.make_tensor_value_info(*value) for value in inputs],
+        [helper.make_tensor_value_info(*value) for value in outputs],
+        [numpy_helper.from_array(array, key) for key, array in dict(weights).items()],
+    )
+    domains = {node.domain: 1 for node in nodes} | {"": opset}
+    opsets = [helper.make_opsetid(*entry) for entry in domains.items()]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+
+
+def dense(batch=1, tail=("Softmax", ""), **kwargs):
+    weights = np.random.default_rng(0).normal(size=(64, 8)).astype(np.float32) / 4
+    nodes = [
+        helper.make_node("MatMul", ["x", "w"], ["logits"]),
+        helper.make_node(tail[0], ["logits"], ["y"], domain=tail[1]),
+    ]
+    shapes = [("x", FLOAT, [batch, 64])], [("y", FLOAT, [batch, 8])]
+    return build(nodes, *shapes, {"w": weights}, **kwargs)
+
+
+def int64_to_float():
+    cast = helper.make_node("Cast", ["x"], ["y"], to=FLOAT)
+    return build([cast], [("x", INT64, [64])], [("y", FLOAT, [64])])
+
+
+def embedding():
+    table = np.arange(200, dtype=np.float32).reshape(50, 4)
+    gather = helper.make_node("Gather", ["table", "ids"], ["y"])
+    return build([gather], [("ids", INT64, [32])], [("y", FLOAT, [32, 4])], {"table": table})

@@ -1,0 +1,58 @@
+"""Runs pytest as a py_test."""
+
+load("@rules_python//python:defs.bzl", "py_test")
+
+visibility("//tests/...")
+
+_MAIN = Label(":pytest_main.py")
+
+_NETWORK_SETTINGS = [
+    "HOME",
+    "HTTPS_PROXY",
+    "HTTP_PROXY",
+    "IREE_BENCH_BOOTSTRAP",
+    "IREE_BENCH_DEBIAN_MIRROR",
+    "IREE_BENCH_HOME",
+    "NODE_EXTRA_CA_CERTS",
+    "NO_PROXY",
+    "PATH",
+    "PIP_CERT",
+    "PIP_INDEX_URL",
+    "SSL_CERT_FILE",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+]
+
+def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
+    """Declares a test.
+
+    Args:
+      name: The test's name.
+      srcs: Defaults to `<name>.py`.
+      deps: What it imports, besides pytest and hypothesis.
+      size: The test's size.
+      **kwargs: For py_test.
+    """
+    srcs = srcs or [name + ".py"]
+    py_test(
+        name = name,
+        size = size,
+        srcs = srcs + [_MAIN],
+        main = _MAIN,
+        args = ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
+        legacy_create_init = 0,
+        deps = deps + ["@iree_bench_test//:wheels"],
+        **kwargs
+    )
+
+def unsandboxed_test(name, **kwargs):
+    """Declares a test that starts Bazel or a package manager, with the user's network settings.
+
+    It reads the checkout itself, which Bazel can't track, so it always runs.
+
+    Args:
+      name: The test's name.
+      **kwargs: For pytest_test.
+    """
+    pytest_test(name = name, size = "large", env_inherit = _NETWORK_SETTINGS, tags = ["external", "local"], **kwargs)

@@ -1,0 +1,20 @@
+"""The main program of every Python test."""
+
+import os
+import sys
+
+import hypothesis
+import pytest
+
+if __name__ == "__main__":
+    scratch = os.environ["TEST_TMPDIR"]
+    os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{scratch}/hypothesis"
+    hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+    hypothesis.settings.load_profile("seeded")
+    options = [
+        *("-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--import-mode=importlib"),
+        *("-c", "/dev/null", "--rootdir=.", "--tb=short", f"--basetemp={scratch}/pytest"),
+        f"--junitxml={os.environ['XML_OUTPUT_FILE']}",
+        f"-k={os.environ.get('TESTBRIDGE_TEST_ONLY', '')}",
+    ]
+    sys.exit(pytest.main([*options, *sys.argv[1:]]))

@@ -1,0 +1,130 @@
+"""Builds small TFLite files."""
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.tools import flatbuffer_utils
+
+Op = schema.BuiltinOperator
+
+
+class Builder:
+    def __init__(self):
+        self.model = schema.ModelT()
+        self.model.version = 3
+        self.model.buffers = [schema.BufferT()]
+        self.model.operatorCodes = []
+        self.model.subgraphs = []
+        self.add_subgraph()
+
+    def add_subgraph(self):
+        self.graph = schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.model.subgraphs.append(self.graph)
+
+    def tensor(self, name, shape, dtype="float32", scale=None, zero=0, data=None, signature=None):
+        tensor = schema.TensorT()
+        tensor.name, tensor.shape, tensor.shapeSignature = name, list(shape), signature
+        tensor.type = getattr(schema.TensorType, dtype.upper())
+        if scale is not None:
+            tensor.quantization = schema.QuantizationParametersT()
+            tensor.quantization.scale = np.atleast_1d(scale).tolist()
+            tensor.quantization.zeroPoint = [zero] * len(tensor.quantization.scale)
+        if data is not None:
+            buffer = schema.BufferT()
+            buffer.data = np.frombuffer(np.asarray(data).astype(dtype).tobytes(), np.uint8)
+            tensor.buffer = len(self.model.buffers)
+            self.model.buffers.append(buffer)
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def operator(self, code, inputs, output, options=None, custom=None):
+        entry = schema.OperatorCodeT()
+        entry.builtinCode, entry.deprecatedBuiltinCode = code, min(code, 127)
+        entry.customCode = custom
+        operator = schema.OperatorT()
+        operator.opcodeIndex = len(self.model.operatorCodes)
+        operator.inputs, operator.outputs = inputs, [output]
+        if options:
+            operator.builtinOptions = options
+            operator.builtinOptionsType = getattr(
+                schema.BuiltinOptions, type(options).__name__[:-1]
+            )
+        self.model.operatorCodes.append(entry)
+        self.graph.operators.append(operator)
+        return output
+
+    def export(self, inputs, outputs, signature=None):
+        self.graph.inputs, self.graph.outputs = inputs, outputs
+        if signature:
+            definition = schema.SignatureDefT()
+            definition.signatureKey = signature
+            definition.subgraphIndex = len(self.model.subgraphs) - 1
+            definition.inputs = [schema.TensorMapT(f"in{i}", t) for i, t in enumerate(inputs)]
+            definition.outputs = [schema.TensorMapT(f"out{i}", t) for i, t in enumerate(outputs)]
+            self.model.signatureDefs = [*(self.model.signatureDefs or []), definition]
+        return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
+
+
+def classifier(dtype="float32", dynamic_batch=False, custom_tail=False):
+    """Dense, then softmax."""
+    rng, b = np.random.default_rng(0), Builder()
+    quantized, zero = dtype != "float32", 128 if dtype == "uint8" else 0
+
+    def activation(name, width, scale, zero):
+        signature = [-1, width] if dynamic_batch else None
+        return b.tensor(
+            name, [1, width], dtype, scale if quantized else None, zero, None, signature
+        )
+
+    x = activation("x", 16, 1 / 128, zero)
+    values = rng.integers(-100, 100, (8, 16))
+    weights = b.tensor(
+        "w", [8, 16], dtype, 1 / 64 if quantized else None, zero,
+        values + zero if quantized else values / 64,
+    )  # fmt: skip
+    bias_type, bias_scale = ("int32", 1 / 128 / 64) if quantized else ("float32", None)
+    bias = b.tensor("b", [8], bias_type, bias_scale, data=np.arange(8) % 2)
+    logits = activation("logits", 8, 1 / 16, zero)
+    b.operator(Op.FULLY_CONNECTED, [x, weights, bias], logits, schema.FullyConnectedOptionsT())
+    scores = activation("scores", 8, 1 / 256, zero - 128)
+    if custom_tail:
+        b.operator(Op.CUSTOM, [logits], scores, custom="PoseDecoder")
+    else:
+        b.operator(Op.SOFTMAX, [logits], scores, schema.SoftmaxOptionsT(beta=1.0))
+    return b.export([x], [scores])
+
+
+def depthwise_with_misplaced_bias_axis():
+    b, scales = Builder(), np.array([0.01, 0.02, 0.03, 0.04])
+    x = b.tensor("x", [1, 6, 6, 4], "int8", 0.5)
+    values = np.random.default_rng(0).integers(-100, 100, (1, 3, 3, 4))
+    weights = b.tensor("w", [1, 3, 3, 4], "int8", scales, data=values)
+    bias = b.tensor("b", [4], "int32", scales * 0.5, data=[1, 2, 3, 4])
+    for index in (weights, bias):
+        b.graph.tensors[index].quantization.quantizedDimension = 3
+    options = schema.DepthwiseConv2DOptionsT(strideW=1, strideH=1, depthMultiplier=1)
+    y = b.tensor("y", [1, 6, 6, 4], "int8", 4.0)
+    return b.export([x], [b.operator(Op.DEPTHWISE_CONV_2D, [x, weights, bias], y, options)])
+
+
+def any_width():
+    b = Builder()
+    x, y = (b.tensor(name, [1, 1], signature=[1, -1]) for name in "xy")
+    return b.export([x], [b.operator(Op.TANH, [x], y)])
+
+
+def two_signatures():
+    b = Builder()
+    x = b.tensor("x", [4])
+    b.export([x], [b.operator(Op.TANH, [x], b.tensor("y", [4]))], "encode")
+    b.add_subgraph()
+    x = b.tensor("x", [7])
+    return b.export([x], [b.operator(Op.ABS, [x], b.tensor("y", [7]))], "decode")
+
+
+def embedding():
+    b = Builder()
+    ids = b.tensor("ids", [1, 32], "int32")
+    table = b.tensor("table", [50, 4], data=np.arange(200))
+    rows = b.tensor("rows", [1, 32, 4])
+    return b.export([ids], [b.operator(Op.GATHER, [table, ids], rows, schema.GatherOptionsT())])

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iree_bench import arrays
+from iree_bench.check import inputs, reference
+from iree_bench.errors import UserError
+from iree_bench.signature import ELEMENTS, Tensor, TensorType
+
+
+def tensors(*types):
+    return [Tensor(f"in{i}", TensorType.parse(text)) for i, text in enumerate(types)]
+
+
+@given(
+    st.lists(st.integers(0, 30), max_size=3),
+    st.sampled_from([element for element in ELEMENTS if element != "i1"]),
+    st.lists(st.integers(0, 127), min_size=2, max_size=2).map(sorted),
+    st.integers(0, 9),
+)
+def test_inputs_are_valid_and_repeatable(shape, element, range_, case):
+    tensor = Tensor("x", TensorType(tuple(shape), element))
+    (first,), (second,) = (inputs.seeded_case([tensor], [range_], case) for _ in range(2))
+    assert (first.shape, first.dtype) == (tuple(shape), arrays.dtype_of(tensor.type))
+    assert np.all((range_[0] <= first) & (first <= range_[1]))
+    assert first.tobytes() == second.tobytes()
+
+
+def test_cases_and_inputs_differ():
+    pair = tensors("64xf32", "64xf32")
+    made = [each for case in range(6) for each in inputs.seeded_case(pair, [(-1, 1)] * 2, case)]
+    assert len({array.tobytes() for array in made}) == 12
+
+
+def test_some_cases_are_smooth_and_some_are_noise():
+    image = tensors("96x96xui8")
+    smooth, noise = (inputs.seeded_case(image, [(0, 255)], case)[0].astype(int) for case in (0, 1))
+    assert np.abs(np.diff(smooth)).mean() < 10 < 70 < np.abs(np.diff(noise)).mean()
+    assert (noise.min(), noise.max()) == (0, 255)
+
+
+def test_ranges():
+    found = tensors("f32", "i8", "ui8", "i1", "i64", "i32", "i32", "f32")
+    ranges = inputs.resolve_ranges(found, [("in6", (3, 4)), (7, (0, 0.5))], {"in5": 100})
+    assert ranges == [(-1, 1), (-128, 127), (0, 255), (0, 1), (0, 1), (0, 99), (3, 4), (0, 0.5)]
+
+
+@pytest.mark.parametrize("declared", [(1, (0, 1)), (-1, (0, 1)), ("mask", (0, 1))])
+def test_a_range_for_no_input_lists_them(declared):
+    with pytest.raises(UserError, match=r"one of: in0 \(4xi8\)"):
+        inputs.resolve_ranges(tensors("4xi8"), [declared], {})
+
+
+@pytest.mark.parametrize("range_", [(0, 255), (5, 4), (0.5, 1)])
+def test_a_range_must_fit_the_type(range_):
+    with pytest.raises(UserError, match="values of that type"):
+        inputs.resolve_ranges(tensors("4xi8"), [(0, range_)], {})
+
+
+def test_a_huge_input_is_refused_before_it_is_made():
+    with pytest.raises(UserError, match="smaller batch"):
+        inputs.seeded_case(tensors("1000000x1000000xf32"), [(0, 1)], 0)
+
+
+@pytest.mark.parametrize(
+    "json", ['{"atol": -1}', '{"rtol": "1e-4"}', '{"input_count": 0}', '{"input_ranges": [[0, 5]]}']
+)
+def test_a_malformed_setting_is_named(tmp_path, json):
+    (tmp_path / "check.json").write_text(json)
+    with pytest.raises(UserError, match="at `" + json.split('"')[1]):
+        reference.Settings.read(tmp_path / "check.json")

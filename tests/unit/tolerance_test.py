@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from iree_bench.check import tolerance
+from iree_bench.results.measurements import Tolerance
+
+VECTORS = st.lists(st.floats(-1e6, 1e6, width=32), min_size=4, max_size=4).map(np.float32)
+
+
+def passes(actual, expected, **kwargs):
+    return tolerance.within(actual, expected, tolerance.choose([expected], **kwargs))
+
+
+@given(VECTORS)
+def test_a_reference_matches_itself(expected):
+    assert passes(expected, expected)
+
+
+@given(VECTORS, st.integers(0, 3), st.sampled_from([np.nan, np.inf, -np.inf]))
+def test_nothing_excuses_nan_or_an_infinity(expected, position, value):
+    actual = expected.copy()
+    actual[position] = value
+    assert not passes(actual, expected, atol=1e30, rtol=1e30)
+
+
+@given(VECTORS, VECTORS, VECTORS, st.floats(0, 1e6))
+def test_no_fixed_answer_passes_a_telling_output(first, second, answer, atol):
+    allowed = Tolerance(atol, 0)
+    if tolerance.is_telling([first, second], allowed):
+        for fixed in (answer, (first + second) / 2):
+            assert not all(tolerance.within(fixed, each, allowed) for each in (first, second))
+
+
+@pytest.mark.parametrize("scale", [1e-19, 1, 1e9])
+def test_the_default_follows_the_outputs_scale(scale):
+    expected = np.float32([0, 1, -2, 3]) * np.float32(scale)
+    assert passes(expected + np.float32(1e-5 * scale), expected)
+    assert not passes(expected + np.float32(1e-2 * scale), expected)
+
+
+def test_a_huge_value_excuses_no_other():
+    expected = np.float32([-1e9, -np.inf, 1, 2, 3])
+    assert passes(expected, expected)
+    assert not passes(expected + np.float32([0, 0, 0.1, 0, 0]), expected)
+    assert not passes(np.float32([-1e9, 0, 1, 2, 3]), expected)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "int64"])
+def test_indices_must_be_exact(dtype):
+    expected, other = np.array([0, 1], dtype), np.array([1, 1], dtype)
+    assert not passes(other, expected, second_opinion=[other])
+
+
+def test_large_integers_must_be_exact():
+    assert not passes(np.int64([2**60 + 1]), np.int64([2**60]))
+
+
+def test_a_dequantized_output_may_be_one_step_off():
+    expected = np.float32([1, 2, 3])
+    assert passes(expected + np.float32(0.25), expected, step=0.25)
+    assert not passes(expected + np.float32(0.5), expected, step=0.25)
+
+
+def test_the_frameworks_own_disagreement_excuses_noise_but_not_bias():
+    rng = np.random.default_rng(0)
+    expected = rng.integers(-60, 60, 1000).astype(np.int8)
+    second, third = (expected + rng.normal(0, 5, 1000).round().astype(np.int8) for _ in range(2))
+    assert not passes(third, expected)
+    assert passes(third, expected, second_opinion=[second])
+    assert not passes(expected + np.int8(15), expected, second_opinion=[second])
+    assert not passes(third, expected, second_opinion=[second], atol=1)
+
+
+def test_a_second_opinion_with_nan_is_ignored():
+    expected = np.float32([1, 2])
+    assert not passes(expected + 1, expected, second_opinion=[np.float32([np.nan, 2])])
+
+
+def test_one_case_is_telling_unless_zeros_would_pass():
+    assert tolerance.is_telling([np.int8([72, -72])], Tolerance(1, 0))
+    assert not tolerance.is_telling([np.int8([1, 0])], Tolerance(1, 0))
