@@ -1,6 +1,7 @@
 """The rules of rules_iree_bench. See docs/rules.md."""
 
 load("//bench_rules/private:benchmark.bzl", _iree_benchmark = "iree_benchmark")
+load("//bench_rules/private:device.bzl", _iree_device = "iree_device")
 load("//bench_rules/private:import.bzl", _iree_import = "iree_import")
 load("//bench_rules/private:model.bzl", _iree_model = "iree_model")
 load("//bench_rules/private:module.bzl", _iree_module = "iree_module")
@@ -10,6 +11,7 @@ load("//bench_rules/private:toolchain.bzl", _iree_toolchain = "iree_toolchain")
 
 iree_benchmark = _iree_benchmark
 iree_benchmark_suite = _iree_benchmark_suite
+iree_device = _iree_device
 iree_import = _iree_import
 iree_model = _iree_model
 iree_module = _iree_module

@@ -7,11 +7,12 @@ iree_huggingface_file = huggingface_file
 iree_url_file = url_file
 iree_wheel_file = wheel_file
 
-def iree_bench_repositories(interpreter = None):
+def iree_bench_repositories(interpreter = None, qemu = None):
     """Declares the tools' repositories and registers the pinned IREE.
 
     Args:
       interpreter: Label of the Python that runs the tools. Defaults to the machine's.
+      qemu: Label of one of qemu-user's programs. Defaults to the machine's.
     """
-    tool_repositories(interpreter)
+    tool_repositories(interpreter, qemu)
     native.register_toolchains(str(Label("//bench_rules/private:pinned_iree_toolchain")))

@@ -1,17 +1,45 @@
 """iree_benchmark"""
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
+load(":emulation.bzl", "emulate")
+load(":explain.bzl", "explanation")
 load(":labels.bzl", "refuse")
 load(":plan.bzl", "PlanInfo", "benchmark_plan")
-load(":transitions.bzl", "probe_transition")
+load(":providers.bzl", "IreeDeviceInfo")
+load(":transitions.bzl", "run_transition")
 
 visibility("//bench_rules/...")
 
 # `external` makes a test really run each time, and `exclusive` makes it run alone.
 _TIMING_TAGS = ["exclusive", "external", "no-cache"]
 
+_HELPER = {"tags": ["manual"], "testonly": True, "visibility": ["//visibility:private"]}
+
+_RunInfo = provider(doc = "What a benchmark's test reads.", fields = {"files": "dict: the runner's flag to its File."})
+
+def _benchmark_run_impl(ctx):
+    plan = ctx.attr.plan[PlanInfo]
+    emulator = ctx.attr.device[0][IreeDeviceInfo].emulator
+    if not emulator:
+        return [_RunInfo(files = plan.files)]
+    emulation = emulate(ctx, plan, emulator)
+    steps = plan.steps | {"emulate": emulation.steps}
+    return [
+        DefaultInfo(files = depset([emulation.outcome])),
+        OutputGroupInfo(iree_explain = explanation(ctx, plan.settings["target"], plan.module, steps, emulation.files, [emulator.tool.files_to_run])),
+        _RunInfo(files = plan.files | {"emulation": emulation.outcome}),
+    ]
+
+_benchmark_run = rule(
+    implementation = _benchmark_run_impl,
+    attrs = {
+        "device": attr.label(cfg = run_transition, mandatory = True, doc = "A device, or a module for its default one."),
+        "plan": attr.label(mandatory = True, providers = [PlanInfo]),
+    },
+)
+
 def _iree_benchmark_test_impl(ctx):
-    files = ctx.attr.plan[PlanInfo].files
+    files = ctx.attr.run[_RunInfo].files
     command = [ctx.executable._runner.short_path] + ["--%s=%s" % (flag, file.short_path) for flag, file in files.items()]
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
@@ -21,8 +49,7 @@ def _iree_benchmark_test_impl(ctx):
 iree_benchmark_test = rule(
     implementation = _iree_benchmark_test_impl,
     attrs = {
-        "plan": attr.label(mandatory = True, providers = [PlanInfo]),
-        "probe": attr.label(cfg = probe_transition, mandatory = True),
+        "run": attr.label(mandatory = True, providers = [_RunInfo]),
         "_runner": attr.label(default = "//tools/iree_bench/run", cfg = "target", executable = True),
     },
     test = True,
@@ -47,7 +74,7 @@ def iree_benchmark(
       module: An iree_module.
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
       driver: `local-sync`, `local-task` or `cuda`. Defaults to the platform's first, or with `threads` to `local-task`.
-      threads: The number of local-task's workers. Defaults to one per core.
+      threads: The number of local-task's workers. Defaults to one per core, except on the emulator.
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: Metric name to its maximum, in the metric's unit.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
@@ -73,14 +100,14 @@ def iree_benchmark(
         module = module,
         run_config = run_config,
         threads = threads,
-        tags = ["manual"],
-        testonly = True,
-        visibility = ["//visibility:private"],
+        **_HELPER
     )
+
+    # Also its own, since the test's tags would keep its action out of the cache.
+    _benchmark_run(name = name + ".run", device = device or module, plan = name + ".plan", **_HELPER)
     iree_benchmark_test(
         name = name,
-        plan = name + ".plan",
-        probe = device or module,
+        run = name + ".run",
         tags = tags + _TIMING_TAGS,
         **kwargs
     )

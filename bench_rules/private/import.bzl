@@ -2,7 +2,7 @@
 
 load(":importer.bzl", "import_model")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
-load(":transitions.bzl", "import_transition")
+load(":transitions.bzl", "once_transition")
 
 visibility("//bench_rules/...")
 
@@ -20,7 +20,7 @@ def _iree_import_impl(ctx):
 iree_import = rule(
     implementation = _iree_import_impl,
     doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt.",
-    cfg = import_transition,
+    cfg = once_transition,
     attrs = {
         "flags": attr.string_list(doc = "For tosa-converter-for-tflite, iree-import-onnx or iree-opt, by the model's format."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),

@@ -3,7 +3,7 @@
 load(":importer.bzl", "choose_importer", "import_model", "run_importer")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
-load(":transitions.bzl", "import_transition")
+load(":transitions.bzl", "once_transition")
 
 visibility("//bench_rules/...")
 
@@ -53,7 +53,7 @@ def _iree_model_impl(ctx):
 
 _iree_model = rule(
     implementation = _iree_model_impl,
-    cfg = import_transition,
+    cfg = once_transition,
     attrs = {
         "check": attr.string(),
         "data": attr.label_list(allow_files = True),

@@ -1,7 +1,9 @@
 """iree_module"""
 
+load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "check_compile_flags")
+load(":explain.bzl", "explanation")
 load(":labels.bzl", "display")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
@@ -12,21 +14,22 @@ visibility("//bench_rules/...")
 def _compiler_resources(_os, _input_count):
     return {"cpu": 1, "memory": 1024}
 
-def describe_compile(module):
-    """What `bench explain` needs to repeat the compile."""
-    return {
-        "compiler": module.iree.compiler.path,
-        "flags": module.flags,
-        "metadata": module.imported.metadata.path,
-        "mlir": module.imported.mlir.path,
-        "vmfb": module.vmfb.basename,
-    }
+# IREE's linker, which adds the libcalls only if it can't do without. That leaves other modules as
+# plain IREE makes them, and the host code with which the compiler evaluates constants.
+_LINKER = """\
+#!/bin/sh
+root=${{0%{script}}}
+"${{root}}{lld}" "$@" 2>/dev/null || exec "${{root}}{lld}" "$@" "${{root}}{libcalls}"
+"""
 
-def explanation(ctx, steps, files):
-    """The output group that `bench explain` builds. It leaves out the compile, which may be what fails."""
-    file = ctx.actions.declare_file(ctx.label.name + ".explain.json")
-    ctx.actions.write(file, json.encode(steps))
-    return depset([file] + files)
+def _linker_with_libcalls(ctx, iree, libcalls):
+    """Returns the script, then what it reads."""
+    if not libcalls or not iree.linker:
+        return []
+    script = ctx.actions.declare_file(ctx.label.name + ".linker.sh")
+    text = _LINKER.format(libcalls = libcalls.path, lld = iree.linker.path, script = shell.quote(script.path))
+    ctx.actions.write(script, text, is_executable = True)
+    return [script, libcalls]
 
 def _compile(ctx, module):
     args = ctx.actions.args()
@@ -35,13 +38,14 @@ def _compile(ctx, module):
     args.add(module.imported.mlir, format = "--mlir=%s")
     args.add(module.vmfb, format = "--vmfb=%s")
     args.add(module.report, format = "--report=%s")
+    args.add_all(module.linker[:1], format_each = "--flag=--iree-llvmcpu-embedded-linker-path=%s")
     args.add_all(module.flags, format_each = "--flag=%s")
     if getattr(ctx.attr, "_may_fail", False):
         args.add("--may_fail")
     ctx.actions.run(
         executable = ctx.executable._compile,
         arguments = [args],
-        inputs = [module.imported.mlir],
+        inputs = [module.imported.mlir] + module.linker,
         tools = [module.iree.compiler_files],
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
@@ -51,27 +55,28 @@ def _compile(ctx, module):
     )
 
 def _iree_module_impl(ctx):
-    if ctx.attr._probe[BuildSettingInfo].value:
-        return []
+    platform = ctx.attr._platform[IreePlatformInfo]
+    if ctx.attr._for_run[BuildSettingInfo].value:
+        return [platform.device]
     check_compile_flags(ctx.label, ctx.attr.flags)
     imported = ctx.attr.src[IreeImportInfo]
-    platform = ctx.attr._platform[IreePlatformInfo]
+    iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else ctx.toolchains[TOOLCHAIN_TYPE].iree
     customised = ctx.attr.flags or ctx.attr.compiler or imported.flags
     module = IreeModuleInfo(
         flags = platform.flags + ctx.attr.flags,
         imported = imported,
-        iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else ctx.toolchains[TOOLCHAIN_TYPE].iree,
+        iree = iree,
+        linker = _linker_with_libcalls(ctx, iree, platform.libcalls),
         platform = platform,
         report = ctx.actions.declare_file(ctx.label.name + ".compile.json"),
         variant = ctx.attr.variant or (ctx.label.name if customised else "default"),
         vmfb = ctx.actions.declare_file(ctx.label.name + ".vmfb"),
     )
     _compile(ctx, module)
-    steps = {"compile": describe_compile(module), "target": display(ctx.label)}
     return [
         DefaultInfo(files = depset([module.vmfb])),
         OutputGroupInfo(
-            iree_explain = explanation(ctx, steps, [imported.mlir, imported.metadata]),
+            iree_explain = explanation(ctx, display(ctx.label), module),
             compile_report = [module.report],
         ),
         module,
@@ -93,7 +98,7 @@ def _module_rule(extra_attrs):
             "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags or a compiler, to the target's name."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
             "_platform": attr.label(default = ":target_platform"),
-            "_probe": attr.label(default = ":probe"),
+            "_for_run": attr.label(default = ":for_run"),
         },
         toolchains = [TOOLCHAIN_TYPE],
     )

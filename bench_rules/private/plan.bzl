@@ -1,15 +1,37 @@
 """Settles what a benchmark will run, and writes it down for the Python tools."""
 
 load(":compile_flags.bzl", "parse_flags")
+load(":explain.bzl", "explanation")
 load(":labels.bzl", "display", "refuse")
-load(":module.bzl", "describe_compile", "explanation")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
 
 visibility("private")
 
-PlanInfo = provider(doc = "What a benchmark reads.", fields = {"files": "dict: the runner's flag to its File."})
+PlanInfo = provider(
+    doc = "What a benchmark will do.",
+    fields = {
+        "files": "dict: the runner's flag to its File.",
+        "label": "Label: the benchmark's.",
+        "module": "IreeModuleInfo.",
+        "settings": "dict: the contents of the plan's file.",
+        "steps": "dict: for `bench explain`.",
+    },
+)
 
-_METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "kernel_instructions", "latency", "module_size", "peak_memory"]
+_METRICS = [
+    "code_size",
+    "compile_time",
+    "constant_size",
+    "dispatch_count",
+    "init_instructions",
+    "kernel_instructions",
+    "latency",
+    "modelled_critical_path",
+    "module_size",
+    "peak_memory",
+]
+
+_MAX_EMULATED_THREADS = 64
 
 # Run flags that would change what is checked or reported, and what to use in their place.
 _SET_BY_THE_RULE = {
@@ -64,8 +86,10 @@ def _benchmark_plan_impl(ctx):
     device = _choose_device(ctx, label, module.platform)
     driver = _choose_driver(ctx, label, module.platform)
 
-    plan = ctx.actions.declare_file(ctx.label.name + ".json")
-    ctx.actions.write(plan, json.encode({
+    if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
+        refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
+
+    settings = {
         "budgets": json.decode(ctx.attr.budgets),
         "device": device.name,
         "dispatch_repeats": dict(parse_flags(module.flags)).get("iree-hal-benchmark-dispatch-repeat-count"),
@@ -76,12 +100,14 @@ def _benchmark_plan_impl(ctx):
         "model": model.name,
         "platform": module.platform.name,
         "run_config": _run_config_name(ctx, driver),
-        "runtime_version": module.iree.runtime_version,
+        "runtime_version": device.runtime_version or module.iree.runtime_version,
         "skip_reason": device.skip_reason,
         "target": display(label),
         "threads": ctx.attr.threads or None,
         "variant": module.variant,
-    }))
+    }
+    plan = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(plan, json.encode(settings))
 
     run_files = {
         "benchmark_module": module.iree.benchmark_module,
@@ -89,15 +115,17 @@ def _benchmark_plan_impl(ctx):
         "reference": model.reference,
         "run_module": module.iree.run_module,
     }
-    steps = {
-        "compile": describe_compile(module),
-        "run": {name: file.path for name, file in run_files.items()},
-        "target": display(label),
-    }
+    steps = {"run": {name: file.path for name, file in run_files.items()}}
     return [
         DefaultInfo(files = depset([plan])),
-        OutputGroupInfo(iree_explain = explanation(ctx, steps, run_files.values() + [module.imported.mlir, module.imported.metadata])),
-        PlanInfo(files = run_files | {"metadata": module.imported.metadata, "report": module.report, "vmfb": module.vmfb}),
+        OutputGroupInfo(iree_explain = explanation(ctx, display(label), module, steps, run_files.values())),
+        PlanInfo(
+            files = run_files | {"metadata": module.imported.metadata, "report": module.report, "vmfb": module.vmfb},
+            label = label,
+            module = module,
+            settings = settings,
+            steps = steps,
+        ),
     ]
 
 benchmark_plan = rule(

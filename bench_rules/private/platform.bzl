@@ -1,10 +1,12 @@
 """iree_platform"""
 
 load(":compile_flags.bzl", "check_compile_flags")
-load(":device.bzl", "HOST_ARCHITECTURE")
+load(":device.bzl", "CPU_ARCHITECTURES")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
+load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "platform_fields_name")
+load(":zig.bzl", "zig_compiler_rt")
 
 visibility("//bench_rules/...")
 
@@ -18,7 +20,7 @@ _BACKENDS = {
         required = ["gpu"],
     ),
     "llvm-cpu": struct(
-        device = None,
+        device = Label("//platforms:emulator"),
         drivers = ["local-sync", "local-task"],
         fields = {
             "abi": "--iree-llvmcpu-target-abi=",
@@ -31,14 +33,32 @@ _BACKENDS = {
     ),
 }
 
-_ARCHITECTURES = ["aarch64", "riscv32", "riscv64", "x86_64"]
+def _compile_sample(ctx):
+    iree = ctx.toolchains[TOOLCHAIN_TYPE].iree
+    sample = ctx.actions.declare_file(ctx.label.name + ".vmfb")
+    ctx.actions.run(
+        executable = iree.compiler,
+        arguments = [ctx.actions.args().add(ctx.file._sample).add_all(ctx.attr.flags).add("-o", sample)],
+        inputs = [ctx.file._sample],
+        tools = [iree.compiler_files],
+        outputs = [sample],
+        mnemonic = "IreePlatform",
+        progress_message = "Finding the extensions of " + ctx.attr.platform_name,
+        toolchain = TOOLCHAIN_TYPE,
+    )
+    return sample
 
 def _platform_fields_impl(ctx):
     return [IreePlatformInfo(
         architecture = ctx.attr.architecture,
         device = ctx.attr.device[IreeDeviceInfo],
         drivers = ctx.attr.drivers,
+        emulation = struct(
+            cpu = ctx.attr.plain_cpu,
+            sample = _compile_sample(ctx) if ctx.attr.architecture.startswith("riscv") else None,
+        ),
         flags = ctx.attr.flags,
+        libcalls = ctx.file.libcalls,
         name = ctx.attr.platform_name,
     )]
 
@@ -49,15 +69,19 @@ _platform_fields = rule(
         "device": attr.label(providers = [IreeDeviceInfo]),
         "drivers": attr.string_list(),
         "flags": attr.string_list(),
+        "libcalls": attr.label(allow_single_file = True),
+        "plain_cpu": attr.string(doc = "The CPU's name, unless features change it."),
         "platform_name": attr.string(),
+        "_sample": attr.label(default = ":sample.mlir", allow_single_file = True),
     },
+    toolchains = [TOOLCHAIN_TYPE],
     provides = [IreePlatformInfo],
 )
 
 def _constraints(name, triple):
     parts = triple.split("-")
-    if parts[0] not in _ARCHITECTURES:
-        refuse(name, "triple = %r names no known architecture. Start it with one of %s." % (triple, _ARCHITECTURES))
+    if parts[0] not in CPU_ARCHITECTURES:
+        refuse(name, "triple = %r names no known architecture. Start it with one of %s." % (triple, CPU_ARCHITECTURES))
     os = "android" if "android" in triple else "linux" if "linux" in parts else "none"
     return [Label("@platforms//cpu:" + parts[0]), Label("@platforms//os:" + os)]
 
@@ -70,6 +94,8 @@ def iree_platform(
         cpu_features = [],
         gpu = None,
         flags = [],
+        libcalls = None,
+        device = None,
         constraint_values = [],
         **kwargs):
     """Declares a Bazel platform that IREE can compile for.
@@ -83,6 +109,9 @@ def iree_platform(
       cpu_features: llvm-cpu: features such as `["+m", "+v"]`.
       gpu: cuda: the GPU's architecture, such as `sm_80`.
       flags: More iree-compile flags for every module on this platform.
+      libcalls: llvm-cpu: whether to link in routines for what the CPU has no instruction for, such as
+        converting int64 to float. Defaults to True on riscv32.
+      device: Where its modules run by default. Defaults to the emulator or, for cuda, this machine's GPU.
       constraint_values: More constraints.
       **kwargs: For Bazel's `platform`.
     """
@@ -90,6 +119,8 @@ def iree_platform(
         refuse(name, "backend = %r is unknown. Use one of %s." % (backend, _BACKENDS.keys()))
     known = _BACKENDS[backend]
     fields = {"abi": abi, "cpu": cpu, "cpu_features": ",".join(cpu_features), "gpu": gpu, "triple": triple}
+    if libcalls and not triple:
+        refuse(name, "the %s backend has no use for libcalls. Remove it." % backend)
     for field, value in fields.items():
         if value and field not in known.fields:
             refuse(name, "the %s backend has no use for %s. Remove it." % (backend, field))
@@ -104,12 +135,17 @@ def iree_platform(
         constraint_values = [Label(":is_iree_platform")] + (_constraints(name, triple) if triple else []) + constraint_values,
         **kwargs
     )
+    libcalls = architecture == "riscv32" if libcalls == None else libcalls
+    if libcalls:
+        zig_compiler_rt(name + ".libcalls.o", architecture, cpu, cpu_features, tags = ["manual"], visibility = ["//visibility:private"])
     _platform_fields(
         name = platform_fields_name(name),
         architecture = architecture,
-        device = known.device or Label("//platforms:host" if architecture == HOST_ARCHITECTURE else "//platforms:none"),
+        device = device or known.device,
         drivers = known.drivers,
         flags = flags,
+        libcalls = name + ".libcalls.o" if libcalls else None,
+        plain_cpu = None if cpu_features else cpu,
         platform_name = name,
         tags = ["manual"],
         # Modules reach it through a setting in this repository.

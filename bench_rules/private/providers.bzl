@@ -29,7 +29,9 @@ IreePlatformInfo = provider(
         "architecture": "str: the triple's first part, or the backend's name where there is no triple.",
         "device": "Opaque: where its modules run by default.",
         "drivers": "list of str: the runtime drivers that can run its modules. The first is the default.",
+        "emulation": "Opaque: what the emulator's CPU is derived from.",
         "flags": "list of str: what selects it in iree-compile.",
+        "libcalls": "File: an object file of routines to link into its kernels, or None.",
         "name": "str: the platform's name in results.",
     },
 )
@@ -40,6 +42,7 @@ IreeModuleInfo = provider(
         "flags": "list of str: iree-compile's flags, the platform's included.",
         "imported": "IreeImportInfo: what was compiled.",
         "iree": "Opaque: the compiler, and the runtime that matches it.",
+        "linker": "Opaque: the files that add the platform's libcalls.",
         "platform": "IreePlatformInfo: what it was compiled for.",
         "report": "File: JSON with the compile's statistics. It holds a time, so no two builds give the same one.",
         "variant": "str: the name, in results, of its choice of flags and compiler.",
@@ -51,7 +54,9 @@ IreeDeviceInfo = provider(
     doc = "Where a module runs.",
     fields = {
         "architectures": "list of str: the platforms' architectures that it runs.",
+        "emulator": "struct: iree_device's attributes and tools, or None for hardware.",
         "name": "str: the device's name in results.",
+        "runtime_version": "str: of the device's own runtime, or None if it uses the toolchain's.",
         "skip_reason": "str: why it can't be used in this invocation, or None.",
     },
 )
@@ -62,6 +67,7 @@ IreeToolchainInfo = provider(
         "benchmark_module": "File: iree-benchmark-module.",
         "compiler": "File: iree-compile.",
         "compiler_files": "depset of File: all that compiling needs.",
+        "linker": "File: iree-lld, or None if the compiler has none beside it.",
         "run_module": "File: iree-run-module.",
         "runtime_version": "str: shown in results.",
     },

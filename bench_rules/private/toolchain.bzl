@@ -11,6 +11,7 @@ def _iree_toolchain_impl(ctx):
         benchmark_module = ctx.file.benchmark_module,
         compiler = ctx.file.compiler,
         compiler_files = depset([ctx.file.compiler] + ctx.files.compiler_data),
+        linker = ([file for file in ctx.files.compiler_data if file.basename == "iree-lld"] + [None])[0],
         run_module = ctx.file.run_module,
         runtime_version = ctx.attr.runtime_version,
     )

@@ -8,24 +8,25 @@ visibility("private")
 
 _PLATFORMS = "//command_line_option:platforms"
 _SELECTED_PLATFORM = str(Label(":selected_platform"))
-_PROBE = str(Label(":probe"))
+_FOR_RUN = str(Label(":for_run"))
 
 # IREE's output doesn't depend on `-c opt`.
 _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
 
-_IMPORT_SETTINGS = _ONE_MODE | {
-    _PLATFORMS: [Label(":import_platform")],
-    _PROBE: False,
+_ONCE_SETTINGS = _ONE_MODE | {
+    _PLATFORMS: [Label(":once_platform")],
+    _FOR_RUN: False,
     _SELECTED_PLATFORM: Label(":stock_platform"),
 }
 
-def _import_transition_impl(_settings, _attr):
-    return _IMPORT_SETTINGS
+def _once_transition_impl(_settings, _attr):
+    return _ONCE_SETTINGS
 
-import_transition = transition(
-    implementation = _import_transition_impl,
+# For models, and all else that is the same on every platform.
+once_transition = transition(
+    implementation = _once_transition_impl,
     inputs = [],
-    outputs = _IMPORT_SETTINGS.keys(),
+    outputs = _ONCE_SETTINGS.keys(),
 )
 
 def platform_fields_name(platform_name):
@@ -45,10 +46,10 @@ module_transition = transition(
     outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM],
 )
 
-def _probe_transition_impl(_settings, _attr):
-    return {_PROBE: True}
+def _run_transition_impl(_settings, _attr):
+    return {_FOR_RUN: True}
 
-# Bazel skips a test only if a dependency is incompatible, yet a module must build without its
-# device. So a benchmark depends on its module a second time, through this. In that configuration an
-# absent device is incompatible, and the module has no actions.
-probe_transition = transition(implementation = _probe_transition_impl, inputs = [], outputs = [_PROBE])
+# A module must build without its device, yet Bazel skips a test only if a dependency is incompatible.
+# So a benchmark depends on its module a second time, through this. Here the module has no actions
+# and stands for its device, which brings its tools if it is there, and is incompatible if not.
+run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN])

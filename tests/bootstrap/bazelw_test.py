@@ -28,6 +28,7 @@ def bare_path(tmp_path):
 
 def start(home, *arguments, **variables):
     defaults = {"IREE_BENCH_HOME": str(home), "IREE_BENCH_BOOTSTRAP": "auto"}
+    defaults["IREE_BENCH_QEMU"] = ""
     return subprocess.Popen(
         [BAZELW, *arguments],
         cwd=home.parent,
@@ -97,3 +98,13 @@ def test_it_survives_a_kill_and_then_two_runs_at_once(home):
     assert "".join(outputs).count("installing Bazel 7") == 1
     assert "waiting for another bazelw" in "".join(outputs)
     assert "bazel 7.7.1" in subprocess.check_output([home / "bin/bazelisk", "--version"], text=True)
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="No apt.")
+@pytest.mark.skipif(bool(shutil.which("qemu-riscv64")), reason="This machine has a QEMU.")
+def test_the_bazelisk_route_gets_a_qemu_too(home, tmp_path):
+    stand_in_bazelisk(tmp_path, 'echo "$IREE_BENCH_QEMU"')
+    status, output = finish(start(home, "build", PATH=f"{tmp_path}:{os.environ['PATH']}"))
+    assert status == 0
+    assert Path(output.splitlines()[-1], "qemu-riscv32").is_file()
+    assert not list(home.glob("bazel*"))

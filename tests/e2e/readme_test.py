@@ -10,12 +10,12 @@ def test_the_example(workspace):
 
     workspace.bazel("build", "//:edge_modules")
 
-    assert "3 tests pass and 4 were skipped" in workspace.bazel("test", "//:all").stdout
+    assert "5 tests pass and 2 were skipped" in workspace.bazel("test", "//:all").stdout
     results = workspace.results("//:kws_test", "//:edge")
     assert results["kws_test"]["check"]["verdict"] == "verified"
     assert {(each["platform"], each["status"]) for each in results.values()} == {
         ("x86_64", "ok"),
-        ("riscv64", "skipped"),
+        ("riscv64", "ok"),
         ("cuda", "skipped"),
     }
 

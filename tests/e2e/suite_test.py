@@ -48,7 +48,7 @@ def test_tags_select_from_the_matrix(workspace):
     results = workspace.results("//suites:matrix", flags=["--test_tag_filters=o3,-sync"])
     assert {result["id"]: result["status"] for result in results.values()} == {
         "m/x86_64/o3/host/2t": "ok",
-        "m/riscv32/o3/none/2t": "skipped",
+        "m/riscv32/o3/emulator/2t": "ok",
     }
     measured = results["matrix_m_x86_64_o3_2t"]
     assert (measured["driver"], measured["threads"]) == ("local-task", 2)

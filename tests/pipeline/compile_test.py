@@ -6,7 +6,7 @@ import pytest
 from iree_bench.compile.compiler import compile_module
 from iree_bench.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
-from tests.support.pipeline import COMPILER, HOST, Pipeline, script
+from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline, script
 
 SCALE = """
 func.func @f(%x: tensor<512xi32>) -> tensor<512xi32> {
@@ -74,7 +74,17 @@ def test_a_real_crash_gives_the_command_that_repeats_it(mlir, vmfb):
 @pytest.mark.parametrize(("signal", "killed"), [("ABRT", False), ("KILL", True)])
 def test_half_a_module_is_not_left_behind(mlir, vmfb, tmp_path, signal, killed):
     faulty = script(tmp_path, f'for last; do :; done; echo half >"$last"; kill -{signal} $$')
-    assert refusal(faulty, mlir, HOST, vmfb).killed == killed
+    assert refusal(faulty, mlir, HOST, vmfb).repeatable != killed
+
+
+def test_a_missing_library_call_is_explained(tmp_path, vmfb):
+    floats = (
+        SCALE.replace("i32", "f32").replace("muli", "mulf").replace(str(list(range(512))), "3.0")
+    )
+    no_fpu = ["triple=riscv64", "cpu=generic-rv64", "cpu-features=+m"]
+    flags = [*CPU, *(f"--iree-llvmcpu-target-{flag}" for flag in no_fpu)]
+    with pytest.raises(UserError, match="undefined symbol: __mulsf3(.|\n)*libcalls = True"):
+        compile_module(COMPILER, Pipeline(MlirModel, tmp_path, floats).imported(), flags, vmfb)
 
 
 def test_a_page_of_ir_is_cut_short(mlir, vmfb, tmp_path):

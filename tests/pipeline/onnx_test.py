@@ -2,14 +2,13 @@ import functools
 import io
 import zipfile
 
-import numpy as np
 import onnx
 import pytest
 
 from iree_bench.errors import UserError
 from iree_bench.importers.onnx_importer import OnnxModel
 from tests.support import onnx_models as models
-from tests.support.pipeline import CPU, Pipeline
+from tests.support.pipeline import Pipeline
 
 
 @pytest.fixture
@@ -70,22 +69,6 @@ def test_token_ids_cover_their_table(load):
 def test_ids_outside_the_table_are_refused(load):
     with pytest.raises(UserError, match="onnxruntime .* can't run the model"):
         load(models.embedding()).refer(input_ranges=[("ids", (0, 5000))])
-
-
-def test_int64_to_float_links_on_rv32(load):
-    rv32 = ["triple=riscv32-unknown-elf", "cpu=generic-rv32", "abi=ilp32", "cpu-features=+m,+f"]
-    model = load(models.int64_to_float())
-    model.compile([*CPU, *(f"--iree-llvmcpu-target-{flag}" for flag in rv32)])
-    assert model.types() == [["64xi64"], ["64xf32"]]
-    assert b"embedded-elf-riscv_32" in model.files.vmfb.read_bytes()
-
-
-def test_int64_to_float_keeps_its_values(load):
-    small = np.r_[np.arange(-30, 30), -(2**31), 2**31 - 1, 2**24 + 1, -(2**24) - 1]
-    large = np.random.default_rng(0).integers(-(2**62), 2**62, 64) >> np.arange(64) // 2
-    model = load(models.int64_to_float())
-    assert model.refer([[small]], atol=0, rtol=0).verdict() == "verified"
-    assert model.refer([[large]], atol=0, rtol=2**-22).verdict() == "verified"
 
 
 def test_external_data(tmp_path, split):

@@ -29,11 +29,6 @@ def dense(batch=1, tail=("Softmax", ""), **kwargs):
     return build(nodes, *shapes, {"w": weights}, **kwargs)
 
 
-def int64_to_float():
-    cast = helper.make_node("Cast", ["x"], ["y"], to=FLOAT)
-    return build([cast], [("x", INT64, [64])], [("y", FLOAT, [64])])
-
-
 def embedding():
     table = np.arange(200, dtype=np.float32).reshape(50, 4)
     gather = helper.make_node("Gather", ["table", "ids"], ["y"])

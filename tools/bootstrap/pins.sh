@@ -6,6 +6,8 @@ PYTHON_VERSION=3.11.17
 BAZELISK_VERSION=1.28.1
 BAZELISK_SHA256=77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734
 
+QEMU_SUITE=bookworm # It has 7.2. Later suites build qemu-user without plugins, so it can't count.
+
 DEBIAN_SUITE=forky
 # Module, Debian package, its folder under /usr/share/bazel, and the versions that work.
 # Debian keeps only a suite's latest build, so an exact pin would soon be gone.

@@ -1,6 +1,7 @@
 """Errors that a user can act on."""
 
 import contextlib
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -16,15 +17,30 @@ class UserError(Exception):
         self.cause = cause
         self.remedy = remedy
 
+    @property
+    def repeatable(self) -> bool:
+        """Whether the same inputs would give it again, so that it may be cached as a result."""
+        return True
+
+
+class Interruption(UserError):  # noqa: N818
+    """A kill, a hang or a broken machine."""
+
+    @property
+    def repeatable(self) -> bool:
+        return False
+
 
 @contextlib.contextmanager
 def reported_for(target: str, exit_code: int = 1) -> Iterator[None]:
-    """Ends the program on a UserError, naming the target."""
+    """Ends the program on a UserError, naming the target, and on Ctrl-C."""
     try:
         yield
     except UserError as error:
         print(f"{target}: {error}", file=sys.stderr)
         sys.exit(exit_code)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
 
 
 def shorten(message: object) -> str:

@@ -7,15 +7,17 @@ import resource
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from iree_bench.errors import UserError, shorten
 
 Command = Sequence[str | Path]
 
 # A diagnostic can quote a whole model.
-_MAX_STDERR_BYTES = 1 << 20
+_MAX_OUTPUT_BYTES = 4 << 20
+_WATCH_SECONDS = 1
 _MAX_SUMMARY_LINES = 4
 _CAUSE = re.compile(r"error|unknown|did you mean|assertion|[A-Z_]{7,};", re.IGNORECASE)
 _NOISE = re.compile(r"\s*#\d+ 0x|Traceback|  File \"|.*FLAGS ERROR|.*: note: ")
@@ -34,19 +36,25 @@ class ToolError(UserError):
     """A tool ended badly."""
 
     def __init__(self, tool: str, status: int, stderr: str, remedy: str) -> None:
-        ending = f"exited with {status}" if status > 0 else f"died of {_signal_name(-status)}"
+        ending = describe_ending(status)
         lines = summarize(stderr)
         super().__init__("\n  ".join([f"{tool} {ending}{':' if lines else '.'}", *lines]), remedy)
         self.status = status
 
     @property
-    def killed(self) -> bool:
-        """Whether something outside ended it, so that another try may end otherwise."""
-        return self.status < 0 and -self.status not in _CRASHES
+    def repeatable(self) -> bool:
+        return self.status > 0 or is_crash(self.status)
 
 
-def _signal_name(number: int) -> str:
-    return next((s.name for s in signal.Signals if s == number), f"signal {number}")
+def is_crash(status: int) -> bool:
+    """Whether a process ended by its own fault, and not by a kill."""
+    return -status in _CRASHES
+
+
+def describe_ending(status: int) -> str:
+    if status >= 0:
+        return f"exited with {status}"
+    return f"died of {next((s.name for s in signal.Signals if s == -status), f'signal {-status}')}"
 
 
 def summarize(stderr: str) -> list[str]:
@@ -62,30 +70,58 @@ def _children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def run(command: Command, *, remedy: str, name: str = "", cwd: Path | None = None) -> Finished:
-    """Runs a tool to its end. If it fails, the error offers `remedy`."""
+def _wait(process: subprocess.Popen[bytes], watch: Callable[[], None] | None) -> None:
+    try:
+        while True:
+            try:
+                process.wait(_WATCH_SECONDS if watch else None)
+                return
+            except subprocess.TimeoutExpired:
+                if watch:
+                    watch()
+    finally:
+        process.kill()
+        process.wait()
+
+
+def run(
+    command: Command,
+    *,
+    remedy: str,
+    name: str = "",
+    cwd: Path | None = None,
+    environment: Mapping[str, str] = {},
+    watch: Callable[[], None] | None = None,
+) -> Finished:
+    """Runs a tool to its end. If it fails, the error offers `remedy`.
+
+    `environment` adds to this program's. `watch` is called every second, and may raise to end it.
+    """
     name = name or Path(command[0]).name
     cpu_before = _children_cpu_seconds()
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         try:
-            process = subprocess.run(
+            process = subprocess.Popen(
                 command,
                 cwd=cwd,
                 # Symbolizing a crash takes LLVM seconds, and the trace isn't shown.
-                env=os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
+                env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **environment},
                 stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                check=False,
+                stdout=stdout,
+                stderr=stderr,
             )
         except OSError as error:
             raise UserError(
                 f"{name} can't be started: {error.strerror}.",
                 "Check that it is an executable for this machine.",
             ) from error
-        log.seek(0)
-        stderr = log.read(_MAX_STDERR_BYTES).decode(errors="replace")
+        _wait(process, watch)
+        finished = Finished(_head(stdout), _head(stderr), _children_cpu_seconds() - cpu_before)
     if process.returncode:
-        raise ToolError(name, process.returncode, stderr, remedy)
-    stdout = process.stdout.decode(errors="replace")
-    return Finished(stdout, stderr, _children_cpu_seconds() - cpu_before)
+        raise ToolError(name, process.returncode, finished.stderr, remedy)
+    return finished
+
+
+def _head(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(_MAX_OUTPUT_BYTES).decode(errors="replace")

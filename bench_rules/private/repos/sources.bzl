@@ -27,7 +27,7 @@ def _download(rctx, urls, file, origin):
         fail("%s: sha256 = %r isn't 64 hex digits. Leave it out once to get the right one." % (name, sha256))
     if not sha256 and all([url.startswith("http:") for url in urls]):
         fail("%s has no checksum, and Bazel won't use plain HTTP without one. Run sha256sum on a copy of %s that you trust, and add sha256." % (name, origin))
-    result = rctx.download(urls, "file/" + file, sha256 = sha256, auth = get_auth(rctx, urls), allow_fail = True)
+    result = rctx.download(urls, "file/" + file, sha256 = sha256, executable = True, auth = get_auth(rctx, urls), allow_fail = True)
     if not result.success:
         fail("%s: can't get %s%s. Bazel's warning above has the cause. Correct the source, or the checksum if the file was meant to change." % (
             name,

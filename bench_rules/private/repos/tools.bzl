@@ -1,6 +1,7 @@
 """The repositories that the tools run from. Each is fetched only when a target needs it."""
 
 load(":python.bzl", "python_repository")
+load(":qemu.bzl", "qemu_repository")
 load(":wheels.bzl", "wheels_repository")
 
 visibility("//bench_rules/...")
@@ -11,13 +12,16 @@ _ENVIRONMENTS = ["cli", "compile", "mlir", "onnx", "run", "test", "tflite"]
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"
 
-def tool_repositories(interpreter):
-    """Declares the interpreter's and the wheels' repositories.
+def tool_repositories(interpreter, qemu):
+    """Declares the repositories of the interpreter, QEMU and the wheels.
 
     Args:
       interpreter: Label of a Python executable, or None for the machine's.
+      qemu: Label of one of qemu-user's programs, or None for the machine's.
     """
     python_repository(name = "iree_bench_python", interpreter = interpreter)
+    qemu_repository(name = "iree_bench_qemu", binary = qemu)
+    _wheels("zig", precompile = False)
     for environment in _ENVIRONMENTS:
         _wheels(environment)
 

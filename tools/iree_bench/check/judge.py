@@ -8,8 +8,7 @@ import numpy as np
 from iree_bench import arrays
 from iree_bench.arrays import Array
 from iree_bench.check import manifest, tolerance
-from iree_bench.results.measurements import Tolerance
-from iree_bench.results.schema import Check, OutputCheck, Verdict
+from iree_bench.results.measurements import Check, OutputCheck, Tolerance, Verdict
 from iree_bench.signature import Tensor
 
 _WEAK = (

@@ -37,7 +37,3 @@ def input_file(folder: Path, case: int, index: int) -> Path:
 
 def output_file(folder: Path, case: int, index: int) -> Path:
     return folder / f"case{case}_output{index}.bin"
-
-
-def output_files(folder: Path, case: int, count: int) -> list[Path]:
-    return [output_file(folder, case, index) for index in range(count)]

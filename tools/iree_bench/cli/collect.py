@@ -3,8 +3,9 @@
 import subprocess
 import zipfile
 from collections.abc import Sequence
+from pathlib import Path
 
-from iree_bench.cli import events
+from iree_bench.cli import events, progress
 from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, working_directory
 from iree_bench.errors import UserError
 from iree_bench.results.schema import Result, parse_results
@@ -63,7 +64,8 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
     # Stamped here and not by the test, so that no cached result can carry a stale commit.
     commit = _git("rev-parse", "--verify", "HEAD")
     dirty = bool(commit and _git("status", "--porcelain", "--untracked-files=no"))
-    exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
+    with progress.shown(Path(bazel.output("info", "output_path"))):
+        exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
 
     results: list[Result] = []
     silent: dict[str, list[events.TestRun | None]] = {}

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench.check import manifest
 from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label
 from iree_bench.errors import UserError, shorten
 from iree_bench.importers.metadata import Metadata
+from iree_bench.run import cases
 from iree_bench.run.plan import Plan
 
 HELP = "Print the bare commands that reproduce a module or a benchmark."
@@ -22,6 +22,7 @@ class _Compile(msgspec.Struct):
     compiler: str
     flags: list[str]
     metadata: str
+    linker: str | None
     mlir: str
     vmfb: str
 
@@ -33,12 +34,19 @@ class _Run(msgspec.Struct):
     run_module: str
 
 
+class _Emulate(msgspec.Struct):
+    tool: str
+    files: list[tuple[str, str]]
+    settings: list[tuple[str, str]]
+
+
 class _Steps(msgspec.Struct):
     """The rules' iree_explain output group. Paths are from the execution root."""
 
     target: str
     compile: _Compile
     run: _Run | None = None
+    emulate: _Emulate | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,28 +66,40 @@ def _script(steps: _Steps, locate: Callable[[str], Path]) -> Iterator[str]:
     vmfb = Path(steps.compile.vmfb)
     yield _comment(f"{steps.target}\nCompile. {metadata.importer} made the input from the source.")
     compiler, mlir = locate(steps.compile.compiler), locate(steps.compile.mlir)
-    yield _command([str(compiler), str(mlir), *steps.compile.flags, f"-o={vmfb}"])
+    flags = steps.compile.flags
+    if steps.compile.linker:
+        flags = [f"--iree-llvmcpu-embedded-linker-path={locate(steps.compile.linker)}", *flags]
+    yield _command([str(compiler), str(mlir), *flags, f"-o={vmfb}"])
     if steps.run is None:
         return
 
     plan, reference = Plan.read(locate(steps.run.plan)), locate(steps.run.reference)
     if plan.skip_reason:
         yield _comment(f"\nThe rest is skipped here. {plan.skip_reason}")
-    invocations = plan.invocations(vmfb, metadata.signature.function, reference)
+    if steps.emulate:
+        yield _comment("\nCheck and count under QEMU. Add --profile to see where the time goes.")
+        arguments = (f"--{name}={value}" for name, value in steps.emulate.settings)
+        files = (f"--{name}={locate(path)}" for name, path in steps.emulate.files)
+        own = [f"--vmfb={vmfb}", f"--outcome={vmfb.stem}.outcome.json"]
+        yield _command([str(locate(steps.emulate.tool)), *arguments, *files, *own])
+        return
+
+    runs = cases.runs(plan.invocation(vmfb, metadata.signature.function), reference, Path())
     yield _comment(f"\nCheck. The expected outputs have the same names in {reference}")
     for index, tensor in enumerate(metadata.signature.outputs):
         yield _comment(f"  output{index} is {shorten(tensor)}")
-    for case, invocation in enumerate(invocations):
-        outputs = manifest.output_files(Path(), case, len(metadata.signature.outputs))
+    for invocation, outputs in runs:
         yield _command(invocation.run_command(locate(steps.run.run_module), outputs))
     yield _comment("\nMeasure. This gives one sample of the latency.")
-    yield _command(invocations[0].benchmark_command(locate(steps.run.benchmark_module)))
+    yield _command(runs[0][0].benchmark_command(locate(steps.run.benchmark_module)))
 
 
 def _explainable(bazel: Bazel, pattern: str) -> list[str]:
     listed = bazel.output("query", f'"{pattern}" + tests("{pattern}")', "--output=label_kind")
     kinds = {label: kind for kind, _, label in (line.split(" ", 2) for line in listed.splitlines())}
-    labels = [plan_label(label) for label, kind in kinds.items() if kind == BENCHMARK_KIND]
+    benchmarks = [label for label, kind in kinds.items() if kind == BENCHMARK_KIND]
+    # Only its plan can be built for a skipped benchmark, and only its run knows of the emulator.
+    labels = [*map(plan_label, benchmarks), *(f"{label}.run" for label in benchmarks)]
     labels += [label for label, kind in kinds.items() if kind in _MODULE_KINDS]
     if not labels:
         raise UserError(
@@ -90,7 +110,8 @@ def _explainable(bazel: Bazel, pattern: str) -> list[str]:
 
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
     labels = _explainable(bazel, arguments.target)
-    exit_code, built = bazel.observe("build", labels, "--output_groups=iree_explain", quiet=True)
+    options = ["--output_groups=iree_explain", "--skip_incompatible_explicit_targets"]
+    exit_code, built = bazel.observe("build", labels, *options, quiet=True)
     if exit_code:
         raise UserError(f"The inputs of {arguments.target} can't be built.", "The error is above.")
     root = Path(bazel.output("info", "execution_root"))
@@ -99,6 +120,9 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
         # The execution root's own links to repositories last only until the next build.
         return (root.parents[1] if path.startswith("external/") else root) / path
 
-    for file in sorted(path for path in built.files if path.name.endswith(".explain.json")):
-        print(*_script(msgspec.json.decode(file.read_bytes(), type=_Steps), locate), "", sep="\n")
+    files = [path for path in built.files if path.name.endswith(".explain.json")]
+    found = [msgspec.json.decode(file.read_bytes(), type=_Steps) for file in files]
+    found.sort(key=lambda steps: (steps.target, bool(steps.emulate)))
+    for steps in {steps.target: steps for steps in found}.values():
+        print(*_script(steps, locate), "", sep="\n")
     return 0

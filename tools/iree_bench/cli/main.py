@@ -1,7 +1,6 @@
 """Runs and explains IREE benchmarks. Whatever follows a `--` goes to Bazel."""
 
 import argparse
-import signal
 import sys
 
 from absl import app
@@ -26,11 +25,8 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    try:
-        with errors.reported_for(f"bench {arguments.command}", _BAD_INPUT):
-            sys.exit(_COMMANDS[arguments.command].main(arguments, Bazel(arguments.bazel_flags)))
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+    with errors.reported_for(f"bench {arguments.command}", _BAD_INPUT):
+        sys.exit(_COMMANDS[arguments.command].main(arguments, Bazel(arguments.bazel_flags)))
 
 
 if __name__ == "__main__":

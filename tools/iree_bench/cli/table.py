@@ -17,6 +17,8 @@ from iree_bench.results.units import format_value
 _NAMES = {"Model": "model", "Platform": "platform", "Variant": "variant", "Run": "run_config"}
 _METRICS = {
     "Latency": "latency",
+    "Instructions": "kernel_instructions",
+    "Critical path (model)": "modelled_critical_path",
     "Peak memory": "peak_memory",
     "Module": "module_size",
     "Dispatches": "dispatch_count",
@@ -45,14 +47,15 @@ def _table(results: Sequence[Result]) -> Table:
     if all(result.variant == "default" for result in results):
         del names["Variant"]
     table = Table(*names, "Check", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for heading in _METRICS:
+    metrics = {h: name for h, name in _METRICS.items() if any(name in r.metrics for r in results)}
+    for heading in metrics:
         table.add_column(heading, justify="right")
     for result in results:
         # As Text, since rich would read brackets in a plain string as markup.
         table.add_row(
             *(Text(getattr(result, field) or "") for field in names.values()),
             Text(_outcome(result), _STYLES.get(_outcome(result), "yellow")),
-            *(Text(_cell(result.metrics.get(name))) for name in _METRICS.values()),
+            *(Text(_cell(result.metrics.get(name))) for name in metrics.values()),
         )
     return table
 
@@ -64,7 +67,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         target = result.target or result.id
         targets_by_id[result.id].add(target)
-        if note := result.known_failure or result.reason or (result.check and result.check.note):
+        main_note = result.known_failure or result.reason or (result.check and result.check.note)
+        for note in filter(None, [main_note, result.note]):
             targets_by_note[_outcome(result), note].append(target)
     for id_, targets in targets_by_id.items():
         if len(targets) > 1:

@@ -18,6 +18,10 @@ from iree_bench.results.measurements import Metric
 _MISTYPED_TARGET = re.compile(
     r"^(?:note: )?(.*) \(ignoring (feature|processor|target-abi)\)", re.MULTILINE
 )
+_MISSING_LIBCALL = (
+    "The CPU has no instruction for that operation, and IREE links no library that does it."
+    " Give the iree_platform the extension (such as +f or +d), or set its libcalls = True."
+)
 
 
 def _version(compiler: Path) -> str:
@@ -36,9 +40,14 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
         quiet = "--mlir-print-op-on-diagnostic=false"
-        finished = process.run(
-            [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
-        )
+        try:
+            finished = process.run(
+                [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
+            )
+        except process.ToolError as error:
+            if "undefined symbol: __" in error.cause:
+                raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{remedy}") from error
+            raise
         if mistyped := _MISTYPED_TARGET.search(finished.stderr):
             raise UserError(f"{mistyped[1]}.", remedy)
         if not partial.exists() or not partial.stat().st_size:

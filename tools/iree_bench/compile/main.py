@@ -4,7 +4,7 @@ from pathlib import Path
 
 from absl import app, flags
 
-from iree_bench import errors, files, process
+from iree_bench import errors, files
 from iree_bench.compile.compiler import compile_module
 from iree_bench.compile.report import CompileReport
 
@@ -22,9 +22,9 @@ def main(_argv: list[str]) -> None:
     with errors.reported_for(_TARGET.value):
         try:
             report = compile_module(Path(_COMPILER.value), Path(_MLIR.value), _FLAGS.value, vmfb)
-        except process.ToolError as error:
+        except errors.UserError as error:
             # A kill says nothing about the compiler, so it must never be cached.
-            if error.killed or not _MAY_FAIL.value:
+            if not (error.repeatable and _MAY_FAIL.value):
                 raise
             vmfb.touch()
             report = CompileReport(failure=str(error))

@@ -13,8 +13,8 @@ from iree_bench.arrays import Array
 from iree_bench.errors import UserError
 from iree_bench.importers import action, iree_wheel
 from iree_bench.importers.model import Cases, Declaration, Model, package_version
-from iree_bench.run import runtime
 from iree_bench.run.commands import Invocation
+from iree_bench.run.runtime import Runtime
 from iree_bench.signature import Signature, Tensor, TensorType
 from iree_bench.sources import formats
 from iree_bench.sources.source import Source
@@ -128,7 +128,9 @@ class MlirModel(Model):
             for tensor in self.signature.outputs
         }
         invocation = Invocation(vmfb, self.signature.function, inputs)
-        runtime.infer(iree_wheel.runtime_tool("iree-run-module"), invocation, list(outputs))
+        run_module = iree_wheel.runtime_tool("iree-run-module")
+        benchmark_module = iree_wheel.runtime_tool("iree-benchmark-module")
+        Runtime(run_module, benchmark_module).infer(invocation, list(outputs))
         return [_read_output(path, type_) for path, type_ in outputs.items()]
 
     def source_sha256(self) -> str:

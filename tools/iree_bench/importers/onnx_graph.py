@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import onnx
-from onnx import TensorProto, helper
+from onnx import helper
 
 from iree_bench.errors import UserError
 from iree_bench.importers.model import custom_operator, unknown_output
@@ -109,42 +109,3 @@ def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
         for node in graph.node
         if node.op_type == "DequantizeLinear" and node.input[1] in scales
     }
-
-
-def _cast_in_halves(source: str, result: str) -> list[onnx.NodeProto]:
-    """float(x) as float(high) * 2^32 + float(low). `low` is signed, so any int32 is exact."""
-    nodes: list[onnx.NodeProto] = []
-
-    def add(operator: str, *inputs: str, to: int | None = None, value: object = None) -> str:
-        output = f"{result}/halves{len(nodes)}"
-        nodes.append(helper.make_node(operator, inputs, [output], to=to, value=value))
-        return output
-
-    def constant(type_: int) -> str:
-        return add("Constant", value=helper.make_tensor("", type_, [], [1 << 32]))
-
-    low = add("Cast", source, to=TensorProto.INT32)
-    rest = add("Sub", source, add("Cast", low, to=TensorProto.INT64))
-    high = add("Cast", add("Div", rest, constant(TensorProto.INT64)), to=TensorProto.INT32)
-    scaled = add("Mul", add("Cast", high, to=TensorProto.FLOAT), constant(TensorProto.FLOAT))
-    add("Add", scaled, add("Cast", low, to=TensorProto.FLOAT))
-    nodes[-1].output[0] = result
-    return nodes
-
-
-def avoid_int64_to_float(graph: onnx.GraphProto) -> None:
-    """On 32-bit CPUs that cast is a library call, and IREE links no library that has it."""
-    wide = {
-        value.name
-        for value in [*graph.input, *graph.value_info, *graph.output]
-        if value.type.tensor_type.elem_type == TensorProto.INT64
-    }
-    nodes = []
-    for node in graph.node:
-        to_float = any(each.name == "to" and each.i == TensorProto.FLOAT for each in node.attribute)
-        if node.op_type == "Cast" and to_float and node.input[0] in wide:
-            nodes += _cast_in_halves(node.input[0], node.output[0])
-        else:
-            nodes.append(node)
-    del graph.node[:]
-    graph.node.extend(nodes)

@@ -92,10 +92,8 @@ class OnnxModel(Model):
         return onnx.inliner.inline_local_functions(model) if model.functions else model
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
-        # The reference runs the model without these edits, so the check covers them too.
-        model = _infer_shapes(_upgraded(self._model))
-        onnx_graph.avoid_int64_to_float(model.graph)
-        onnx.save(model, self.scratch / "import.onnx")
+        # The reference runs the model at its own opset, so the check covers the upgrade too.
+        onnx.save(_upgraded(self._model), self.scratch / "import.onnx")
         text = self.scratch / "model.mlir"
         importer = [sys.executable, "-m", "iree.compiler.tools.import_onnx"]
         command = [*importer, "import.onnx", *flags, "-o", text.name]

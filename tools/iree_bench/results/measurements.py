@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 Unit = Literal["ns", "bytes", "count"]
+Verdict = Literal["verified", "cross-checked", "weak", "failed"]
 
 
 class Metric(msgspec.Struct):
@@ -23,3 +24,20 @@ class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
     atol: float
     rtol: float
     rms: float | None = None  # A limit on the root mean square of what atol has to cover.
+
+
+class OutputCheck(msgspec.Struct):
+    name: str
+    passed: bool
+    telling: bool
+    max_abs_error: float | None
+    tolerance: Tolerance
+
+
+class Check(msgspec.Struct, omit_defaults=True):
+    verdict: Verdict
+    max_abs_error: float | None  # None for NaN, an infinity or a wrong size.
+    note: str | None = None
+    reference: str | None = None
+    input_count: int | None = None
+    outputs: list[OutputCheck] = []

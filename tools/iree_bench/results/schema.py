@@ -7,29 +7,11 @@ import msgspec
 
 from iree_bench import files
 from iree_bench.errors import UserError, shorten
-from iree_bench.results.measurements import Metric, Tolerance
+from iree_bench.results.measurements import Check, Metric
 
 FORMAT_VERSION = 1
 
 Status = Literal["ok", "failed", "skipped"]
-Verdict = Literal["verified", "cross-checked", "weak", "failed"]
-
-
-class OutputCheck(msgspec.Struct):
-    name: str
-    passed: bool
-    telling: bool
-    max_abs_error: float | None
-    tolerance: Tolerance
-
-
-class Check(msgspec.Struct, omit_defaults=True):
-    verdict: Verdict
-    max_abs_error: float | None  # None for NaN, an infinity or a wrong size.
-    note: str | None = None
-    reference: str | None = None
-    input_count: int | None = None
-    outputs: list[OutputCheck] = []
 
 
 class Machine(msgspec.Struct):
@@ -48,6 +30,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     known_failure: str | None = None  # Why it was expected to fail, if it then did.
     check: Check | None = None
     metrics: dict[str, Metric] = {}
+    dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
+    note: str | None = None  # Why a metric is missing.
     target: str | None = None
     variant: str | None = None
     device: str | None = None
@@ -59,6 +43,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     digests: dict[str, str] = {}
     versions: dict[str, str] = {}
     machine: Machine | None = None
+    emulated_cpu: str | None = None
     commit: str | None = None
     dirty: bool = False  # Whether tracked files differed from the commit.
 

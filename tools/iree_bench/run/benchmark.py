@@ -1,24 +1,21 @@
-"""Checks a module, then measures it."""
+"""Puts a benchmark's result together, and judges its budgets and known failure."""
 
 import dataclasses
-import functools
-import tempfile
 from pathlib import Path
 
 import msgspec
 
 from iree_bench import files
-from iree_bench.check import judge, manifest
 from iree_bench.compile.report import CompileReport
 from iree_bench.errors import UserError, listing
 from iree_bench.importers.metadata import Metadata
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
-from iree_bench.run import machine, runtime
+from iree_bench.run import local
+from iree_bench.run.machine import this_machine
+from iree_bench.run.outcome import Outcome
 from iree_bench.run.plan import Plan
-
-# Rank tests need about nine samples a side.
-LATENCY_SAMPLES = 10
+from iree_bench.run.runtime import Runtime
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,42 +29,36 @@ class Files:
     report: Path
     run_module: Path
     benchmark_module: Path
+    emulation: Path | None = None  # The outcome of the action that ran it already.
 
 
-def _check_then_measure(
-    plan: Plan, given: Files, metadata: Metadata, result: Result, scratch: Path
-) -> None:
-    signature = metadata.signature
-    invocations = plan.invocations(given.vmfb, signature.function, given.reference)
-    outputs = functools.partial(manifest.output_files, scratch, count=len(signature.outputs))
-    timed = invocations[0]
-    runtime.check_timing_flags(given.benchmark_module, timed)
-    for case, invocation in enumerate(invocations):
-        runtime.infer(given.run_module, invocation, outputs(case))
-    result.check = judge.judge(given.reference, scratch)
-    if result.check.verdict == "failed":
-        result.status, result.reason = "failed", result.check.note
-        return
-    samples = [runtime.latency(given.benchmark_module, timed) for _ in range(LATENCY_SAMPLES)]
-    peak = runtime.peak_memory(given.run_module, timed, outputs(0))
-    result.metrics = {"latency": Metric("ns", [*samples]), "peak_memory": Metric("bytes", [peak])}
+def _outcome(plan: Plan, given: Files, metadata: Metadata) -> Outcome:
+    if given.emulation:
+        return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome)
+    invocation = plan.invocation(given.vmfb, metadata.signature.function)
+    runtime = Runtime(given.run_module, given.benchmark_module)
+    try:
+        return local.measure(runtime, invocation, given.reference)
+    except UserError as error:
+        return Outcome(error=str(error))
 
 
-def enforce_budgets(budgets: dict[str, float], metrics: dict[str, Metric]) -> None:
+def _budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
     overruns = []
     for name, limit in budgets.items():
         if name not in metrics:
-            raise UserError(
-                f"There is a budget for {name}, which this benchmark doesn't measure.",
-                f"Budget one of: {listing(metrics)}.",
+            return (
+                f"There is a budget for {name}, which this benchmark doesn't measure.\n"
+                f"Budget one of: {listing(metrics)}."
             )
         metric = metrics[name]
         if metric.median > limit:
             overruns.append(
                 f"{name} is {metric.median:.15g} ({metric.unit}), over its budget of {limit:.15g}."
             )
-    if overruns:
-        raise UserError("\n".join(overruns), "Find what made it grow, or raise the budget.")
+    return (
+        "\n".join([*overruns, "Find what made it grow, or raise the budget."]) if overruns else None
+    )
 
 
 def _apply_known_failure(result: Result, why: str) -> None:
@@ -83,24 +74,26 @@ def run_benchmark(given: Files) -> Result:
     plan = Plan.read(given.plan)
     metadata = Metadata.read(given.metadata)
     report = msgspec.json.decode(given.report.read_bytes(), type=CompileReport)
-    result = plan.result("failed" if report.failure else "ok", report.failure)
-    result.machine = machine.this_machine()
-    result.digests = {"source": metadata.source_sha256}
-    result.versions = {
-        "importer": metadata.importer,
-        "compiler": report.compiler,
-        "runtime": plan.runtime_version,
-    }
-    try:
-        if result.status == "ok":
-            result.digests["module"] = files.sha256(given.vmfb)
-            with tempfile.TemporaryDirectory() as scratch:
-                _check_then_measure(plan, given, metadata, result, Path(scratch))
-        if result.status == "ok":
-            result.metrics |= report.metrics
-            enforce_budgets(plan.budgets, result.metrics)
-    except UserError as error:
-        result.status, result.reason = "failed", str(error)
+    machine = None if given.emulation else this_machine()
+    outcome = Outcome(error=report.failure) if report.failure else _outcome(plan, given, metadata)
+    metrics = {} if outcome.failure else outcome.metrics | report.metrics
+    failure = outcome.failure or _budget_overruns(plan.budgets, metrics)
+    result = msgspec.structs.replace(
+        plan.result("failed" if failure else "ok", failure),
+        check=outcome.check,
+        metrics=metrics,
+        dispatch_instructions=outcome.dispatch_instructions,
+        note=outcome.note,
+        digests={"source": metadata.source_sha256, "module": files.sha256(given.vmfb)},
+        versions={
+            "importer": metadata.importer,
+            "compiler": report.compiler,
+            "runtime": plan.runtime_version,
+            **outcome.versions,
+        },
+        machine=machine,
+        emulated_cpu=outcome.emulated_cpu,
+    )
     if plan.known_failure:
         _apply_known_failure(result, plan.known_failure)
     return result

@@ -14,7 +14,7 @@ class Invocation:
 
     vmfb: Path
     function: str
-    inputs: Sequence[str]  # As --input takes them.
+    inputs: Sequence[str] = ()  # As --input takes them.
     driver: str = "local-sync"
     threads: int | None = None
     flags: Sequence[str] = ()
@@ -25,6 +25,15 @@ class Invocation:
     @property
     def timing_flags(self) -> list[str]:
         return [flag for flag in self.flags if flag.startswith(_TIMING_PREFIX)]
+
+    @property
+    def shows_all_memory(self) -> bool:
+        """local-task takes transient buffers from a pool that the allocator's statistics miss."""
+        return self.driver != "local-task"
+
+    def counting_memory(self) -> "Invocation":
+        flags = [*self.flags, "--print_statistics=true"]
+        return dataclasses.replace(self, flags=flags, reuse_buffers=False)
 
     def _shared_arguments(self) -> list[str]:
         return [

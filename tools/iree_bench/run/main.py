@@ -11,7 +11,7 @@ from iree_bench.results.units import format_value
 from iree_bench.run import benchmark
 
 _FILES = {
-    field.name: flags.DEFINE_string(field.name, None, "A path.", required=True)
+    field.name: flags.DEFINE_string(field.name, None, "A path.", required=field.default is not None)
     for field in dataclasses.fields(benchmark.Files)
 }
 
@@ -24,12 +24,16 @@ def _print(result: schema.Result) -> None:
         print(f"  {check.verdict} against {check.reference}, error {check.max_abs_error:.3g}")
         if check.note:
             print(f"  {check.note}")
+    if result.note:
+        print(f"  {result.note}")
     for name, metric in result.metrics.items():
         print(f"  {name}: {format_value(metric.median, metric.unit)}")
 
 
 def main(_argv: list[str]) -> int:
-    given = benchmark.Files(**{name: Path(flag.value) for name, flag in _FILES.items()})
+    given = benchmark.Files(
+        **{name: Path(flag.value) for name, flag in _FILES.items() if flag.value}
+    )
     result = benchmark.run_benchmark(given)
     if outputs := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):
         schema.write_results(Path(outputs, "result.json"), [result])

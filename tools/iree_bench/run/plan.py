@@ -4,7 +4,6 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench.check import manifest
 from iree_bench.results.schema import Result, Status
 from iree_bench.run.commands import Invocation
 
@@ -30,17 +29,9 @@ class Plan(msgspec.Struct, frozen=True):
     def read(cls, path: Path) -> "Plan":
         return msgspec.json.decode(path.read_bytes(), type=cls)
 
-    def invocations(self, vmfb: Path, function: str, reference: Path) -> list[Invocation]:
-        """One for each of the reference's cases."""
+    def invocation(self, vmfb: Path, function: str) -> Invocation:
         settings = self.driver, self.threads, self.flags["run"], self.dispatch_repeats
-        invocations = []
-        for number, case in enumerate(manifest.Reference.read(reference).cases):
-            inputs = [
-                f"{tensor.type}=@{manifest.input_file(reference, number, index)}"
-                for index, tensor in enumerate(case.inputs)
-            ]
-            invocations.append(Invocation(vmfb, function, inputs, *settings))
-        return invocations
+        return Invocation(vmfb, function, (), *settings)
 
     def result(self, status: Status, reason: str | None = None) -> Result:
         """A result that holds all that is known before anything runs."""

@@ -1,0 +1,47 @@
+"""snapshot_qemu.py PROGRAM NAME: copies a program and all its libraries into the current folder.
+
+bin/NAME then runs it with nothing from the machine, so that it can be an action's input.
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+_LOADER = "ld-linux-x86-64.so.2"
+_LAUNCHER = f"""#!/bin/sh
+root=${{0%/*}}/..
+exec "$root/lib/{_LOADER}" --library-path "$root/lib" "$root/libexec/${{0##*/}}.real" "$@"
+"""
+
+
+def libraries(program: Path) -> list[Path]:
+    """Empty for a static program. An installation's own lib folder comes before the system's."""
+    own = program.parents[1] / "lib"
+    loader = own / _LOADER if (own / _LOADER).exists() else Path("/lib64", _LOADER)
+    command: list[str | Path] = [loader, "--library-path", own, "--list", program]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "cannot open shared object" in listed.stderr:
+        sys.exit(listed.stderr)
+    needed = [Path(path) for path in re.findall(r"^\t\w\S+ => (/.*) \(0x", listed.stdout, re.M)]
+    return [loader, *needed] if needed else []
+
+
+def main(program: Path, name: str) -> None:
+    for folder in ("bin", "lib", "libexec"):
+        Path(folder).mkdir(exist_ok=True)
+    needed = libraries(program)
+    for library in needed:
+        shutil.copyfile(library, Path("lib", library.name))
+    if needed:
+        Path("lib", _LOADER).chmod(0o755)
+        shutil.copy(program, Path("libexec", f"{name}.real"))
+        Path("bin", name).write_text(_LAUNCHER)
+    else:
+        shutil.copyfile(program, Path("bin", name))
+    Path("bin", name).chmod(0o755)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2])

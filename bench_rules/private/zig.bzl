@@ -1,0 +1,64 @@
+"""Builds with the zig wheel: one pinned compiler for every architecture, and none from the machine."""
+
+load(":transitions.bzl", "once_transition")
+
+visibility(["//bench_rules/...", "//tools/emulator"])
+
+def _zig_impl(ctx):
+    output = ctx.actions.declare_file(ctx.label.name)
+    args = ctx.actions.args()
+    args.add_all(ctx.attr.arguments)
+    args.add_all(ctx.files.srcs)
+    if ctx.files.hdrs:
+        args.add("/".join([".", ctx.label.workspace_root, ctx.label.package]), format = "-I%s")
+    args.add(output, format = ctx.attr.output_format)
+    ctx.actions.run(
+        executable = ctx.executable._zig,
+        arguments = [args],
+        inputs = ctx.files.srcs + ctx.files.hdrs,
+        outputs = [output],
+        mnemonic = "IreeZig",
+        progress_message = "Building %{label}",
+    )
+    return [DefaultInfo(files = depset([output]))]
+
+_zig = rule(
+    implementation = _zig_impl,
+    cfg = once_transition,
+    attrs = {
+        "arguments": attr.string_list(),
+        "hdrs": attr.label_list(allow_files = [".h"]),
+        "output_format": attr.string(),
+        "srcs": attr.label_list(allow_files = [".c"]),
+        "_zig": attr.label(default = "//tools/emulator:zig", cfg = "exec", executable = True),
+    },
+)
+
+def zig_cc(name, options, **kwargs):
+    """Compiles and links C into a file called `name`."""
+
+    # Without -fno-builtin, the compiler would turn our own memset and calloc into calls to themselves.
+    common = "cc -std=gnu23 -O2 -s -fno-builtin -Wall -Wextra -Werror".split(" ")
+    _zig(name = name, arguments = common + options, output_format = "-o%s", **kwargs)
+
+def zig_compiler_rt(name, architecture, cpu, cpu_features, **kwargs):
+    """Builds the routines that LLVM calls for what a CPU has no instruction for.
+
+    Args:
+      name: The object file's name. An archive would hold a temporary path.
+      architecture: The triple's first part.
+      cpu: LLVM's name for the CPU.
+      cpu_features: LLVM's features.
+      **kwargs: The attributes common to all rules.
+    """
+
+    # Zig's names have _ for LLVM's -. Without vectors, these routines are small and need no VLEN.
+    scalar = [each for each in cpu_features if not each[1:].startswith(("v", "zv"))]
+    model = cpu.replace("-", "_") + "".join([each[0] + each[1:].replace("-", "_") for each in scalar])
+    options = "-OReleaseFast -fPIC -fstrip -fno-builtin -fno-compiler-rt -ffunction-sections -fdata-sections"
+    _zig(
+        name = name,
+        arguments = ["build-obj", "{lib}/compiler_rt.zig", "-target", architecture + "-freestanding", "-mcpu=" + model] + options.split(" "),
+        output_format = "-femit-bin=%s",
+        **kwargs
+    )

@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+from iree_bench.check import manifest
+from tests.support.emulated import ADD_1365, MATMUL, QEMU, TARGETS, Emulated
+from tests.support.pipeline import script
+
+SQUARED_WEIGHTS = """
+func.func @f(%x: tensor<256xi32>) -> tensor<256xi32> {
+  %w = arith.constant dense<WEIGHTS> : tensor<256xi32>
+  %squares = arith.muli %w, %w : tensor<256xi32>
+  %y = arith.addi %x, %squares : tensor<256xi32>
+  return %y : tensor<256xi32>
+}""".replace("WEIGHTS", str(list(range(256))))
+
+
+@pytest.fixture(scope="module")
+def matmul(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("matmul")
+    return {target: Emulated(folder, MATMUL, target) for target in TARGETS}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_three_runs_on_any_number_of_cores_agree(matmul, target):
+    outcomes = []
+    for workers in (1, 2, 5):
+        runner = matmul[target].runner()
+        runner.workers = workers
+        outcomes.append(matmul[target].emulate(runner))
+    first = outcomes[0]
+    assert outcomes == [first] * 3
+    assert first.check.verdict == "cross-checked"
+    assert (
+        first.metrics["kernel_instructions"].median == sum(first.dispatch_instructions.values()) > 0
+    )
+    assert "latency" not in first.metrics
+    assert " version " in first.versions["emulator"]
+
+
+def test_vectors_move_the_count(matmul):
+    on, off = (
+        matmul[each].counts()["kernel_instructions"] for each in ("riscv64", "riscv64_scalar")
+    )
+    assert off >= 64 * 32 * 128  # One instruction for each product, at least.
+    assert on < off / 4
+
+
+@pytest.mark.parametrize("target", ["riscv32", "riscv64", "arm64", "x86_64"])
+def test_single_stepping_gives_the_same_count(tmp_path, target):
+    """QEMU's own log has a line for each instruction that runs in the kernels' address range."""
+    model = Emulated(tmp_path, ADD_1365, target)
+    runner, log, steps = model.runner(), tmp_path / "log", []
+    runner.workers = 1
+    logging = ["-singlestep", "-d", "exec,nochain", "-dfilter", "0x20000000+0x10000000", "-D", log]
+    runner.qemu_command[3:] = map(str, logging)  # In place of the plugin.
+    launch = runner.launch
+
+    def launch_and_count(*arguments, **kwargs):
+        finished = launch(*arguments, **kwargs)
+        steps.append(log.read_text().count("Trace "))
+        return finished
+
+    runner.launch = launch_and_count
+    model.emulate(runner)
+    whole_run, loading_alone = steps
+    assert 0 < whole_run - loading_alone == model.counts()["kernel_instructions"]
+
+
+def test_what_runs_is_the_elf_in_the_module(tmp_path):
+    model = Emulated(tmp_path, ADD_1365, "riscv64_scalar", given=[[[5]]])
+    assert model.emulate().check.verdict == "cross-checked"
+
+    model.replace_addition(lambda addi: addi + (2 << 20))
+    runner = model.runner()
+    outcome = model.emulate(runner)
+    assert np.fromfile(manifest.output_file(runner.scratch, 0, 0), np.int32) == [5 + 1367]
+    assert (outcome.check.verdict, outcome.metrics) == ("failed", {})
+
+
+@pytest.mark.parametrize("target", ["riscv64", "arm64"])
+def test_threads_share_the_same_instructions(matmul, target):
+    total = matmul[target].counts()["kernel_instructions"]
+    one, two, again = (matmul[target].counts(threads=threads) for threads in (1, 2, 2))
+    assert two == again
+    assert one["kernel_instructions"] == two["kernel_instructions"] == total
+    assert total / 2 <= two["modelled_critical_path"] < one["modelled_critical_path"] == total
+
+
+def test_initializers_are_counted_apart(tmp_path):
+    at_load = Emulated(tmp_path, SQUARED_WEIGHTS, "riscv64_scalar", ["--iree-opt-const-eval=false"])
+    at_compile = Emulated(tmp_path, SQUARED_WEIGHTS, "riscv64_scalar")
+    late, early = at_load.counts(), at_compile.counts()
+    assert early["init_instructions"] == 0
+    assert late["init_instructions"] > 256
+    assert late["kernel_instructions"] == early["kernel_instructions"]
+
+
+def test_repeated_dispatches_count_once(tmp_path):
+    flag = "--iree-hal-benchmark-dispatch-repeat-count=4"
+    once, repeated = (Emulated(tmp_path, ADD_1365, "riscv64", flags) for flags in ([], [flag]))
+    assert (
+        repeated.counts(repeats="4")["kernel_instructions"] == once.counts()["kernel_instructions"]
+    )
+
+
+def test_a_module_without_kernels(tmp_path):
+    identity = "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> { return %x : tensor<4xf32> }"
+    assert Emulated(tmp_path, identity, "arm64").counts()["kernel_instructions"] == 0
+
+
+def test_without_the_plugin_outputs_are_still_checked(matmul, tmp_path):
+    refusing = 'case "$*" in *-plugin*) echo "qemu: unknown option" >&2; exit 1;; esac'
+    qemu = script(tmp_path, f'{refusing}\nexec "{QEMU}/qemu-riscv64" "$@"')
+    outcome = matmul["riscv64"].emulate(qemu=qemu)
+    assert outcome.check.verdict == "cross-checked"
+    assert "kernel_instructions" not in outcome.metrics
+    assert "can't load the counting plugin. To get one" in outcome.note

@@ -1,0 +1,85 @@
+"""Takes a small MLIR model through the real emulator without Bazel."""
+
+import os
+import struct
+import tempfile
+from pathlib import Path
+
+from iree_bench.emulator import emulation
+from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.run.commands import Invocation
+from iree_bench.run.runtime import Runtime
+from tests.support.pipeline import CPU, Pipeline
+
+PARTS = Path("tools/emulator").absolute()
+(QEMU,) = Path(os.environ["TEST_SRCDIR"]).glob("*iree_bench_qemu/bin")
+
+# Architecture, CPU and features.
+TARGETS = {
+    "arm64": ("aarch64", "cortex-a76", ""),
+    "riscv32": ("riscv32", "generic-rv32", "+m,+a,+f,+zvl512b,+zve32f"),
+    "riscv32_zve64x": ("riscv32", "generic-rv32", "+m,+a,+f,+zvl512b,+zve32f,+zve64x"),
+    "riscv64": ("riscv64", "generic-rv64", "+m,+a,+f,+d,+c,+v,+zvl512b"),
+    "riscv64_scalar": ("riscv64", "generic-rv64", "+m,+a,+f,+d,+c"),
+    "x86_64": ("x86_64", "x86-64-v3", ""),
+}
+
+MATMUL = """
+func.func @f(%x: tensor<64x32xf32>, %y: tensor<32x128xf32>) -> tensor<64x128xf32> {
+  %a = stablehlo.dot %x, %y : (tensor<64x32xf32>, tensor<32x128xf32>) -> tensor<64x128xf32>
+  return %a : tensor<64x128xf32>
+}"""
+ADD_1365 = """
+func.func @f(%x: tensor<1xi32>) -> tensor<1xi32> {
+  %c = arith.constant dense<1365> : tensor<1xi32>
+  %y = arith.addi %x, %c : tensor<1xi32>
+  return %y : tensor<1xi32>
+}"""
+
+
+class Emulated(Pipeline):
+    """Compiled for a target, and run on a CPU derived from that module, unless told otherwise."""
+
+    def __init__(self, folder, text, target, flags=(), **reference):
+        super().__init__(MlirModel, folder, text)
+        self.architecture, self.cpu, features = TARGETS.get(target, target)
+        fields = {"triple": self.architecture, "cpu": self.cpu, "cpu-features": features}
+        target_flags = [f"--iree-llvmcpu-target-{name}={value}" for name, value in fields.items()]
+        self.compile([*CPU, *target_flags, *flags]).refer(**{"input_count": 1, **reference})
+
+    def edit(self, old, new):
+        module = self.files.vmfb.read_bytes()
+        assert module.count(old) == 1
+        self.files.vmfb.write_bytes(module.replace(old, new))
+
+    def replace_addition(self, change):
+        """Edits, in the built module, the RISC-V instruction of ADD_1365."""
+        module = self.files.vmfb.read_bytes()
+        words = (struct.unpack_from("<I", module, at)[0] for at in range(0, len(module) - 4, 2))
+        (addi,) = (word for word in words if word >> 20 == 1365 and word & 0x7077 == 0x13)
+        self.edit(struct.pack("<I", addi), struct.pack("<I", change(addi)))
+
+    def runner(self, threads=None, flags=(), repeats=None, **device):
+        driver = "local-task" if threads else "local-sync"
+        self.invocation = Invocation(self.files.vmfb, "f", (), driver, threads, flags, repeats)
+        defaults = {
+            "architecture": self.architecture,
+            "qemu": QEMU / f"qemu-{self.architecture}",
+            "parts": PARTS,
+            "platform_cpu": self.cpu,
+            "platform_sample": self.files.vmfb if "riscv" in self.architecture else None,
+        }
+        scratch = Path(tempfile.mkdtemp(dir=self.folder))
+        return emulation.make_runner(
+            emulation.Device(**(defaults | device)), self.invocation, "//:x", scratch
+        )
+
+    def emulate(self, runner=None, **kwargs):
+        runner = runner or self.runner(**kwargs)
+        tools = Runtime(self.files.run_module, self.files.benchmark_module)
+        return emulation.emulate(runner, tools, self.invocation, self.files.reference)
+
+    def counts(self, runner=None, **kwargs):
+        outcome = self.emulate(runner, **kwargs)
+        assert not outcome.failure
+        return {name: metric.median for name, metric in outcome.metrics.items()}

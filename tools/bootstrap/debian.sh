@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Gets Debian's packages without root, and without touching the system's own.
+
+# debian_update SUITE: sets up, in the current folder, a private apt on which nothing is installed.
+debian_update() {
+  local mirror=${IREE_BENCH_DEBIAN_MIRROR:-} keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+  # shellcheck disable=SC2016 # apt expands $(REPO_URI).
+  [[ -n $mirror ]] || mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' |
+    sed -n '\#/debian/$#p' | sed -n 1p)
+  if [[ -z $mirror || ! -f $keyring ]]; then
+    echo "Install debian-archive-keyring, and set IREE_BENCH_DEBIAN_MIRROR to a Debian mirror's URL." >&2
+    return 1
+  fi
+  mkdir -p lists/partial cache/archives/partial
+  : >status
+  echo "deb [signed-by=$keyring] $mirror $1 main" >sources.list
+  debian_apt --error-on=any update
+}
+
+debian_apt() {
+  apt-get "-oDir::Etc::SourceList=$PWD/sources.list" -oDir::Etc::SourceParts=/dev/null \
+    "-oDir::State::Lists=$PWD/lists" "-oDir::State::status=$PWD/status" "-oDir::Cache=$PWD/cache" \
+    "-oAPT::Sandbox::User=$(id -un)" -oDebug::NoLocking=true "$@"
+}
+
+# debian_unpack FOLDER PACKAGE...: with all that they depend on.
+debian_unpack() {
+  local package
+  debian_apt install --yes --download-only --no-install-recommends "${@:2}"
+  for package in cache/archives/*.deb; do dpkg-deb --extract "$package" "$1"; done
+}

@@ -1,0 +1,91 @@
+// Runs under qemu-user, and serves the host's requests until the host hangs up.
+// Only integers and pointers cross a kernel's boundary, and this uses only base instructions,
+// so one build for each architecture serves every extension, float ABI and vector length.
+#include "guest/loader.h"
+#include "guest/system.h"
+#include "protocol.h"
+
+static uint8_t *arena;
+static uint8_t worker;
+static Slot *slot;
+static Environment environment;
+
+static void answer(enum Answer value) {
+  slot->answer = value;
+  if (!write_byte(SOCKET_FD, worker) || value != DONE) exit_with(1);
+}
+
+static void copy_text(char *destination, const char *source, size_t capacity) {
+  while (--capacity && *source) *destination++ = *source++;
+  *destination = 0;
+}
+
+static void refuse(const char *why) {
+  copy_text(slot->refusal, why, sizeof slot->refusal);
+  answer(REFUSED);
+}
+
+static void report_illegal_instruction(const uint8_t *instruction) {
+  memcpy(slot->illegal_instruction, instruction, sizeof slot->illegal_instruction);
+  answer(ILLEGAL_INSTRUCTION);
+}
+
+static const Library *load_library(void) {
+  LibraryQuery query;
+  const char *refusal = load_executable(arena + slot->elf, slot->elf_size, &query);
+  if (refusal) refuse(refusal);
+  const Library *library = query(KERNEL_ABI_VERSION, &environment);
+  if (!library || library->header->version != KERNEL_ABI_VERSION)
+    refuse("its kernel ABI isn't version 6, the only one known");
+  if (library->import_count) refuse("its kernels import functions from a plugin");
+  if (library->kernel_count > MAX_KERNELS) refuse("an executable has more than 4096 kernels");
+  if (!library->names || !library->attributes) refuse("its kernels have no names");
+  return library;
+}
+
+static void describe(const Library *library) {
+  slot->kernel_count = library->kernel_count;
+  slot->executable_constant_count = library->constant_count;
+  KernelDescription *description = (KernelDescription *)(arena + slot->descriptions);
+  for (uint32_t i = 0; i < library->kernel_count; ++i, ++description) {
+    description->attributes = library->attributes[i];
+    copy_text(description->name, library->names[i], sizeof description->name);
+  }
+}
+
+static void run(const Library *library) {
+  static _Alignas(SCRATCH_PAGE_SIZE) uint8_t scratch[MAX_SCRATCH];
+  uint32_t scratch_size = library->attributes[slot->kernel].scratch_pages * SCRATCH_PAGE_SIZE;
+  if (scratch_size > MAX_SCRATCH) refuse("a workgroup needs more than 16 MiB of local memory");
+
+  void *bindings[MAX_BINDINGS];
+  size_t lengths[MAX_BINDINGS];
+  for (int i = 0; i < slot->grid.binding_count; ++i) {
+    bindings[i] = slot->bindings[i] ? arena + slot->bindings[i] : NULL;
+    lengths[i] = slot->binding_lengths[i];
+  }
+  environment.constants = (const uint32_t *)(arena + slot->executable_constants);
+  Dispatch dispatch = {slot->grid, slot->constants, bindings, lengths};
+  Workgroup workgroup = {.id = slot->workgroup, .scratch = scratch, .scratch_size = scratch_size};
+  slot->instructions = 0;
+  if (library->kernels[slot->kernel](&environment, &dispatch, &workgroup))
+    refuse("a kernel returned an error");
+}
+
+void serve(void) {
+  static const Library *libraries[MAX_EXECUTABLES];
+  on_illegal_instruction(report_illegal_instruction);
+  // With no host there is no socket, so this just exits. qemu.py tries options that way.
+  while (read_byte(SOCKET_FD, &worker)) {
+    if (!arena) {
+      if (!map_code(CODE_BASE, CODE_SIZE) || !(arena = map_shared(ARENA_FD, ARENA_SIZE)))
+        exit_with(1);
+      slot = (Slot *)arena + worker;
+    }
+    const Library **library = &libraries[slot->executable];
+    if (!*library) *library = load_library();
+    (slot->request == DESCRIBE ? describe : run)(*library);
+    answer(DONE);
+  }
+  exit_with(0);
+}

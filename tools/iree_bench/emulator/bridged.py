@@ -1,0 +1,64 @@
+"""The stock runtime runs on the host, and hands each workgroup to QEMU."""
+
+import collections
+import os
+from pathlib import Path
+
+from iree_bench import process
+from iree_bench.emulator import counts, trace, vmfb
+from iree_bench.emulator.runner import Machine, Runner
+from iree_bench.emulator.watchdog import Watchdog
+from iree_bench.errors import UserError
+
+
+class BridgedRunner(Runner):
+    plugin_name = "count_guest.so"
+
+    def __init__(
+        self, machine: Machine, watchdog: Watchdog, scratch: Path, module: Path, threads: int | None
+    ) -> None:
+        """`threads` is local-task's. Without it, local-sync's workgroups use every core."""
+        super().__init__(machine, watchdog, scratch)
+        self._module = module
+        self._threads = threads
+        self._dispatches_last_time = 0
+        self.workers = threads or len(os.sched_getaffinity(0))
+        self.cpu_seconds: collections.Counter[str] = collections.Counter()
+        self.loadable = scratch / "for_host.vmfb"
+        stub = (machine.parts / "stub.so").read_bytes()
+        self.loadable.write_bytes(vmfb.Module(module.read_bytes()).for_host(stub))
+
+    def _environment(self) -> dict[str, str]:
+        command = [*self.qemu_command, str(self.machine.qemu.guest)]
+        return {
+            "LD_PRELOAD": str(self.machine.parts / "host.so"),
+            "TMPDIR": str(self.scratch),  # The runtime writes each stub there to load it.
+            "BRIDGE_MODULE": str(self._module),
+            "BRIDGE_TRACE": str(self._trace.path),
+            "BRIDGE_WORKERS": str(self.workers),
+            **({} if self._threads else {"BRIDGE_FAN_OUT": "1"}),
+            **{f"BRIDGE_ARGUMENT_{index}": word for index, word in enumerate(command)},
+        }
+
+    def _watch(self) -> None:
+        advanced = self._trace.read()
+        total = f" of {self._dispatches_last_time}" if self._dispatches_last_time else ""
+        status = f"dispatch {self._trace.dispatch_count}{total}"
+        self.watchdog.check(advanced=advanced, status=status)
+
+    def launch(self, command: process.Command, *, remedy: str) -> process.Finished:
+        self._trace = trace.Trace(self.scratch / "trace")
+        try:
+            finished = process.run(
+                command, remedy=remedy, environment=self._environment(), watch=self._watch
+            )
+        except UserError as error:
+            self._trace.read()
+            raise self._trace.fault(self.machine.architecture, self.machine.cpu) or error from None
+        self._trace.read()
+        self._dispatches_last_time = self._trace.dispatch_count
+        self.cpu_seconds.update(self._trace.cpu_seconds)
+        return finished
+
+    def counts(self) -> counts.Counts:
+        return counts.count(self._trace.workgroups, self._threads)

@@ -1,0 +1,106 @@
+"""Checks a module under QEMU, and counts its instructions in the same runs."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+from iree_bench.check import judge
+from iree_bench.emulator import isa, qemu, trace, vmfb
+from iree_bench.emulator.bridged import BridgedRunner
+from iree_bench.emulator.counts import Counts
+from iree_bench.emulator.runner import Machine, Runner
+from iree_bench.emulator.watchdog import Watchdog
+from iree_bench.emulator.whole_runtime import WholeRuntimeRunner
+from iree_bench.errors import UserError
+from iree_bench.results.measurements import Metric
+from iree_bench.run import cases, runtime
+from iree_bench.run.commands import Invocation
+from iree_bench.run.outcome import Outcome
+
+_NO_COUNT = (
+    "There is no instruction count, since this QEMU can't load the counting plugin. To get one,"
+    " use Debian 12's qemu-user, which bazelw installs with IREE_BENCH_BOOTSTRAP=packages."
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Device:
+    """The platform, and the iree_device that emulates it."""
+
+    architecture: str
+    qemu: Path
+    parts: Path
+    platform_cpu: str = ""  # LLVM's name, if it tells the whole story.
+    platform_sample: Path | None = None  # RISC-V: a module built with the platform's flags alone.
+    qemu_cpu: str | None = None
+    own_runtime: bool = False
+    sysroot: Sequence[Path] = ()
+    stall_seconds: float = 1800
+
+
+def _machine(device: Device, module: Path) -> Machine:
+    if module.stat().st_size > trace.ARENA_BYTES:
+        raise trace.too_large()
+    kernels = vmfb.Module(module.read_bytes())
+    if kernels.architecture not in (None, device.architecture):
+        raise UserError(
+            f"The module is for {kernels.architecture}, and its platform is {device.architecture}.",
+            "Set the triple in an iree_platform, and not in flags.",
+        )
+    program = qemu.Qemu(device.qemu, device.parts / f"guest_{device.architecture}")
+    if device.qemu_cpu:
+        cpu = device.qemu_cpu
+    elif device.platform_sample:
+        sample = vmfb.Module(device.platform_sample.read_bytes())
+        cpu = program.riscv_cpu(device.architecture, isa.riscv_extensions(sample.elf_files()))
+    else:
+        cpu = program.named_cpu(device.platform_cpu)
+    program.check_cpu(cpu)
+    qemu.check_vector_length(cpu, isa.riscv_extensions(kernels.elf_files()))
+    return Machine(device.architecture, program, cpu, device.parts)
+
+
+def make_runner(device: Device, invocation: Invocation, target: str, scratch: Path) -> Runner:
+    """Raises a UserError for a module that the device can't run."""
+    shared = _machine(device, invocation.vmfb), Watchdog(target, device.stall_seconds), scratch
+    if device.own_runtime:
+        return WholeRuntimeRunner(*shared, invocation.vmfb, device.sysroot)
+    return BridgedRunner(*shared, invocation.vmfb, invocation.threads)
+
+
+def _add_counts(outcome: Outcome, whole: Counts, loading: Counts, repeats: int) -> None:
+    counts = whole.per_inference(loading, repeats)
+    outcome.metrics["kernel_instructions"] = Metric("count", [counts.total])
+    outcome.metrics["init_instructions"] = Metric("count", [loading.total // repeats])
+    if counts.critical_path is not None:
+        outcome.metrics["modelled_critical_path"] = Metric("count", [counts.critical_path])
+    outcome.dispatch_instructions = counts.by_kernel
+
+
+def emulate(
+    runner: Runner, tools: runtime.Runtime, invocation: Invocation, reference: Path
+) -> Outcome:
+    tools = dataclasses.replace(tools, launch=runner.launch)
+    invocation = dataclasses.replace(invocation, vmfb=runner.loadable).counting_memory()
+    runs = cases.runs(invocation, reference, runner.scratch)
+    tools.check_timing_flags(invocation)
+    for number, (each, outputs) in enumerate(runs):
+        runner.watchdog.begin(f"input {number + 1} of {len(runs)}")
+        finished = tools.infer(each, outputs)
+        if number == 0:
+            first, whole = finished, runner.counts() if runner.can_count else None
+
+    outcome = Outcome(check=judge.judge(reference, runner.scratch))
+    outcome.versions["emulator"] = runner.machine.qemu.version()
+    outcome.emulated_cpu = runner.machine.cpu
+    if outcome.failure:
+        return outcome
+    if invocation.shows_all_memory:
+        outcome.metrics["peak_memory"] = Metric("bytes", [tools.peak_memory_in(first)])
+    if whole is None:
+        outcome.note = _NO_COUNT
+        return outcome
+    runner.watchdog.begin("loading alone")
+    tools.load_only(runs[0][0])
+    _add_counts(outcome, whole, runner.counts(), int(invocation.dispatch_repeats or 1))
+    return outcome

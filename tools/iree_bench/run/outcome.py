@@ -1,0 +1,20 @@
+"""What running a module on a device gives."""
+
+import msgspec
+
+from iree_bench.results.measurements import Check, Metric
+
+
+class Outcome(msgspec.Struct):
+    error: str | None = None  # Why it couldn't be run.
+    check: Check | None = None
+    metrics: dict[str, Metric] = {}
+    dispatch_instructions: dict[str, int] = {}
+    versions: dict[str, str] = {}
+    emulated_cpu: str | None = None
+    note: str | None = None
+
+    @property
+    def failure(self) -> str | None:
+        failed_check = self.check and self.check.verdict == "failed" and self.check.note
+        return self.error or failed_check or None
