@@ -78,6 +78,7 @@ def test_a_missing_qemu_is_an_error_with_its_remedy(workspace, tmp_path):
     assert "//emulated:on_arm64: the emulator needs qemu-aarch64. Run through bazelw" in (
         workspace.error("//emulated:on_arm64")
     )
+    assert workspace.results("//emulated:on_arm64", status=1)["on_arm64"]["status"] == "failed"
 
 
 def test_a_qemu_given_by_label_is_the_one_used(workspace):

@@ -5,11 +5,24 @@ from iree_bench.check import manifest
 from tests.support.emulated import ADD_1365, MATMUL, QEMU, TARGETS, Emulated
 from tests.support.pipeline import script
 
-SQUARED_WEIGHTS = """
+ADD_WEIGHTS = """
 func.func @f(%x: tensor<256xi32>) -> tensor<256xi32> {
   %w = arith.constant dense<WEIGHTS> : tensor<256xi32>
-  %squares = arith.muli %w, %w : tensor<256xi32>
-  %y = arith.addi %x, %squares : tensor<256xi32>
+  %y = arith.addi %x, %w : tensor<256xi32>
+  return %y : tensor<256xi32>
+}""".replace("WEIGHTS", str(list(range(256))))
+SQUARE_AT_LOAD = """
+util.global private @squares : tensor<256xi32>
+util.initializer {
+  %w = arith.constant dense<WEIGHTS> : tensor<256xi32>
+  %unfolded = util.optimization_barrier %w : tensor<256xi32>
+  %squares = arith.muli %unfolded, %unfolded : tensor<256xi32>
+  util.global.store %squares, @squares : tensor<256xi32>
+  util.return
+}
+func.func @f(%x: tensor<256xi32>) -> tensor<256xi32> {
+  %w = util.global.load @squares : tensor<256xi32>
+  %y = arith.addi %x, %w : tensor<256xi32>
   return %y : tensor<256xi32>
 }""".replace("WEIGHTS", str(list(range(256))))
 
@@ -51,7 +64,7 @@ def test_single_stepping_gives_the_same_count(tmp_path, target):
     model = Emulated(tmp_path, ADD_1365, target)
     runner, log, steps = model.runner(), tmp_path / "log", []
     runner.workers = 1
-    logging = ["-singlestep", "-d", "exec,nochain", "-dfilter", "0x20000000+0x10000000", "-D", log]
+    logging = ["-singlestep", "-d", "exec,nochain", "-dfilter", "0x10000000+0x10000000", "-D", log]
     runner.qemu_command[3:] = map(str, logging)  # In place of the plugin.
     launch = runner.launch
 
@@ -87,8 +100,8 @@ def test_threads_share_the_same_instructions(matmul, target):
 
 
 def test_initializers_are_counted_apart(tmp_path):
-    at_load = Emulated(tmp_path, SQUARED_WEIGHTS, "riscv64_scalar", ["--iree-opt-const-eval=false"])
-    at_compile = Emulated(tmp_path, SQUARED_WEIGHTS, "riscv64_scalar")
+    at_load = Emulated(tmp_path, SQUARE_AT_LOAD, "riscv64_scalar", ["--iree-opt-const-eval=false"])
+    at_compile = Emulated(tmp_path, ADD_WEIGHTS, "riscv64_scalar")
     late, early = at_load.counts(), at_compile.counts()
     assert early["init_instructions"] == 0
     assert late["init_instructions"] > 256
@@ -101,6 +114,13 @@ def test_repeated_dispatches_count_once(tmp_path):
     assert (
         repeated.counts(repeats="4")["kernel_instructions"] == once.counts()["kernel_instructions"]
     )
+
+
+def test_peak_memory_is_what_the_host_measures(tmp_path):
+    model = Emulated(tmp_path, ADD_WEIGHTS, "x86_64")
+    input_and_output = 2 * 256 * 4
+    assert model.counts()["peak_memory"] == model.benchmark().metrics["peak_memory"].median
+    assert model.counts()["peak_memory"] >= input_and_output
 
 
 def test_a_module_without_kernels(tmp_path):

@@ -1,4 +1,5 @@
 import os
+import struct
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ def refusal(model, **kwargs):
 
 
 def test_a_vlen_that_is_too_small_is_caught(tmp_path, monkeypatch):
-    platform = Emulated(tmp_path, ADD_1365, (*RV64, "+m,+f,+d,+v,+zvl128b"))
+    platform = Emulated(tmp_path, ADD_1365, (*RV64, "+m,+f,+d,+c,+v,+zvl128b"))
     model = Emulated(tmp_path, MATMUL, "riscv64")
     message = refusal(model, platform_sample=platform.files.vmfb)
     assert "assumes a VLEN of at least 512, and the CPU has 128" in message
@@ -53,6 +54,13 @@ def test_an_illegal_instruction_names_its_dispatch_and_extension(tmp_path, has, 
     assert message.startswith("the loader" if "+c" in uses else "f_dispatch_0_matmul_64x128x32_f32")
 
 
+def test_a_jump_to_a_compressed_instruction_names_the_extension(tmp_path):
+    message = refusal(
+        Emulated(tmp_path, MATMUL, "riscv64"), qemu_cpu="rv64,c=false,v=true,vlen=512"
+    )
+    assert "likely from C" in message
+
+
 def test_an_illegal_instruction_on_x86(tmp_path):
     message = refusal(Emulated(tmp_path, MATMUL, ("x86_64", "x86-64-v4", "")))
     assert "f_dispatch_0_matmul" in message
@@ -68,9 +76,9 @@ def test_a_module_past_the_arena(tmp_path):
 
 
 def test_an_unknown_kernel_abi(tmp_path):
-    model = Emulated(tmp_path, ADD_1365, "riscv64")
-    # The library's header: its version, a name that is relocated later, and no features.
-    model.edit(b"\x06" + bytes(23), b"\x07" + bytes(23))
+    model = Emulated(tmp_path, ADD_1365, ("riscv32", "generic-rv32", "+m"))
+    # The library's query begins by comparing the version that is asked for: addi a0, a0, -6.
+    model.edit(struct.pack("<I", 0xFFA50513), struct.pack("<I", 0xFF950513))
     assert "its kernel ABI isn't version 6" in refusal(model)
 
 

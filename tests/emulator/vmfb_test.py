@@ -17,14 +17,15 @@ def built(tmp_path_factory):
 
 
 def test_it_finds_the_elf_that_the_zip_directory_lists(built):
-    module = vmfb.Module(built.read_bytes())
+    module = vmfb.Module(data := built.read_bytes())
+    found = [data[each.offset : each.offset + each.size] for each in module.executables]
     with zipfile.ZipFile(built) as archive:
         listed = [archive.read(name) for name in archive.namelist() if name.endswith(".so")]
-    assert (module.architecture, module.elf_files()) == ("riscv32", listed)
+    assert (module.architecture, found) == ("riscv32", listed)
 
 
 def test_the_extensions_include_those_that_are_implied(built):
-    extensions = isa.riscv_extensions(vmfb.Module(built.read_bytes()).elf_files())
+    extensions = isa.riscv_extensions(built.read_bytes())
     assert {"i", "m", "a", "f", "zicsr", "zve32f", "zve32x", "zvl512b"} <= extensions
     assert not {"c", "d", "v"} & extensions
     assert isa.vector_length(extensions) == 512
@@ -52,7 +53,7 @@ def test_it_survives_mutation(built):
             module = vmfb.Module(bytes(changed))
         except UserError:
             return
-        assert all(elf.startswith(b"\x7fELF") for elf in module.elf_files())
+        assert all(changed.startswith(b"\x7fELF", each.offset) for each in module.executables)
         assert len(module.for_host(STUB)) >= len(data)
 
     mutate()

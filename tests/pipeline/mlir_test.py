@@ -5,7 +5,7 @@ import pytest
 
 from iree_bench.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
-from tests.support.pipeline import Pipeline
+from tests.support.pipeline import HOST, Pipeline
 
 DIALECTS = {
     "stablehlo": "stablehlo.tanh %x : T",
@@ -42,6 +42,14 @@ def test_a_dynamic_dimension_must_be_fixed(load, dialect):
 )
 def test_each_element_type_is_fed_and_read(load, type_):
     assert load(function("stablehlo.multiply %x, %x : T", type_)).verdict() == "cross-checked"
+
+
+def test_f64_needs_its_flag(load):
+    model = load(function("stablehlo.multiply %x, %x : T", "9xf64"))
+    assert "expected f32" in model.benchmark().reason
+    assert (
+        model.compile([*HOST, "--iree-input-demote-f64-to-f32=false"]).verdict() == "cross-checked"
+    )
 
 
 def test_bytecode(load):

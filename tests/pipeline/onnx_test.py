@@ -41,6 +41,12 @@ def test_a_dynamic_dimension_must_be_fixed(load, batch):
     assert load(models.dense(batch), inputs=["3x64xf32"]).types() == [["3x64xf32"], ["3x8xf32"]]
 
 
+def test_a_dequantized_output_is_allowed_its_step(load):
+    (output,) = load(models.quantized_dense()).benchmark().check.outputs
+    assert (output.passed, output.telling) == (True, True)
+    assert 1 / 16 <= output.tolerance.atol < 3 / 16
+
+
 def test_an_old_model_is_upgraded(load):
     model = models.dense(opset=11)
     model.ir_version = 3

@@ -25,6 +25,10 @@ def test_each_precision_is_verified_with_nothing_declared(load, dtype, element):
     assert model.verdict() == "verified"
 
 
+def test_int8_weights_with_float_activations(load):
+    assert load(models.int8_weights_with_float_activations()).verdict() == "verified"
+
+
 def test_a_dynamic_batch_goes_by_its_default(load):
     model = load(models.classifier("int8", dynamic_batch=True))
     assert model.types() == [["1x16xi8"], ["1x8xi8"]]

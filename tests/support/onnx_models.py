@@ -29,6 +29,26 @@ def dense(batch=1, tail=("Softmax", ""), **kwargs):
     return build(nodes, *shapes, {"w": weights}, **kwargs)
 
 
+def quantized_dense():
+    """In the QDQ form that ONNX Runtime's quantizer writes."""
+    values = np.random.default_rng(0).integers(-127, 128, (64, 32)).astype(np.int8)
+    weights = {
+        "w": values,
+        "fine": np.float32(1 / 128),
+        "coarse": np.float32(1 / 16),
+        "zero": np.int8(0),
+    }
+    nodes = [
+        helper.make_node("QuantizeLinear", ["x", "fine", "zero"], ["xq"]),
+        helper.make_node("DequantizeLinear", ["xq", "fine", "zero"], ["xd"]),
+        helper.make_node("DequantizeLinear", ["w", "fine", "zero"], ["wd"]),
+        helper.make_node("MatMul", ["xd", "wd"], ["product"]),
+        helper.make_node("QuantizeLinear", ["product", "coarse", "zero"], ["yq"]),
+        helper.make_node("DequantizeLinear", ["yq", "coarse", "zero"], ["y"]),
+    ]
+    return build(nodes, [("x", FLOAT, [4, 64])], [("y", FLOAT, [4, 32])], weights)
+
+
 def embedding():
     table = np.arange(200, dtype=np.float32).reshape(50, 4)
     gather = helper.make_node("Gather", ["table", "ids"], ["y"])

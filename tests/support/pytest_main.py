@@ -11,10 +11,12 @@ if __name__ == "__main__":
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{scratch}/hypothesis"
     hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
     hypothesis.settings.load_profile("seeded")
+    only = os.environ.get("TESTBRIDGE_TEST_ONLY", "")
     options = [
         *("-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--import-mode=importlib"),
         *("-c", "/dev/null", "--rootdir=.", "--tb=short", f"--basetemp={scratch}/pytest"),
         f"--junitxml={os.environ['XML_OUTPUT_FILE']}",
-        f"-k={os.environ.get('TESTBRIDGE_TEST_ONLY', '')}",
+        f"-k={only}",
     ]
-    sys.exit(pytest.main([*options, *sys.argv[1:]]))
+    status = pytest.main([*options, *sys.argv[1:]])
+    sys.exit(0 if only and status == pytest.ExitCode.NO_TESTS_COLLECTED else status)

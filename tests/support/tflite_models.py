@@ -94,6 +94,21 @@ def classifier(dtype="float32", dynamic_batch=False, custom_tail=False):
     return b.export([x], [scores])
 
 
+def int8_weights_with_float_activations():
+    rng, b = np.random.default_rng(0), Builder()
+    x = y = b.tensor("x", [1, 64])
+    for layer in range(2):
+        weights = b.tensor(
+            f"w{layer}", [64, 64], "int8", 1 / 512, data=rng.integers(-127, 128, (64, 64))
+        )
+        bias = b.tensor(f"b{layer}", [64], data=np.zeros(64))
+        options = schema.FullyConnectedOptionsT(asymmetricQuantizeInputs=True)
+        y = b.operator(
+            Op.FULLY_CONNECTED, [y, weights, bias], b.tensor(f"y{layer}", [1, 64]), options
+        )
+    return b.export([x], [y])
+
+
 def depthwise_with_misplaced_bias_axis():
     b, scales = Builder(), np.array([0.01, 0.02, 0.03, 0.04])
     x = b.tensor("x", [1, 6, 6, 4], "int8", 0.5)

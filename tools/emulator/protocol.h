@@ -13,7 +13,8 @@
 
 // A guest loads kernels here, and nothing else, so an address tells whether to count an
 // instruction.
-#define CODE_BASE 0x20000000u
+// It lies above the guest's own image, and below where any QEMU puts a 32-bit guest's stack.
+#define CODE_BASE 0x10000000u
 #define CODE_SIZE 0x10000000u
 
 #define MAX_WORKERS 64

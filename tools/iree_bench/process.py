@@ -40,6 +40,7 @@ class ToolError(UserError):
         lines = summarize(stderr)
         super().__init__("\n  ".join([f"{tool} {ending}{':' if lines else '.'}", *lines]), remedy)
         self.status = status
+        self.summary = lines
 
     @property
     def repeatable(self) -> bool:

@@ -2,10 +2,12 @@
 // The runtime copies kernels into anonymous memory, and all other code is mapped from a file.
 // The total goes to the file that $KERNEL_COUNT_FILE names.
 #include <inttypes.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "plugins/qemu.h"
 
@@ -46,7 +48,8 @@ static void write_total(PluginId, void *path) {
 
 int qemu_plugin_install(PluginId id, const void *, int, char **) {
   char *path = getenv("KERNEL_COUNT_FILE");
-  if (!path) return 0;  // qemu.py is only trying whether this loads.
+  if (!path) return 0;               // qemu.py is only trying whether this loads.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // So that QEMU ends with the action, however that ends.
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   qemu_plugin_register_atexit_cb(id, write_total, path);
   return 0;

@@ -70,7 +70,8 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
     results: list[Result] = []
     silent: dict[str, list[events.TestRun | None]] = {}
     for label, target in tested.targets.items():
-        if target.kind == BENCHMARK_KIND:
+        # A target that fails analysis has no kind, and may yet be a benchmark with a plan.
+        if target.kind == BENCHMARK_KIND or (not target.kind and target.aborted):
             attempted: list[events.TestRun | None] = [*target.runs.values()]
             for run in attempted or [None]:
                 written = _written_results(run) if run else []

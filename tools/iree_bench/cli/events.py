@@ -18,7 +18,7 @@ class TestRun:
 @dataclasses.dataclass
 class Target:
     kind: str = ""
-    abort_reason: str | None = None
+    aborted: bool = False
     # By run number, for --runs_per_test. Of a retried run, only the last attempt is kept.
     runs: dict[int, TestRun] = dataclasses.field(default_factory=dict)
 
@@ -46,8 +46,7 @@ def _add(events: Events, event: dict[str, Any]) -> None:
         target = events.targets.setdefault(id_["label"], Target())
         if "configured" in event:
             target.kind = event["configured"].get("targetKind", "").removesuffix(" rule")
-        if "aborted" in event and kind != "testResult":
-            target.abort_reason = target.abort_reason or event["aborted"].get("reason", "UNKNOWN")
+        target.aborted |= "aborted" in event
         if result := event.get("testResult"):
             log = _local_files(result.get("testActionOutput", [])).get("test.log")
             run = TestRun(result.get("status", "NO_STATUS"), log, id_.get("attempt", 1))

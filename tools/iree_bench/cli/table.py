@@ -67,7 +67,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
     for result in results:
         target = result.target or result.id
         targets_by_id[result.id].add(target)
-        main_note = result.known_failure or result.reason or (result.check and result.check.note)
+        check_note = result.check.note if result.check else None
+        main_note = result.known_failure or result.reason or check_note
         for note in filter(None, [main_note, result.note]):
             targets_by_note[_outcome(result), note].append(target)
     for id_, targets in targets_by_id.items():

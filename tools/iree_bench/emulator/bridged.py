@@ -8,11 +8,12 @@ from iree_bench import process
 from iree_bench.emulator import counts, trace, vmfb
 from iree_bench.emulator.runner import Machine, Runner
 from iree_bench.emulator.watchdog import Watchdog
-from iree_bench.errors import UserError
 
 
 class BridgedRunner(Runner):
     plugin_name = "count_guest.so"
+    # Guests see only the heap. It is aligned so that constants are used in place all the same.
+    can_map_module = False
 
     def __init__(
         self, machine: Machine, watchdog: Watchdog, scratch: Path, module: Path, threads: int | None
@@ -52,9 +53,10 @@ class BridgedRunner(Runner):
             finished = process.run(
                 command, remedy=remedy, environment=self._environment(), watch=self._watch
             )
-        except UserError as error:
+        except process.ToolError as error:
             self._trace.read()
-            raise self._trace.fault(self.machine.architecture, self.machine.cpu) or error from None
+            fault = self._trace.fault(self.machine.architecture, self.machine.cpu, error.summary)
+            raise fault or error from None
         self._trace.read()
         self._dispatches_last_time = self._trace.dispatch_count
         self.cpu_seconds.update(self._trace.cpu_seconds)

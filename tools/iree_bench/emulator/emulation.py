@@ -38,30 +38,35 @@ class Device:
     stall_seconds: float = 1800
 
 
-def _machine(device: Device, module: Path) -> Machine:
+def _check_bridgeable(module: Path, architecture: str) -> None:
     if module.stat().st_size > trace.ARENA_BYTES:
         raise trace.too_large()
-    kernels = vmfb.Module(module.read_bytes())
-    if kernels.architecture not in (None, device.architecture):
+    found = vmfb.Module(module.read_bytes()).architecture
+    if found not in (None, architecture):
         raise UserError(
-            f"The module is for {kernels.architecture}, and its platform is {device.architecture}.",
+            f"The module is for {found}, and its platform is {architecture}.",
             "Set the triple in an iree_platform, and not in flags.",
         )
+
+
+def _machine(device: Device, module: Path) -> Machine:
     program = qemu.Qemu(device.qemu, device.parts / f"guest_{device.architecture}")
     if device.qemu_cpu:
         cpu = device.qemu_cpu
     elif device.platform_sample:
-        sample = vmfb.Module(device.platform_sample.read_bytes())
-        cpu = program.riscv_cpu(device.architecture, isa.riscv_extensions(sample.elf_files()))
+        extensions = isa.riscv_extensions(device.platform_sample.read_bytes())
+        cpu = program.riscv_cpu(device.architecture, extensions)
     else:
         cpu = program.named_cpu(device.platform_cpu)
     program.check_cpu(cpu)
-    qemu.check_vector_length(cpu, isa.riscv_extensions(kernels.elf_files()))
+    qemu.check_vector_length(cpu, isa.riscv_extensions(module.read_bytes()))
     return Machine(device.architecture, program, cpu, device.parts)
 
 
 def make_runner(device: Device, invocation: Invocation, target: str, scratch: Path) -> Runner:
     """Raises a UserError for a module that the device can't run."""
+    if not device.own_runtime:
+        _check_bridgeable(invocation.vmfb, device.architecture)
     shared = _machine(device, invocation.vmfb), Watchdog(target, device.stall_seconds), scratch
     if device.own_runtime:
         return WholeRuntimeRunner(*shared, invocation.vmfb, device.sysroot)
@@ -81,7 +86,8 @@ def emulate(
     runner: Runner, tools: runtime.Runtime, invocation: Invocation, reference: Path
 ) -> Outcome:
     tools = dataclasses.replace(tools, launch=runner.launch)
-    invocation = dataclasses.replace(invocation, vmfb=runner.loadable).counting_memory()
+    invocation = dataclasses.replace(invocation, vmfb=runner.loadable)
+    invocation = invocation.counting_memory(map_module=runner.can_map_module)
     runs = cases.runs(invocation, reference, runner.scratch)
     tools.check_timing_flags(invocation)
     for number, (each, outputs) in enumerate(runs):
@@ -96,7 +102,7 @@ def emulate(
     if outcome.failure:
         return outcome
     if invocation.shows_all_memory:
-        outcome.metrics["peak_memory"] = Metric("bytes", [tools.peak_memory_in(first)])
+        outcome.metrics |= runtime.memory_metrics(first)
     if whole is None:
         outcome.note = _NO_COUNT
         return outcome

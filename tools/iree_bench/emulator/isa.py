@@ -7,9 +7,9 @@ from collections.abc import Iterable
 _RISCV_ARCH_TAG = re.compile(rb"\x05rv(?:32|64)((?:_?[a-z][a-z0-9]*?\d+p\d+)+)\0")
 
 
-def riscv_extensions(elf_files: Iterable[bytes]) -> set[str]:
-    """All that LLVM was told it could use, those implied by a CPU or a profile included."""
-    tags = (match[1].decode() for elf in elf_files for match in _RISCV_ARCH_TAG.finditer(elf))
+def riscv_extensions(module: bytes) -> set[str]:
+    """All that a module's kernels may use, those implied by a CPU or a profile included."""
+    tags = (match[1].decode() for match in _RISCV_ARCH_TAG.finditer(module))
     return {re.sub(r"\d+p\d+$", "", part) for tag in tags for part in tag.split("_")}
 
 

@@ -25,6 +25,7 @@ class Runner(abc.ABC):
     """Runs IREE's tools so that the module's kernels run under QEMU."""
 
     plugin_name: ClassVar[str]
+    can_map_module: ClassVar[bool] = True
     loadable: Path  # The module to give the tools.
 
     def __init__(self, machine: Machine, watchdog: Watchdog, scratch: Path) -> None:

@@ -1,5 +1,6 @@
 """Reads what the bridge writes as it runs (tools/emulator/host)."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench import process
@@ -8,12 +9,23 @@ from iree_bench.emulator.counts import Workgroup
 from iree_bench.errors import Interruption, UserError
 
 ARENA_BYTES = 2 << 30
+# On RISC-V, QEMU has no signal for this, and just exits.
+_MISALIGNED_JUMP = "qemu: unhandled CPU exception 0 - aborting"
 
 
 def too_large() -> UserError:
     return UserError(
         f"The module and its buffers need more than the emulator's {ARENA_BYTES >> 30} GiB.",
         "Use a smaller batch, or run it on real hardware.",
+    )
+
+
+def _illegal(kernel: str, detail: str, extension: str, cpu: str) -> UserError:
+    return UserError(
+        f"{kernel} has an illegal instruction ({detail}), likely from {extension}.\n"
+        f"The CPU is {cpu}.",
+        "Declare the extension in the iree_platform, or compile without it."
+        " If it is declared, this QEMU lacks it.",
     )
 
 
@@ -44,24 +56,22 @@ class Trace:
                     self._fatal = self._fatal or fields
         return bool(lines)
 
-    def fault(self, architecture: str, cpu: str) -> UserError | None:
-        """Why the bridge ended the run, if it did."""
+    def fault(self, architecture: str, cpu: str, said: Sequence[str]) -> UserError | None:
+        """Why the bridge ended the run, if it did. `said` sums up what QEMU printed."""
         match self._fatal:
             case []:
                 return None
             case ["illegal", kernel, code]:
                 extension = isa.likely_extension(architecture, bytes.fromhex(code))
-                return UserError(
-                    f"{kernel} has an illegal instruction (bytes {code}), likely from {extension}."
-                    f"\nThe CPU is {cpu}.",
-                    "Declare the extension in the iree_platform, or compile without it."
-                    " If it is declared, this QEMU lacks it.",
-                )
+                return _illegal(kernel, f"bytes {code}", extension, cpu)
+            case ["died", kernel, "1"] if _MISALIGNED_JUMP in said:
+                return _illegal(kernel, "at a 2-byte boundary", "C (compressed instructions)", cpu)
             case ["died", kernel, status]:
                 # A crash is the kernel's doing, and would happen again. Any other end may not.
                 kind = UserError if process.is_crash(int(status)) else Interruption
+                ending = f"QEMU {process.describe_ending(int(status))} in {kernel}."
                 return kind(
-                    f"QEMU {process.describe_ending(int(status))} in {kernel}.",
+                    "\n  ".join([ending, *said]),
                     "If the kernel crashed, suspect the compiler. If not, run it again.",
                 )
             case ["full"]:

@@ -104,9 +104,6 @@ class Module:
                 raise _unsupported("it was built with --iree-vm-emit-polyglot-zip=false")
             self.executables.append(Executable(offset, size, offset_field, size_field))
 
-    def elf_files(self) -> list[bytes]:
-        return [bytes(self._bytes(each.offset, each.size)) for each in self.executables]
-
     def for_host(self, stub: bytes) -> bytearray:
         """A copy in which each executable is a stub that points at the original. All else stays."""
         copy = bytearray(self._data)

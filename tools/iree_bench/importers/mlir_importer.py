@@ -25,6 +25,7 @@ _PLAIN_HOST_FLAGS = [
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=generic",
 ]
+_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 _PARSE_REMEDY = (
     "The file may be truncated, or written for another version of MLIR. Export it again,"
     " or start from a stable format such as TFLite or ONNX."
@@ -111,8 +112,10 @@ class MlirModel(Model):
     def run(self, cases: Cases) -> Cases:
         vmfb = self.scratch / "plain.vmfb"
         compiler = iree_wheel.compiler_tool("iree-compile")
+        tensors = [*self.signature.inputs, *self.signature.outputs]
+        keep_f64 = [_KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
         process.run(
-            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, "-o", vmfb],
+            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, *keep_f64, "-o", vmfb],
             remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",
         )
         return [self._infer(vmfb, case) for case in cases]

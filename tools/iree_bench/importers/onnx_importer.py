@@ -122,6 +122,8 @@ class OnnxModel(Model):
         options = onnxruntime.SessionOptions()
         if not optimized:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Or int8 products saturate on AVX2, which would pass for disagreement.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # Errors are raised as well as logged.
         onnx.save(self._model, path := self.scratch / "reference.onnx")

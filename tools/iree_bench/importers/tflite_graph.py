@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
@@ -10,7 +11,14 @@ from iree_bench import signature
 from iree_bench.importers.model import custom_operator, unknown_output
 from iree_bench.signature import Tensor
 
-_Op = schema.BuiltinOperator
+_Op, _Type = schema.BuiltinOperator, schema.TensorType
+_HAS_WEIGHTS = (  # As their second input.
+    _Op.BATCH_MATMUL,
+    _Op.CONV_2D,
+    _Op.DEPTHWISE_CONV_2D,
+    _Op.FULLY_CONNECTED,
+    _Op.TRANSPOSE_CONV,
+)
 _CALLS_SUBGRAPHS = ("IF", "WHILE", "CALL", "STABLEHLO_")
 # For an operator that looks rows up: the positions of its table and its indices.
 _LOOKUPS = {_Op.GATHER: (0, 1), _Op.EMBEDDING_LOOKUP: (1, 0)}
@@ -121,6 +129,28 @@ class Graph:
         """Goes by the stored shapes. With a dynamic batch, int8 models overflow IREE's stack."""
         for tensor in self.main.tensors:
             tensor.shapeSignature = None
+
+    def dequantize_weights(self) -> None:
+        """Gives each operator that has int8 weights but float activations float weights."""
+        for operator in self.main.operators:
+            if self._code(operator) not in _HAS_WEIGHTS:
+                continue
+            weights, output = (
+                self.main.tensors[i] for i in (operator.inputs[1], operator.outputs[0])
+            )
+            data = self.model.buffers[weights.buffer].data
+            if data is None or (weights.type, output.type) != (_Type.INT8, _Type.FLOAT32):
+                continue
+            # These weights are symmetric, so there is no zero point.
+            later_axes = len(weights.shape) - weights.quantization.quantizedDimension - 1
+            scale = np.reshape(weights.quantization.scale, [-1] + [1] * later_axes)
+            values = np.frombuffer(data, np.int8).reshape(weights.shape) * scale
+            self.model.buffers.append(
+                schema.BufferT(values.astype(np.float32).ravel().view(np.uint8))
+            )
+            buffer = len(self.model.buffers) - 1
+            self.main.tensors.append(schema.TensorT(weights.shape, _Type.FLOAT32, buffer))
+            operator.inputs[1] = len(self.main.tensors) - 1
 
     def table_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}

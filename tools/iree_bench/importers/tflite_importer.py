@@ -1,8 +1,10 @@
 """TFLite, through TOSA, with LiteRT as the reference."""
 
+import contextlib
+import os
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,21 +86,25 @@ class TfliteModel(Model):
     def run(self, cases: Cases) -> Cases:
         try:
             # TOSA rounds as the reference kernels do. The default ones differ by many steps.
-            return self._run(cases, OpResolverType.BUILTIN_REF)
+            return self._run(self._flatbuffer, cases, OpResolverType.BUILTIN_REF)
         except _LITERT_ERRORS as error:
             raise cannot_run(self.framework, error) from error
 
     def second_opinion(self, cases: Cases) -> Cases:
+        # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
+        graph = tflite_graph.Graph(self._flatbuffer, None)
+        graph.dequantize_weights()
         try:
-            return self._run(cases, OpResolverType.AUTO)
+            with _stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
+                return self._run(graph.serialize(), cases, OpResolverType.AUTO)
         except _LITERT_ERRORS:
             return []
 
-    def _run(self, cases: Cases, kernels: Any) -> Cases:
+    def _run(self, flatbuffer: bytes, cases: Cases, kernels: Any) -> Cases:
         outputs = []
         for case in cases:
             # A new one each time, as the module gets a new process: no state carries over.
-            interpreter = _interpreter(self._flatbuffer, kernels)
+            interpreter = _interpreter(flatbuffer, kernels)
             interpreter.allocate_tensors()
             for index, array in zip(self._graph.main.inputs, case, strict=True):
                 interpreter.set_tensor(index, array)
@@ -111,6 +117,16 @@ class TfliteModel(Model):
 
     def output_steps(self) -> dict[str, float]:
         return self._graph.output_steps()
+
+
+@contextlib.contextmanager
+def _stderr_discarded() -> Iterator[None]:
+    with os.fdopen(os.dup(2)) as original, Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
 
 
 def _interpreter(flatbuffer: bytes, kernels: Any) -> Any:

@@ -31,8 +31,10 @@ class Invocation:
         """local-task takes transient buffers from a pool that the allocator's statistics miss."""
         return self.driver != "local-task"
 
-    def counting_memory(self) -> "Invocation":
-        flags = [*self.flags, "--print_statistics=true"]
+    def counting_memory(self, *, map_module: bool = True) -> "Invocation":
+        # Mapped, constants are used in place. In the heap, that depends on malloc's alignment.
+        mapping = ["--module_mode=mmap"] if map_module else []
+        flags = [*self.flags, *mapping, "--print_statistics=true"]
         return dataclasses.replace(self, flags=flags, reuse_buffers=False)
 
     def _shared_arguments(self) -> list[str]:

@@ -9,7 +9,7 @@ from iree_bench.results.measurements import Metric
 from iree_bench.run import cases
 from iree_bench.run.commands import Invocation
 from iree_bench.run.outcome import Outcome
-from iree_bench.run.runtime import Runtime
+from iree_bench.run.runtime import Runtime, memory_metrics
 
 # Rank tests need about nine samples a side.
 LATENCY_SAMPLES = 10
@@ -30,6 +30,6 @@ def measure(runtime: Runtime, invocation: Invocation, reference: Path) -> Outcom
         counted = timed.counting_memory()
         if not counted.shows_all_memory:
             counted = dataclasses.replace(counted, driver="local-sync")
-        peak = runtime.peak_memory_in(runtime.infer(counted, outputs))
-    outcome.metrics = {"latency": Metric("ns", [*samples]), "peak_memory": Metric("bytes", [peak])}
+        memory = memory_metrics(runtime.infer(counted, outputs))
+    outcome.metrics = {"latency": Metric("ns", [*samples]), **memory}
     return outcome

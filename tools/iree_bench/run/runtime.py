@@ -11,11 +11,12 @@ import msgspec
 
 from iree_bench import process
 from iree_bench.errors import UserError, shorten
+from iree_bench.results.measurements import Metric
 from iree_bench.run.commands import Invocation
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 _REMEDY = (
-    "Check the benchmark's flags, and that this machine has the platform's hardware."
+    "Check the module's and the benchmark's flags, and that the hardware fits the platform."
     " `bench explain` prints the commands."
 )
 
@@ -38,6 +39,12 @@ def _missing(tool: Path, what: str, finished: process.Finished) -> UserError:
     return UserError(f"{tool.name} gave no {what}. It printed: {said}", _REMEDY)
 
 
+def memory_metrics(finished: process.Finished) -> dict[str, Metric]:
+    """From a run that was counting memory. A module that uses no device has no allocator."""
+    peaks = re.findall(r"(?:HOST|DEVICE)_LOCAL: +(\d+)B peak", finished.stderr)
+    return {"peak_memory": Metric("bytes", [sum(map(int, peaks))])} if peaks else {}
+
+
 class Launcher(Protocol):
     def __call__(self, command: process.Command, *, remedy: str) -> process.Finished: ...
 
@@ -54,13 +61,6 @@ class Runtime:
         if not all(path.exists() for path in outputs):
             raise _missing(self.run_module, "outputs", finished)
         return finished
-
-    def peak_memory_in(self, finished: process.Finished) -> int:
-        """The most bytes that IREE's buffer allocator held in a run that was counting memory."""
-        peaks = re.findall(r"(?:HOST|DEVICE)_LOCAL: +(\d+)B peak", finished.stderr)
-        if not peaks:
-            raise _missing(self.run_module, "memory statistics", finished)
-        return sum(map(int, peaks))
 
     def load_only(self, invocation: Invocation) -> None:
         """Runs the module's initializers, and no inference."""
