@@ -58,11 +58,9 @@ def _check_settings(ctx, label):
             refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, _METRICS))
 
 def _choose_device(ctx, label, platform):
-    if not ctx.attr.device:
-        return platform.device
-    device = ctx.attr.device[IreeDeviceInfo]
+    device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else platform.device
     if platform.architecture not in device.architectures:
-        refuse(label, "the device %s can't run modules for %s. Leave device out to get the platform's own." % (device.name, platform.name))
+        refuse(label, "the device %s can't run modules for %s. Choose another device, or leave it out." % (device.name, platform.name))
     return device
 
 def _choose_driver(ctx, label, platform):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from iree_bench import process
 from iree_bench.emulator import isa
-from iree_bench.errors import Interruption, UserError
+from iree_bench.errors import UserError
 
 # QEMU has these on unless told otherwise. A platform that lacks one should trap on it.
 _ON_BY_DEFAULT = ("m", "a", "f", "d", "c", "zba", "zbb", "zbc", "zbs", "zfa", "zawrs")
@@ -30,12 +30,7 @@ class Qemu:
     guest: Path  # It exits at once when run alone, so it serves to try options.
 
     def version(self) -> str:
-        try:
-            return process.run([self.program, "--version"], remedy=_REMEDY).stdout.partition("\n")[
-                0
-            ]
-        except UserError as error:
-            raise Interruption(error.cause, "Install qemu-user, or run through bazelw.") from error
+        return process.run([self.program, "--version"], remedy=_REMEDY).stdout.partition("\n")[0]
 
     def complaint(self, *options: str | Path) -> str | None:
         """Why QEMU doesn't start with these options, if it doesn't."""
