@@ -22,7 +22,7 @@ iree_import = rule(
     doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt.",
     cfg = once_transition,
     attrs = {
-        "flags": attr.string_list(doc = "For tosa-converter-for-tflite, iree-import-onnx or iree-opt, by the model's format."),
+        "flags": attr.string_list(doc = "For the converter of the model's format. See docs/rules.md."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
     },
     provides = [IreeImportInfo],

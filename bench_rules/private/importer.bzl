@@ -2,12 +2,20 @@
 
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeImportInfo")
+load(":resources.bzl", "resources")
 
 visibility("private")
 
+SAVED_MODEL = "saved_model.pb"
+
 _SUFFIXES = {
+    "jax": [".jax"],
+    "keras": [".keras", ".h5", ".hdf5"],
     "mlir": [".mlir", ".mlirbc"],
     "onnx": [".onnx"],
+    "pytorch": [".pt2"],
+    "savedmodel": [SAVED_MODEL],
+    "stablehlo": [".stablehlo"],
     "tflite": [".tflite", ".lite"],
 }
 
@@ -25,12 +33,10 @@ def choose_importer(name, format, file):
     if format and format not in _SUFFIXES:
         refuse(name, "format = %r is unknown. Use one of %s." % (format, _SUFFIXES.keys()))
     file = str(file).lower().removesuffix(".gz")
+    if not format and file.endswith(".py"):
+        refuse(name, "a Python source doesn't tell its framework. Set format = \"pytorch\" or \"jax\".")
     by_suffix = [known for known, suffixes in _SUFFIXES.items() if file.endswith(tuple(suffixes))]
     return Label("//tools/iree_bench/importers:" + (format or (by_suffix + ["sniffing"])[0]))
-
-def _importer_resources(_os, _input_count):
-    # An importer holds several copies of the weights.
-    return {"cpu": 1, "memory": 1536}
 
 def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):
     """Runs a model's importer on its source.
@@ -46,7 +52,7 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
     """
     source = ctx.actions.args()
     source.add(display(ctx.label), format = "--target=%s")
-    source.add(importer.src, format = "--src=%s")
+    source.add_all([importer.src], format_each = "--src=%s", expand_directories = False)
     source.add(importer.declaration, format = "--declaration=%s")
     source.add_all(importer.data, format_each = "--data=%s")
     ctx.actions.run(
@@ -56,7 +62,7 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
         outputs = outputs,
         mnemonic = mnemonic,
         progress_message = progress_message,
-        resource_set = _importer_resources,
+        resource_set = resources(importer.memory_gib),
     )
 
 def import_model(ctx, model, flags):

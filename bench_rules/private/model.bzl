@@ -1,6 +1,6 @@
 """iree_model"""
 
-load(":importer.bzl", "choose_importer", "import_model", "run_importer")
+load(":importer.bzl", "SAVED_MODEL", "choose_importer", "import_model", "run_importer")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":transitions.bzl", "once_transition")
@@ -12,23 +12,34 @@ def _write_json(ctx, suffix, text):
     ctx.actions.write(file, text)
     return file
 
+def _model_file(ctx, files):
+    if len(files) == 1:
+        return files[0]
+    graphs = [file for file in files if file.basename == SAVED_MODEL]
+    if len(graphs) != 1:
+        refuse(ctx.label, "src has %d files, %d of them named %s. Give one file, or one SavedModel's folder. Side files go in data." % (len(files), len(graphs), SAVED_MODEL))
+    return graphs[0]
+
 def _iree_model_impl(ctx):
+    files = ctx.files.src + ctx.files.folder
+    src = _model_file(ctx, files)
     model = IreeModelInfo(
         importer = struct(
-            data = ctx.files.data,
+            data = ctx.files.data + [file for file in files if file != src],
             declaration = _write_json(ctx, ".declaration.json", json.encode({
                 "entry_function": ctx.attr.entry_function or None,
                 "inputs": ctx.attr.inputs,
                 "member": ctx.attr.member or None,
                 "outputs": ctx.attr.outputs,
             })),
-            src = ctx.file.src,
+            memory_gib = ctx.attr.memory_gib,
+            src = src,
             tool = ctx.attr.importer[DefaultInfo].files_to_run,
         ),
         labels = ctx.attr.labels,
         name = ctx.label.name,
         reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
-        src = ctx.file.src,
+        src = src,
     )
     imported = import_model(ctx, model, flags = [])
 
@@ -59,16 +70,24 @@ _iree_model = rule(
         "data": attr.label_list(allow_files = True),
         "entry_function": attr.string(),
         "expected_outputs": attr.label_list(allow_files = True),
+        "folder": attr.label_list(allow_files = True, doc = "In place of `src`."),
         "importer": attr.label(cfg = "exec", executable = True, mandatory = True),
         "input_data": attr.label_list(allow_files = True),
         "inputs": attr.string_list(),
         "labels": attr.string_dict(),
         "member": attr.string(),
+        "memory_gib": attr.int(),
         "outputs": attr.string_list(),
-        "src": attr.label(allow_single_file = True, mandatory = True),
+        "src": attr.label(allow_files = True),
     },
     provides = [IreeImportInfo, IreeModelInfo],
 )
+
+def _folder_files(src):
+    """Bazel can't tell when a source folder changes, so one that `src` names is listed."""
+    is_path = type(src) == "string" and not src.startswith(("/", "@")) and not [c for c in "*?".elems() if c in src]
+    folder = src.removeprefix(":").removesuffix("/") if is_path else ""
+    return native.glob([folder + "/**"], allow_empty = True) if folder and ":" not in folder else []
 
 def iree_model(
         name,
@@ -79,33 +98,39 @@ def iree_model(
         input_count = None,
         atol = None,
         rtol = None,
+        max_saturation = None,
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
     Args:
       name: The model's name, also in results.
-      src: The model's file, which may be gzipped or in a tar or zip archive.
-      format: `tflite`, `onnx` or `mlir`. Defaults to what the suffix, or else the contents, say.
+      src: The model's file, which may be gzipped or in a tar or zip archive, or a SavedModel's folder.
+      format: One of those in docs/sources.md. Defaults to what the suffix, or else the contents, say.
       member: The model's path in an archive that holds several.
       input_ranges: Input name or index to `(lowest, highest)`, for seeded inputs.
       input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
       atol: The absolute tolerance, or a list with one per output.
       rtol: The relative tolerance, or a list with one per output.
-      **kwargs: `data`, `entry_function`, `inputs`, `outputs`, `input_data`, `expected_outputs` and
-        `labels` (see docs/rules.md), and the attributes common to all rules.
+      max_saturation: The share of an integer output's values that may lie at its type's limits.
+      **kwargs: `data`, `entry_function`, `inputs`, `outputs`, `input_data`, `expected_outputs`,
+        `labels` and `memory_gib` (see docs/rules.md), and the attributes common to all rules.
     """
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
+    files = _folder_files(src)
+    telling = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
     _iree_model(
         name = name,
-        src = src,
+        src = None if files else src,
+        folder = files,
         member = member,
-        importer = choose_importer(name, format, member or src),
+        importer = choose_importer(name, format, telling[0]),
         # As JSON, since attributes can't hold floats. The tool checks the types.
         check = json.encode({
             "atol": atol,
             "input_count": input_count,
             "input_ranges": input_ranges.items(),
+            "max_saturation": max_saturation,
             "rtol": rtol,
         }),
         **kwargs

@@ -6,13 +6,11 @@ load(":compile_flags.bzl", "check_compile_flags")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
+load(":resources.bzl", "resources")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
 visibility("//bench_rules/...")
-
-def _compiler_resources(_os, _input_count):
-    return {"cpu": 1, "memory": 1024}
 
 # IREE's linker, which adds the libcalls only if it can't do without. That leaves other modules as
 # plain IREE makes them, and the host code with which the compiler evaluates constants.
@@ -50,7 +48,7 @@ def _compile(ctx, module):
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
         progress_message = "Compiling %%{label} for %s" % module.platform.name,
-        resource_set = _compiler_resources,
+        resource_set = resources(module.imported.model.importer.memory_gib),
         toolchain = TOOLCHAIN_TYPE,
     )
 

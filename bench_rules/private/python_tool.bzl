@@ -2,7 +2,7 @@
 
 load("@rules_python//python:defs.bzl", "py_binary")
 
-visibility("//tools/...")
+visibility(["//benchmarks/...", "//models/...", "//tools/..."])
 
 _SETTINGS = {
     # Extra toolchains outrank registered ones. The wheels were installed for this interpreter alone.
@@ -27,14 +27,15 @@ _python_tool = rule(
     executable = True,
 )
 
-def python_tool(name, main, visibility = None, **kwargs):
+def python_tool(name, main, tags = [], visibility = None, **kwargs):
     """Declares a tool.
 
     Args:
       name: The tool's name.
       main: Its only source file. The rest is in `deps`.
+      tags: The tool's tags.
       visibility: The tool's visibility.
       **kwargs: For py_binary.
     """
     py_binary(name = name + "_py", srcs = [main], main = main, legacy_create_init = 0, tags = ["manual"], **kwargs)
-    _python_tool(name = name, binary = name + "_py", visibility = visibility)
+    _python_tool(name = name, binary = name + "_py", tags = tags, visibility = visibility)

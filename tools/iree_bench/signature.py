@@ -67,8 +67,24 @@ class Tensor(msgspec.Struct, frozen=True):
             )
         return cls(name, TensorType(tuple(shape), element))
 
+    @classmethod
+    def from_mlir(cls, name: str, type_: str) -> "Tensor":
+        if torch := re.fullmatch(r"!torch\.vtensor<\[(.*)\],(\w+)>", type_):
+            type_ = f"tensor<{'x'.join(filter(None, [*torch[1].split(','), torch[2]]))}>"
+        if not type_.startswith("tensor<"):
+            raise UserError(
+                f"{name} is {type_}, and only tensors can be checked.",
+                "Make it a tensor. A scalar is one of rank 0, such as tensor<f32>.",
+            )
+        return cls(name, TensorType.parse(type_[len("tensor<") : -1]))
+
     def __str__(self) -> str:
         return f"{self.name} ({self.type})"
+
+
+def mlir_tensors(types: Sequence[object], prefix: str) -> list[Tensor]:
+    """An MLIR function's arguments or results, which have no names of their own."""
+    return [Tensor.from_mlir(f"{prefix}{index}", str(type_)) for index, type_ in enumerate(types)]
 
 
 class Signature(msgspec.Struct, frozen=True):
@@ -77,10 +93,18 @@ class Signature(msgspec.Struct, frozen=True):
     outputs: list[Tensor]
 
 
-def choose_function(declared: str | None, exported: Sequence[str]) -> str:
-    """The entry function: the declared one, the only one, or the one with the usual name."""
+def choose_function(
+    declared: str | None, exported: Sequence[str], others: Sequence[str] = ()
+) -> str:
+    """The entry function: the declared one, the only one, or the one with the usual name.
+
+    `others` names what else the file holds.
+    """
     if not exported:
-        raise UserError("The model exports no function.", "Export it again, with a public one.")
+        raise UserError(
+            f"The model exports no function. All that it has is: {listing(others)}.",
+            "Export it again, with a public function whose input types are given.",
+        )
     if declared is None and len(exported) == 1:
         return exported[0]
     for name in [declared] if declared else ["main", "serving_default"]:
@@ -88,6 +112,16 @@ def choose_function(declared: str | None, exported: Sequence[str]) -> str:
             return name
     cause = f"has no function {declared!r}" if declared else "has several functions"
     raise UserError(f"The model {cause}.", f"Set entry_function to one of: {listing(exported)}.")
+
+
+def with_batch_of_one(found: Sequence[Tensor]) -> list[Tensor]:
+    """The default for a first dimension that the file leaves open."""
+    return [
+        Tensor(each.name, TensorType((1, *each.type.shape[1:]), each.type.element))
+        if each.type.shape[:1] == (None,)
+        else each
+        for each in found
+    ]
 
 
 def fix_inputs(found: Sequence[Tensor], declared: Sequence[str]) -> list[Tensor]:

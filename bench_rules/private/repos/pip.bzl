@@ -12,15 +12,26 @@ def python(rctx, arguments):
     rctx.watch(rctx.attr._python_digest)
     return rctx.execute([rctx.read(rctx.attr._python), "-E", "-P"] + arguments, timeout = 3600)
 
-def pip(rctx, command, arguments):
-    """Runs `pip COMMAND` on wheels alone, so that no package's code runs."""
+def pip(rctx, command, arguments, tolerated = []):
+    """Runs `pip COMMAND` on wheels alone, so that no package's code runs.
+
+    Args:
+      rctx: The repository's context.
+      command: Such as `install`.
+      arguments: The command's.
+      tolerated: Parts of the errors that don't stop the build.
+
+    Returns:
+      Whether it succeeded.
+    """
     result = python(rctx, ["-m", "pip", command, "--quiet", "--disable-pip-version-check", "--no-deps", "--only-binary=:all:"] + arguments)
-    if result.return_code:
+    if result.return_code and not [text for text in tolerated if text in result.stderr]:
         fail("%s: pip %s failed. Check the package index that pip is set to use.\n%s" % (
             repository_label(rctx),
             command,
             "\n".join([line[:300] for line in result.stderr.splitlines()[-6:]]),
         ))
+    return not result.return_code
 
 def repository_label(rctx):
     """The repository as its author wrote it, without Bzlmod's prefix."""

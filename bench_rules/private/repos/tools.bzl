@@ -7,7 +7,7 @@ load(":wheels.bzl", "wheels_repository")
 visibility("//bench_rules/...")
 
 # One environment per tool, so that upgrading a package reruns only the actions that import it.
-_ENVIRONMENTS = ["cli", "compile", "mlir", "onnx", "run", "test", "tflite"]
+_ENVIRONMENTS = ["cli", "compile", "jax", "mlir", "onnx", "run", "tensorflow", "test", "tflite"]
 
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"
@@ -24,6 +24,9 @@ def tool_repositories(interpreter, qemu):
     _wheels("zig", precompile = False)
     for environment in _ENVIRONMENTS:
         _wheels(environment)
+
+    # The package index has only PyTorch's CUDA build, which is 20 times the size.
+    _wheels("torch", fallback = Label("//tools/locks:torch_cuda.txt"))
 
     # The binaries themselves, since pip's wrapper scripts swallow fatal signals.
     _wheels("iree_compiler", precompile = False, files = [

@@ -23,10 +23,19 @@ py_library(
 [alias(name = file.rpartition("/")[2], actual = "site-packages/" + file) for file in {files}]
 """
 
+_INSTALL = ["--require-hashes", "--no-compile", "--no-user", "--target=site-packages", "--requirement=lock.txt"]
+
+# What pip says of a wheel that no index has, or has only for another Python.
+_NOT_OFFERED = ["No matching distribution", "DO NOT MATCH THE HASHES"]
+
+def _install(rctx, lock, tolerated = []):
+    rctx.file("lock.txt", rctx.read(lock), executable = False)
+    rctx.report_progress("Installing the wheels in " + lock.name)
+    return pip(rctx, "install", _INSTALL, tolerated)
+
 def _wheels_repository_impl(rctx):
-    rctx.file("lock.txt", rctx.read(rctx.attr.lock), executable = False)
-    rctx.report_progress("Installing the wheels in " + rctx.attr.lock.name)
-    pip(rctx, "install", ["--require-hashes", "--no-compile", "--no-user", "--target=site-packages", "--requirement=lock.txt"])
+    if not _install(rctx, rctx.attr.lock, _NOT_OFFERED if rctx.attr.fallback else []):
+        _install(rctx, rctx.attr.fallback)
 
     # Scripts hold the interpreter's absolute path, and RECORD holds their hashes.
     rctx.delete("site-packages/bin")
@@ -42,6 +51,7 @@ def _wheels_repository_impl(rctx):
 wheels_repository = repository_rule(
     implementation = _wheels_repository_impl,
     attrs = PIP_ATTRS | {
+        "fallback": attr.label(doc = "The lock to use if pip's indexes lack a wheel of `lock`."),
         "files": attr.string_list(doc = "Installed files to export, each under its base name."),
         "lock": attr.label(mandatory = True, doc = "A requirements file with hashes."),
         "precompile": attr.bool(default = True, doc = "Whether to compile bytecode, which halves the time to import."),

@@ -15,6 +15,7 @@ _WEAK = (
     "The reference hardly moves between inputs, so the match proves little. Give real inputs with"
     " input_data or input_ranges, or cut the graph before its softmax or argmax with outputs."
 )
+_SATURATED = "Clipping hides errors. Narrow input_ranges, or quantize the output more coarsely."
 _FAILED = "If the difference is acceptable, set atol on the model. If not, suspect the compiler."
 
 
@@ -46,13 +47,41 @@ def _compare(
     return error, _describe_mismatch(actual, expected, allowed)
 
 
+def _saturation(files: list[Path], tensors: list[Tensor]) -> float:
+    """The share of an integer output's values, in all cases, that lie at its type's limits."""
+    values = np.concatenate(
+        [
+            arrays.read_raw(file, each.type).ravel()
+            for file, each in zip(files, tensors, strict=True)
+        ]
+    )
+    if values.dtype.kind not in "iu" or not values.size:
+        return 0
+    return float(np.isin(values, arrays.limits(values.dtype)).mean())
+
+
+def _saturated_outputs(reference: manifest.Reference, actual_folder: Path) -> dict[int, str]:
+    saturated: dict[int, str] = {}
+    if reference.max_saturation is None:
+        return saturated
+    for index, tensor in enumerate(reference.cases[0].outputs):
+        files = [manifest.output_file(actual_folder, n, index) for n in range(len(reference.cases))]
+        share = _saturation(files, [case.outputs[index] for case in reference.cases])
+        if share > reference.max_saturation:
+            saturated[index] = (
+                f"Output {index}, {tensor}, is saturated: {share:.0%} of its values are at their"
+                f" type's limits, and max_saturation is {reference.max_saturation:g}."
+            )
+    return saturated
+
+
 def _finite(error: float) -> float | None:
     return error if math.isfinite(error) else None
 
 
-def judge(reference_folder: Path, actual_folder: Path) -> Check:
+def judge(reference_folder: Path, actual_folder: Path, input_count: int | None = None) -> Check:
     """`actual_folder` holds the module's outputs, under the same names as the reference's."""
-    reference = manifest.Reference.read(reference_folder)
+    reference = manifest.Reference.read(reference_folder, input_count)
     errors = [0.0] * len(reference.tolerances)
     mismatches: dict[int, str] = {}
     for number, case in enumerate(reference.cases):
@@ -74,6 +103,8 @@ def judge(reference_folder: Path, actual_folder: Path) -> Check:
     note = None
     if mismatches:
         verdict, note = "failed", "\n".join([*list(mismatches.values())[:3], _FAILED])
+    elif mismatches := _saturated_outputs(reference, actual_folder):
+        verdict, note = "failed", "\n".join([*list(mismatches.values())[:3], _SATURATED])
     elif not any(reference.telling):
         verdict, note = "weak", _WEAK
     return Check(

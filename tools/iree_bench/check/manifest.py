@@ -22,10 +22,14 @@ class Reference(msgspec.Struct):
     cases: list[Case]
     tolerances: list[Tolerance]  # One per output.
     telling: list[bool]  # Per output: whether no fixed answer could pass.
+    max_saturation: float | None = None
 
     @classmethod
-    def read(cls, folder: Path) -> "Reference":
-        return msgspec.json.decode((folder / "reference.json").read_bytes(), type=cls)
+    def read(cls, folder: Path, input_count: int | None = None) -> "Reference":
+        """With no more cases than `input_count`."""
+        reference = msgspec.json.decode((folder / "reference.json").read_bytes(), type=cls)
+        reference.cases = reference.cases[:input_count]
+        return reference
 
     def write(self, folder: Path) -> None:
         files.write_json(folder / "reference.json", self)

@@ -28,6 +28,7 @@ class Settings(msgspec.Struct):
     input_count: Annotated[int, msgspec.Meta(ge=1, le=MAX_INPUT_COUNT)] | None = None
     atol: _Bound | list[_Bound] = None
     rtol: _Bound | list[_Bound] = None
+    max_saturation: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Settings":
@@ -125,6 +126,7 @@ def write_reference(
     _refuse_nan(expected, outputs, origin)
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
+    reference.max_saturation = settings.max_saturation
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
         chosen = tolerance.choose(

@@ -16,8 +16,10 @@ _SRC = flags.DEFINE_string("src", None, "The model's file.", required=True)
 _DECLARATION = flags.DEFINE_string("declaration", None, "A JSON file.", required=True)
 _DATA = flags.DEFINE_multi_string("data", [], "A side file.")
 
+_METADATA = flags.DEFINE_string(
+    "metadata", None, "The JSON file to write. `bench add` wants no more."
+)
 _MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
-_METADATA = flags.DEFINE_string("metadata", None, "Import: the JSON file to write.")
 _FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
 
 _REFERENCE = flags.DEFINE_string("reference", None, "Reference: the directory to write.")
@@ -42,9 +44,10 @@ def _act(model: Model) -> None:
             f"{model.signature.function} has no outputs, so nothing could be checked.",
             "Return what it computes.",
         )
-    if _MLIR.value and _METADATA.value:
+    if _MLIR.value:
         with files.replacing(Path(_MLIR.value).absolute()) as partial:
             model.write_mlir(partial, _FLAGS.value)
+    if _METADATA.value:
         files.write_json(Path(_METADATA.value), model.metadata())
     if _REFERENCE.value and _CHECK.value:
         reference.write_reference(

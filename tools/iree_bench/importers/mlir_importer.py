@@ -1,6 +1,5 @@
 """MLIR, as text or bytecode, in any dialect that IREE takes."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,10 +11,18 @@ from iree_bench import arrays, files, process, signature
 from iree_bench.arrays import Array
 from iree_bench.errors import UserError
 from iree_bench.importers import action, iree_wheel
-from iree_bench.importers.model import Cases, Declaration, Model, package_version
+from iree_bench.importers.model import (
+    IMPORT_REMEDY,
+    Cases,
+    Declaration,
+    Model,
+    package_version,
+    refuse_cut,
+    unparsable,
+)
 from iree_bench.run.commands import Invocation
 from iree_bench.run.runtime import Runtime
-from iree_bench.signature import Signature, Tensor, TensorType
+from iree_bench.signature import Signature, Tensor, TensorType, mlir_tensors
 from iree_bench.sources import formats
 from iree_bench.sources.source import Source
 
@@ -26,10 +33,6 @@ _PLAIN_HOST_FLAGS = [
     "--iree-llvmcpu-target-cpu=generic",
 ]
 _KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
-_PARSE_REMEDY = (
-    "The file may be truncated, or written for another version of MLIR. Export it again,"
-    " or start from a stable format such as TFLite or ONNX."
-)
 
 
 def _public_functions(module: Any) -> dict[str, Any]:
@@ -43,21 +46,6 @@ def _public_functions(module: Any) -> dict[str, Any]:
             or op.attributes["sym_visibility"].value == "public"
         )
     }
-
-
-def _tensors(types: Sequence[Any], prefix: str) -> list[Tensor]:
-    tensors = []
-    for index, type_ in enumerate(types):
-        text = str(type_)
-        if torch := re.fullmatch(r"!torch\.vtensor<\[(.*)\],(\w+)>", text):
-            text = f"tensor<{'x'.join(filter(None, [*torch[1].split(','), torch[2]]))}>"
-        if not text.startswith("tensor<"):
-            raise UserError(
-                f"{prefix}{index} is {text}, and only tensors can be checked.",
-                "Make it a tensor. A scalar is one of rank 0, such as tensor<f32>.",
-            )
-        tensors.append(Tensor(f"{prefix}{index}", TensorType.parse(text[len("tensor<") : -1])))
-    return tensors
 
 
 def _fix_argument_types(function: Any, inputs: Sequence[Tensor]) -> None:
@@ -82,8 +70,7 @@ class MlirModel(Model):
 
     def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
         super().__init__(source, declaration, scratch)
-        if declaration.outputs:
-            raise UserError("MLIR can't be cut with outputs.", "Edit what the function returns.")
+        refuse_cut(declaration, "MLIR")
         self.importer = package_version("iree-base-compiler")
         self.framework = f"a plain host build by {self.importer}"
 
@@ -93,15 +80,26 @@ class MlirModel(Model):
         self._clean.write_bytes(data if is_bytecode else formats.decode_text(data).encode())
         # In another process first, since the parser can crash on a damaged file.
         self._bytecode = scratch / "model.mlirbc"
-        iree_wheel.write_bytecode(self._clean, self._bytecode, [], remedy=_PARSE_REMEDY)
+        try:
+            iree_wheel.write_bytecode(self._clean, self._bytecode, [], remedy=IMPORT_REMEDY)
+        except process.ToolError as error:
+            if not error.repeatable:
+                raise
+            raise unparsable(source, " ".join(error.summary) or error.cause) from error
 
         with ir.Context():
             module = ir.Module.parse(self._bytecode.read_bytes())
             functions = _public_functions(module)
-            name = signature.choose_function(declaration.entry_function, list(functions))
+            others = [
+                op.attributes["sym_name"].value
+                if "sym_name" in op.attributes
+                else op.operation.name
+                for op in module.body.operations
+            ]
+            name = signature.choose_function(declaration.entry_function, list(functions), others)
             type_ = functions[name].attributes["function_type"].value
-            inputs = signature.fix_inputs(_tensors(type_.inputs, "input"), declaration.inputs)
-            self.signature = Signature(name, inputs, _tensors(type_.results, "output"))
+            inputs = signature.fix_inputs(mlir_tensors(type_.inputs, "input"), declaration.inputs)
+            self.signature = Signature(name, inputs, mlir_tensors(type_.results, "output"))
             _fix_argument_types(functions[name], inputs)
             with self._bytecode.open("wb") as file:
                 module.operation.write_bytecode(file)

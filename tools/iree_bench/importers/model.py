@@ -2,6 +2,7 @@
 
 import abc
 import importlib.metadata
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -18,6 +19,14 @@ from iree_bench.sources.source import Source
 Cases = list[list[Array]]
 
 IMPORT_REMEDY = "Check iree_import's flags. If an operator is at fault, cut before it with outputs."
+
+# What MLIR's parser and verifier say of operators and attributes that have since changed.
+_STALENESS = re.compile(
+    r"is unknown|unregistered|not found for custom op|dialect .* not (found|registered)"
+    r"|(newer|older) .*version|version .* is (newer|older)|requires attribute|invalid properties"
+    r"|failed to satisfy constraint|invalid kind of attribute|op expected \d+ operands",
+    re.IGNORECASE,
+)
 
 
 class Declaration(msgspec.Struct, frozen=True):
@@ -78,6 +87,30 @@ def damaged(source: Source, error: object) -> UserError:
     return UserError(
         f"{source.name} is truncated or damaged ({shorten(error)}).", "Download or export it again."
     )
+
+
+def unparsable(source: Source, error: object) -> UserError:
+    """For MLIR, which may be sound and yet too old or too new."""
+    if _STALENESS.search(str(error)):
+        return UserError(
+            f"{source.name} is stale MLIR, written for another version of a dialect, unless this is"
+            f" a typing mistake: {shorten(error)}",
+            "Export it again, or use a format that keeps: portable StableHLO, TFLite or ONNX.",
+        )
+    return UserError(
+        f"{source.name} can't be parsed, and may be truncated or damaged: {shorten(error)}",
+        "Correct it, or download or export it again.",
+    )
+
+
+def refuse_flags(flags: Sequence[str], format_: str) -> None:
+    if flags:
+        raise UserError(f"The {format_} importer takes no flags.", "Remove iree_import's flags.")
+
+
+def refuse_cut(declaration: Declaration, format_: str) -> None:
+    if declaration.outputs:
+        raise UserError(f"{format_} can't be cut with outputs.", "Edit what the function returns.")
 
 
 def cannot_run(framework: str, error: Exception) -> UserError:

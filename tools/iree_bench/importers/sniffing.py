@@ -13,7 +13,14 @@ from iree_bench.importers import action
 
 def main(_argv: list[str]) -> None:
     with errors.reported_for(action.TARGET.value), tempfile.TemporaryDirectory() as scratch:
-        importer = Path(__file__).with_name(action.declared_source(Path(scratch), None).format)
+        source = action.declared_source(Path(scratch), None)
+        importer = Path(__file__).with_name(source.format)
+        # Only the light importers are here, so that no one installs a framework unasked.
+        if not importer.exists():
+            raise errors.UserError(
+                f"{source.name} holds {source.format}, and its name doesn't say so.",
+                f'Add format = "{source.format}".',
+            )
     # It gets its own packages, and none of these.
     del os.environ["PYTHONPATH"]
     os.execv(importer, [str(importer), *sys.argv[1:]])

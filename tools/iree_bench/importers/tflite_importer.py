@@ -1,10 +1,8 @@
 """TFLite, through TOSA, with LiteRT as the reference."""
 
-import contextlib
-import os
 import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +20,7 @@ from iree_bench.importers.model import (
     damaged,
     package_version,
 )
+from iree_bench.importers.quiet import stderr_discarded
 from iree_bench.signature import Signature, Tensor
 from iree_bench.sources.source import Source
 
@@ -95,7 +94,7 @@ class TfliteModel(Model):
         graph = tflite_graph.Graph(self._flatbuffer, None)
         graph.dequantize_weights()
         try:
-            with _stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
+            with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
                 return self._run(graph.serialize(), cases, OpResolverType.AUTO)
         except _LITERT_ERRORS:
             return []
@@ -117,16 +116,6 @@ class TfliteModel(Model):
 
     def output_steps(self) -> dict[str, float]:
         return self._graph.output_steps()
-
-
-@contextlib.contextmanager
-def _stderr_discarded() -> Iterator[None]:
-    with os.fdopen(os.dup(2)) as original, Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(original.fileno(), 2)
 
 
 def _interpreter(flatbuffer: bytes, kernels: Any) -> Any:

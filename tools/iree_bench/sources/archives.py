@@ -17,7 +17,7 @@ Kind = Literal["gzip", "tar", "zip"]
 
 # zipfile raises the last two for a password, and for a method of compression that it lacks.
 _DAMAGE = (
-    *(EOFError, OSError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error),
+    *(EOFError, IndexError, OSError, ValueError, tarfile.TarError, zipfile.BadZipFile, zlib.error),
     *(RuntimeError, NotImplementedError),
 )
 

@@ -1,4 +1,4 @@
-"""Finds the model in a source file."""
+"""Finds the model in a source file or folder."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -26,11 +26,15 @@ def _choose_member(
 
     if member:
         path = folder / archives.member_path(member)
+        if path / formats.SAVED_MODEL in files:
+            return path / formats.SAVED_MODEL
         if path not in files:
             raise UserError(f"{name} has no {member}.", f"Set member to one of: {names(files)}.")
         return path
     for tell in (formats.by_suffix, formats.by_contents):
-        models = [path for path in files if (found := tell(path)) and expected in (None, found)]
+        models = [
+            path for path in files if (found := tell(path)) and formats.reads(expected, found)
+        ]
         if len(models) > 1:
             raise UserError(
                 f"{name} holds several models.", f"Set member to one of: {names(models)}."
@@ -40,7 +44,7 @@ def _choose_member(
     if len(files) == 1 and archives.kind_of(files[0]):
         return files[0]
     raise UserError(
-        f"{name} holds no {expected or 'tflite, onnx or mlir'} model.",
+        f"{name} holds no {expected or 'known'} model.",
         f"Check src and format. It holds: {names(files)}.",
     )
 
@@ -55,8 +59,12 @@ def open_source(
 ) -> Source:
     """Unpacks `src` into `scratch` as far as it takes to reach a model of the expected format."""
     path, name, side_files = src, src.name, list(data)
+    if src.is_dir():
+        files = sorted(each for each in src.rglob("*") if each.is_file())
+        path, member = _choose_member(files, src, name, member, expected), None
+        name, side_files = f"{path.relative_to(src)} in {src.name}", side_files + files
     depth = 0
-    while kind := archives.kind_of(path):
+    while (kind := archives.kind_of(path)) and (member or not formats.is_model_itself(path)):
         depth += 1
         if depth > MAX_NESTING:
             raise UserError(

@@ -1,0 +1,174 @@
+"""PyTorch, through iree-turbine, with PyTorch as the reference: a .pt2 file, or a script."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils import _pytree as pytree
+
+from iree_bench import signature
+from iree_bench.arrays import Array
+from iree_bench.errors import UserError, shorten
+from iree_bench.importers import action, iree_wheel, script
+from iree_bench.importers.model import (
+    Cases,
+    Declaration,
+    Model,
+    cannot_run,
+    damaged,
+    package_version,
+    refuse_cut,
+)
+from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.signature import ELEMENTS, Signature, Tensor
+from iree_bench.sources.source import Source
+
+_ENTRY = "main"
+_EXPORT_REMEDY = "It must pass torch.export.export: no branch may depend on a tensor's values."
+
+
+def _describe(name: str, tensor: Any) -> Tensor:
+    shape = [size if isinstance(size, int) else None for size in tensor.shape]
+    return Tensor.from_numpy(name, shape, str(tensor.dtype).removeprefix("torch."))
+
+
+def _to_torch(array: Array) -> Any:
+    # By its bytes, since numpy and PyTorch have different types for bfloat16.
+    data = torch.from_numpy(np.array(array).reshape(-1).view(np.uint8))
+    return data.view(getattr(torch, array.dtype.name)).reshape(array.shape)
+
+
+def _to_numpy(tensor: Any) -> Array:
+    data = tensor.contiguous().reshape(-1).view(torch.uint8).numpy()
+    return np.array(data.view(str(tensor.dtype).removeprefix("torch.")).reshape(tensor.shape))
+
+
+class _Flat(torch.nn.Module):  # type: ignore[misc]
+    """A model as a function of tensors alone. Its other example inputs stay as they are."""
+
+    def __init__(self, model: Any, examples: Any) -> None:
+        super().__init__()
+        self.model = model
+        self._leaves, self._structure = pytree.tree_flatten(examples)
+
+    def forward(self, *tensors: Any) -> tuple[Any, ...]:
+        # Copies, so that a model that works in place changes no input.
+        given = (tensor.clone() for tensor in tensors)
+        leaves = [next(given) if torch.is_tensor(leaf) else leaf for leaf in self._leaves]
+        arguments, keywords = pytree.tree_unflatten(leaves, self._structure)
+        return tuple(
+            filter(torch.is_tensor, pytree.tree_leaves(self.model(*arguments, **keywords)))
+        )
+
+
+def _input_nodes(program: Any) -> list[Any]:
+    names = program.graph_signature.user_inputs
+    nodes = [node for node in program.graph.find_nodes(op="placeholder") if node.name in names]
+    return [node for node in nodes if torch.is_tensor(node.meta.get("val"))]
+
+
+class PytorchModel(Model):
+    format = "pytorch"
+
+    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+        super().__init__(source, declaration, scratch)
+        refuse_cut(declaration, "PyTorch")
+        self.importer = package_version("iree-turbine")
+        self.framework = package_version("torch")
+        model, program = self._from_script() if script.is_script(source) else self._from_file()
+        if program.example_inputs is None:
+            raise UserError(f"{source.name} has no example inputs.", "Export it again with them.")
+        nodes = _input_nodes(program)
+        found = [_describe(node.name, node.meta["val"]) for node in nodes]
+        inputs = signature.fix_inputs(
+            found if declaration.inputs else signature.with_batch_of_one(found), declaration.inputs
+        )
+        self._table_sizes = {
+            node.name: user.args[0].meta["val"].shape[0]
+            for node in nodes
+            for user in node.users
+            if user.target == torch.ops.aten.embedding.default
+        }
+        self._flat = _Flat(model, program.example_inputs)
+        zeros = [_to_torch(np.zeros(t.type.static_shape, ELEMENTS[t.type.element])) for t in inputs]
+        self._program = self._export(self._flat, tuple(zeros))
+        results = self._program.graph.output_node().args[0]
+        outputs = [_describe(f"output{i}", node.meta["val"]) for i, node in enumerate(results)]
+        self.signature = Signature(_ENTRY, inputs, outputs)
+
+    def _from_script(self) -> tuple[Any, Any]:
+        torch.manual_seed(0)
+        model, examples = script.load(self.source, self.declaration.entry_function, self.scratch)
+        if not isinstance(model, torch.nn.Module):
+            raise UserError(
+                f"{self.source.name} gives a {type(model).__name__}.", "Return a torch.nn.Module."
+            )
+        return model, self._export(model.eval(), examples)
+
+    def _from_file(self) -> tuple[Any, Any]:
+        signature.choose_function(self.declaration.entry_function, [_ENTRY])
+        try:
+            with stderr_discarded(), self.source.path.open("rb") as file:
+                program = torch.export.load(file)
+        except Exception as error:  # PyTorch raises whatever its zip, JSON or pickle reader does.
+            raise damaged(self.source, error) from error
+        return program.module(), program
+
+    def _export(self, model: Any, examples: tuple[Any, ...]) -> Any:
+        try:
+            with stderr_discarded(), torch.no_grad():
+                return torch.export.export(model, examples)
+        except Exception as error:
+            raise UserError(f"PyTorch can't export it: {shorten(error)}", _EXPORT_REMEDY) from error
+
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        # Only here, since it takes seconds.
+        from iree.turbine import aot
+
+        try:
+            with stderr_discarded():
+                # Removes in-place operators. Turbine does so for a module, but not a program.
+                program = self._program.run_decompositions(aot.current_aot_decompositions())
+                self._refuse_state(program)
+                aot.export(program).save_mlir(located := self.scratch / "model.mlirbc")
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(
+                f"{self.importer} can't convert it: {shorten(error)}",
+                "Export it without that operator, or as ONNX.",
+            ) from error
+        # The locations hold paths of this machine.
+        stripping = ["--strip-debuginfo", *flags]
+        iree_wheel.write_bytecode(located, path, stripping, remedy="Check iree_import's flags.")
+
+    def _refuse_state(self, program: Any) -> None:
+        if changed := list(program.graph_signature.buffers_to_mutate.values()):
+            raise UserError(
+                f"The model changes {changed[0].removeprefix('model.')}, so no two runs would be"
+                " the same.",
+                "Export it after eval(), with any state as an input and an output.",
+            )
+
+    def run(self, cases: Cases) -> Cases:
+        try:
+            with torch.no_grad():
+                return [[*map(_to_numpy, self._flat(*map(_to_torch, case)))] for case in cases]
+        except (AssertionError, IndexError, RuntimeError) as error:
+            raise cannot_run(self.framework, error) from error
+
+    def table_sizes(self) -> dict[str, int]:
+        return self._table_sizes
+
+    def source_sha256(self) -> str:
+        return script.sha256(self.source)
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    action.run(PytorchModel)

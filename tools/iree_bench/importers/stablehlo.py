@@ -1,0 +1,88 @@
+"""Reads, edits and writes StableHLO with JAX's MLIR, which unlike IREE's can make it portable."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jax.interpreters import mlir
+from jaxlib.mlir import ir, passmanager
+from jaxlib.mlir.dialects import stablehlo
+
+from iree_bench.errors import UserError, shorten
+from iree_bench.signature import TensorType
+from iree_bench.sources import formats
+
+# Old enough for every IREE 3 to read.
+_VERSION = "1.8.0"
+
+stablehlo.register_stablehlo_passes()
+
+
+def _apply(module: Any, *passes: str) -> None:
+    pipeline = f"builtin.module({','.join(passes)})"
+    passmanager.PassManager.parse(pipeline, module.context).run(module.operation)
+
+
+def parse(data: bytes) -> Any:
+    """From a portable artifact, bytecode or text. Raises ir.MLIRError."""
+    module = ir.Module.parse(data, mlir.make_ir_context())
+    if formats.is_portable_stablehlo(data):
+        version = stablehlo.get_current_version()
+        _apply(module, f"vhlo-to-version{{target={version}}}", "vhlo-legalize-to-stablehlo")
+    return module
+
+
+def functions(module: Any) -> dict[str, Any]:
+    return {op.name.value: op for op in module.body.operations if op.operation.name == "func.func"}
+
+
+def is_public(function: Any) -> bool:
+    return function.sym_visibility is None or function.sym_visibility.value == "public"
+
+
+def make_entry(module: Any, function: Any, name: str) -> None:
+    """Keeps only `function`, as `name`, and what it calls."""
+    with module.context:
+        for other_name, other in functions(module).items():
+            visibility = "public" if other == function else "private"
+            other.attributes["sym_visibility"] = ir.StringAttr.get(visibility)
+            if other_name == name and other != function:
+                _rename(module, other, f"{name}.shadowed")
+        _rename(module, function, name)
+    _apply(module, "symbol-dce")
+
+
+def _rename(module: Any, function: Any, name: str) -> None:
+    ir.SymbolTable.replace_all_symbol_uses(function.name.value, name, module.operation)
+    ir.SymbolTable.set_symbol_name(function, name)
+
+
+def fix_shapes(module: Any, inputs: Sequence[TensorType]) -> None:
+    """Gives the entry function these types, and everything else the shapes that follow."""
+    types = ",".join(f"tensor<{type_}>" for type_ in inputs)
+    try:
+        _apply(
+            module,
+            f"stablehlo-refine-arguments{{types='{types}'}}",
+            "stablehlo-refine-shapes",
+            "func.func(stablehlo-canonicalize-dynamism,stablehlo-check-shape-assertions)",
+        )
+    except ir.MLIRError as error:
+        raise UserError(
+            f"The model doesn't work with these inputs: {shorten(error)}", "Correct inputs."
+        ) from error
+
+
+def serialize(module: Any) -> bytes:
+    """A portable artifact that holds no path of this machine. It uses the module up."""
+    # TensorFlow puts a counter in the name, and the runtime has no use for the rest.
+    for attribute in list(module.operation.attributes):
+        del module.operation.attributes[attribute]
+    try:
+        _apply(module, "func.func(chlo-legalize-to-stablehlo)", "strip-debuginfo")
+        with module.context.attach_diagnostic_handler(lambda _: True):
+            return bytes(stablehlo.serialize_portable_artifact(module, _VERSION))
+    except (ir.MLIRError, ValueError) as error:
+        raise UserError(
+            f"The model has operators that StableHLO {_VERSION} lacks ({shorten(error)}).",
+            'If it is MLIR in other dialects, set format = "mlir".',
+        ) from error

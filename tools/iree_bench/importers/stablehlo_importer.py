@@ -1,0 +1,92 @@
+"""StableHLO, portable or not, with XLA as the reference."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend import backend
+from jaxlib.mlir import ir
+from jaxlib.xla_client import DeviceList
+
+from iree_bench import signature
+from iree_bench.importers import action, stablehlo
+from iree_bench.importers.model import (
+    Cases,
+    Declaration,
+    Model,
+    cannot_run,
+    package_version,
+    refuse_cut,
+    refuse_flags,
+    unparsable,
+)
+from iree_bench.signature import Signature, mlir_tensors
+from iree_bench.sources import formats
+from iree_bench.sources.source import Source
+
+jax.config.update("jax_platforms", "cpu")
+
+
+class StablehloModel(Model):
+    format = "stablehlo"
+
+    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+        super().__init__(source, declaration, scratch)
+        refuse_cut(declaration, self.format)
+        self.importer = package_version("jaxlib")
+        self.framework = f"XLA in {self.importer}"
+        self._module, entry_function = self._load()
+        functions = stablehlo.functions(self._module)
+        public = [name for name, each in functions.items() if stablehlo.is_public(each)]
+        name = signature.choose_function(entry_function, public, list(functions))
+        self._entry = functions[name]
+        stablehlo.make_entry(self._module, self._entry, "main")  # XLA knows no other.
+
+        found = mlir_tensors(self._entry.type.inputs, "input")
+        inputs = signature.fix_inputs(found, declaration.inputs)
+        if inputs != found:
+            stablehlo.fix_shapes(self._module, [tensor.type for tensor in inputs])
+        self.signature = Signature(name, inputs, mlir_tensors(self._entry.type.results, "output"))
+
+    def _load(self) -> tuple[Any, str | None]:
+        """The module, and the function that is wanted of it."""
+        data = self.source.path.read_bytes()
+        if not data.startswith(formats.MLIR_BYTECODE):
+            data = formats.decode_text(data).encode()
+        self._sha256 = hashlib.sha256(data).hexdigest()
+        try:
+            return stablehlo.parse(data), self.declaration.entry_function
+        except ir.MLIRError as error:
+            raise unparsable(self.source, error) from error
+
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        refuse_flags(flags, self.format)
+        with self._module.context:
+            module = ir.Module.parse("")
+            for function in self._module.body.operations:
+                with ir.InsertionPoint(module.body):
+                    function.operation.clone()
+        stablehlo.make_entry(module, stablehlo.functions(module)["main"], self.signature.function)
+        path.write_bytes(stablehlo.serialize(module))
+
+    def run(self, cases: Cases) -> Cases:
+        client = backend.get_backend("cpu")
+        devices = DeviceList(tuple(client.devices()[:1]))
+        options = backend.get_compile_options(1, 1, backend=client)
+        try:
+            with jax.enable_x64():  # Or JAX would narrow the inputs.
+                program = client.compile_and_load(self._module, devices, options)
+                outputs = (program.execute(jax.device_put(case)) for case in cases)
+                return [[np.asarray(output) for output in case] for case in outputs]
+        except jax.errors.JaxRuntimeError as error:
+            raise cannot_run(self.framework, error) from error
+
+    def source_sha256(self) -> str:
+        return self._sha256
+
+
+if __name__ == "__main__":
+    action.run(StablehloModel)

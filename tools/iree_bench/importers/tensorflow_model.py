@@ -1,0 +1,103 @@
+"""What SavedModel and Keras share: a function that XLA converts and TensorFlow runs."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from iree_bench import signature
+from iree_bench.errors import UserError, shorten
+from iree_bench.importers import tensorflow_lowering
+from iree_bench.importers.model import (
+    Cases,
+    Model,
+    cannot_run,
+    package_version,
+    refuse_flags,
+    unknown_output,
+)
+from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.importers.tensorflow_setup import tf
+from iree_bench.signature import ELEMENTS, Signature, Tensor, TensorType
+
+
+def describe(name: str, tensor: Any) -> Tensor:
+    """A tensor, a spec or a Keras tensor."""
+    return Tensor.from_numpy(name, tuple(tensor.shape), tf.as_dtype(tensor.dtype).name)
+
+
+def _by_name(outputs: Any) -> dict[str, Any]:
+    """Any nest of tensors, flat. A dict's keys are the names."""
+    if isinstance(outputs, Mapping) and not any(map(tf.nest.is_nested, outputs.values())):
+        named = {name: outputs[name] for name in sorted(outputs)}
+    else:
+        named = {f"output{i}": each for i, each in enumerate(tf.nest.flatten(outputs))}
+    return {name: each for name, each in named.items() if tf.is_tensor(each)}
+
+
+class TensorflowModel(Model):
+    def _adopt(
+        self,
+        name: str,
+        call: Callable[..., Any],
+        inputs: Mapping[str, Any],
+        kept_outputs: Sequence[str] = (),
+    ) -> None:
+        """`call` takes a tensor for each of `inputs`, which describe them, and returns any nest."""
+        self.importer = f"XLA in {package_version('tensorflow-cpu')}"
+        fixed = signature.fix_inputs(self._open_inputs(inputs), self.declaration.inputs)
+        self._specs = [
+            tf.TensorSpec(each.type.shape, ELEMENTS[each.type.element]) for each in fixed
+        ]
+
+        def flat(*tensors: Any) -> list[Any]:
+            outputs = _by_name(call(*tensors))
+            for kept in kept_outputs:
+                if kept not in outputs:
+                    raise unknown_output(kept, list(outputs))
+            self._output_names = list(kept_outputs or outputs)
+            return [outputs[name] for name in self._output_names]
+
+        self._function = tf.function(flat, autograph=False)
+        try:
+            traced = self._function.get_concrete_function(*self._specs)
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"The model doesn't work with these inputs: {shorten(error)}", "Correct inputs."
+            ) from error
+        outputs = self._describe_outputs(traced.structured_outputs)
+        # The runtime takes a dot in a function's name for the end of its module's.
+        self.signature = Signature(re.sub(r"\W", "_", name, flags=re.ASCII), fixed, outputs)
+
+    def _open_inputs(self, inputs: Mapping[str, Any]) -> list[Tensor]:
+        declared, found = self.declaration.inputs, []
+        for index, (name, spec) in enumerate(inputs.items()):
+            if tf.TensorShape(spec.shape).rank is None:
+                if index >= len(declared):
+                    raise UserError(f"The input {name} has no shape.", "Give its type in inputs.")
+                spec = tf.TensorSpec(TensorType.parse(declared[index]).shape, spec.dtype)
+            found.append(describe(name, spec))
+        return found if declared else signature.with_batch_of_one(found)
+
+    def _describe_outputs(self, tensors: Sequence[Any]) -> list[Tensor]:
+        if any(each.shape.rank is None for each in tensors):  # Then only a run can tell.
+            tensors = self._function(*(tf.zeros(spec.shape, spec.dtype) for spec in self._specs))
+        return [describe(*pair) for pair in zip(self._output_names, tensors, strict=True)]
+
+    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        refuse_flags(flags, self.format)
+        name = self.signature.function
+        with stderr_discarded():
+            path.write_bytes(tensorflow_lowering.to_stablehlo(self._function, self._specs, name))
+
+    def run(self, cases: Cases) -> Cases:
+        # Grappler would copy the weights several times, to speed up three runs.
+        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
+        try:
+            with stderr_discarded():
+                outputs = (self._function(*map(tf.constant, case)) for case in cases)
+                return [[np.asarray(output) for output in case] for case in outputs]
+        except tf.errors.OpError as error:
+            raise cannot_run(self.framework, error) from error
