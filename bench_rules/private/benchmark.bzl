@@ -19,7 +19,7 @@ _RunInfo = provider(doc = "What a benchmark's test reads.", fields = {"files": "
 
 def _benchmark_run_impl(ctx):
     plan = ctx.attr.plan[PlanInfo]
-    emulator = ctx.attr.device[0][IreeDeviceInfo].emulator
+    emulator = ctx.attr.device and ctx.attr.device[0][IreeDeviceInfo].emulator
     if not emulator:
         return [_RunInfo(files = plan.files)]
     emulation = emulate(ctx, plan, emulator)
@@ -33,7 +33,7 @@ def _benchmark_run_impl(ctx):
 _benchmark_run = rule(
     implementation = _benchmark_run_impl,
     attrs = {
-        "device": attr.label(cfg = run_transition, mandatory = True, doc = "A device, or a module for its default one."),
+        "device": attr.label(cfg = run_transition, doc = "A device, or a module for its default one."),
         "plan": attr.label(mandatory = True, providers = [PlanInfo]),
     },
 )
@@ -63,6 +63,8 @@ def iree_benchmark(
         threads = None,
         flags = [],
         budgets = {},
+        input_count = None,
+        compile_only = False,
         run_config = None,
         known_failure = None,
         tags = [],
@@ -77,13 +79,18 @@ def iree_benchmark(
       threads: The number of local-task's workers. Defaults to one per core, except on the emulator.
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: Metric name to its maximum, in the metric's unit.
+      input_count: Checks on no more of the model's inputs than this, for a slow device.
+      compile_only: Runs nothing and needs no device. The result has the compile's metrics alone.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
       tags: The test's tags.
       **kwargs: The attributes common to all tests.
     """
-    if threads != None and (type(threads) != "int" or threads < 1):
-        refuse(name, "threads = %r. Give a whole number from 1, or leave it out." % threads)
+    for attribute, count in {"input_count": input_count, "threads": threads}.items():
+        if count != None and (type(count) != "int" or count < 1):
+            refuse(name, "%s = %r. Give a whole number from 1, or leave it out." % (attribute, count))
+    if compile_only and (device or driver or threads or flags or input_count):
+        refuse(name, "compile_only runs nothing, so device, driver, threads, flags and input_count don't apply. Remove them.")
     for metric, limit in budgets.items():
         if type(limit) not in ["int", "float"]:
             refuse(name, "the budget for %s is %r. Give a number, in ns, bytes or a count." % (metric, limit))
@@ -93,9 +100,11 @@ def iree_benchmark(
         name = name + ".plan",
         benchmark = name,
         budgets = json.encode(budgets),
+        compile_only = compile_only,
         device = device,
         driver = driver,
         flags = flags,
+        input_count = input_count,
         known_failure = known_failure,
         module = module,
         run_config = run_config,
@@ -104,7 +113,7 @@ def iree_benchmark(
     )
 
     # Also its own, since the test's tags would keep its action out of the cache.
-    _benchmark_run(name = name + ".run", device = device or module, plan = name + ".plan", **_HELPER)
+    _benchmark_run(name = name + ".run", device = None if compile_only else device or module, plan = name + ".plan", **_HELPER)
     iree_benchmark_test(
         name = name,
         run = name + ".run",

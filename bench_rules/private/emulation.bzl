@@ -43,6 +43,7 @@ def emulate(ctx, plan, emulator):
         ("architecture", platform.architecture),
         ("dispatch_repeats", plan.settings["dispatch_repeats"]),
         ("driver", plan.settings["driver"]),
+        ("input_count", plan.settings["input_count"]),
         ("own_runtime", bool(emulator.run_module)),
         ("platform_cpu", platform.emulation.cpu),
         ("qemu_cpu", emulator.qemu_cpu),

@@ -76,49 +76,55 @@ def _run_config_name(ctx, driver):
         return ctx.attr.run_config or ctx.attr.benchmark
     return driver + ("-%dt" % ctx.attr.threads if ctx.attr.threads else "")
 
-def _benchmark_plan_impl(ctx):
-    label = ctx.label.same_package_label(ctx.attr.benchmark)
-    module = ctx.attr.module[IreeModuleInfo]
-    model = module.imported.model
-    _check_settings(ctx, label)
+def _run_settings(ctx, label, module):
+    if ctx.attr.compile_only:
+        return {"device": "none", "run_config": ctx.attr.run_config or "compile"}
     device = _choose_device(ctx, label, module.platform)
     driver = _choose_driver(ctx, label, module.platform)
 
     if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
-
-    settings = {
-        "budgets": json.decode(ctx.attr.budgets),
+    return {
         "device": device.name,
         "dispatch_repeats": dict(parse_flags(module.flags)).get("iree-hal-benchmark-dispatch-repeat-count"),
         "driver": driver,
+        "input_count": ctx.attr.input_count or None,
+        "run_config": _run_config_name(ctx, driver),
+        "runtime_version": device.runtime_version or module.iree.runtime_version,
+        "skip_reason": device.skip_reason,
+        "threads": ctx.attr.threads or None,
+    }
+
+def _benchmark_plan_impl(ctx):
+    label = ctx.label.same_package_label(ctx.attr.benchmark)
+    module = ctx.attr.module[IreeModuleInfo]
+    model = module.imported.model
+    _check_settings(ctx, label)
+    settings = _run_settings(ctx, label, module) | {
+        "budgets": json.decode(ctx.attr.budgets),
         "flags": {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags},
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
         "model": model.name,
         "platform": module.platform.name,
-        "run_config": _run_config_name(ctx, driver),
-        "runtime_version": device.runtime_version or module.iree.runtime_version,
-        "skip_reason": device.skip_reason,
         "target": display(label),
-        "threads": ctx.attr.threads or None,
         "variant": module.variant,
     }
     plan = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(plan, json.encode(settings))
 
-    run_files = {
+    run_files = {} if ctx.attr.compile_only else {
         "benchmark_module": module.iree.benchmark_module,
         "plan": plan,
         "reference": model.reference,
         "run_module": module.iree.run_module,
     }
-    steps = {"run": {name: file.path for name, file in run_files.items()}}
+    steps = {"run": {name: file.path for name, file in run_files.items()}} if run_files else {}
     return [
         DefaultInfo(files = depset([plan])),
         OutputGroupInfo(iree_explain = explanation(ctx, display(label), module, steps, run_files.values())),
         PlanInfo(
-            files = run_files | {"metadata": module.imported.metadata, "report": module.report, "vmfb": module.vmfb},
+            files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb},
             label = label,
             module = module,
             settings = settings,
@@ -131,9 +137,11 @@ benchmark_plan = rule(
     attrs = {
         "benchmark": attr.string(),
         "budgets": attr.string(),
+        "compile_only": attr.bool(),
         "device": attr.label(providers = [IreeDeviceInfo]),
         "driver": attr.string(),
         "flags": attr.string_list(),
+        "input_count": attr.int(),
         "known_failure": attr.string(),
         "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
         "run_config": attr.string(),

@@ -10,18 +10,26 @@ visibility("//bench_rules/...")
 def _target_name(label):
     return native.package_relative_label(label).name
 
+def _with_settings(labels):
+    """Pairs of a label and its own attributes for iree_benchmark, from a dict or from a plain list."""
+    return labels.items() if type(labels) == "dict" else [(label, {}) for label in labels]
+
 def _ready_rows(modules):
-    return [struct(stem = _target_name(module), tags = [], module = module, attrs = None) for module in modules]
+    return [
+        struct(stem = _target_name(module), tags = [], settings = settings, module = module, attrs = None)
+        for module, settings in _with_settings(modules)
+    ]
 
 def _matrix_rows(name, models, platforms, variants, compiler):
     rows = []
-    for model in models:
+    for model, settings in _with_settings(models):
         for platform in platforms:
             for variant, flags in variants.items():
                 stem = "_".join([_target_name(model), _target_name(platform), variant])
                 rows.append(struct(
                     stem = stem,
                     tags = [_target_name(platform), variant],
+                    settings = settings,
                     module = "%s_%s_module" % (name, stem),
                     attrs = {"compiler": compiler, "flags": flags, "platform": platform, "src": model, "variant": variant},
                 ))
@@ -61,9 +69,9 @@ def iree_benchmark_suite(
 
     Args:
       name: The suite's name.
-      models: iree_model or iree_import targets.
+      models: iree_model or iree_import targets. As a dict, it gives each its own iree_benchmark attributes.
       platforms: iree_platform targets.
-      modules: Ready iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`.
+      modules: Ready iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. It too may be a dict.
       variants: Name to iree-compile flags. Defaults to `{"default": []}`.
       run_configs: Name to a dict of iree_benchmark's attributes. Defaults to one with none.
       compiler: An iree_toolchain.
@@ -71,7 +79,7 @@ def iree_benchmark_suite(
       tags: For the suite and each benchmark, which also gets its platform's, variant's and run configuration's names.
       testonly: For the modules.
       visibility: For the suite, the benchmarks and `<name>_modules`.
-      **kwargs: For each iree_benchmark, unless its run configuration says otherwise.
+      **kwargs: For each iree_benchmark, unless its model, module or run configuration says otherwise.
     """
     if modules and (models or platforms or variants or compiler):
         refuse(name, "modules are already compiled, so models, platforms, variants and compiler don't apply. Give one or the other.")
@@ -96,14 +104,14 @@ def iree_benchmark_suite(
             sound_modules.append(row.module)
         for run_config, attrs in run_configs.items():
             stem = _test_stem(row, run_config)
-            own_tags = row.tags + ([run_config] if run_config else []) + attrs.get("tags", [])
+            own_tags = row.tags + ([run_config] if run_config else []) + row.settings.get("tags", []) + attrs.get("tags", [])
             iree_benchmark(
                 name = name + "_" + stem,
                 module = row.module,
                 known_failure = reasons.get(stem),
                 run_config = run_config,
                 visibility = visibility,
-                **(kwargs | attrs | {"tags": depset(tags + own_tags).to_list()})
+                **(kwargs | row.settings | attrs | {"tags": depset(tags + own_tags).to_list()})
             )
 
     # A test_suite's tags filter its tests. Only `manual` means what it says.

@@ -84,7 +84,8 @@ def _script(steps: _Steps, locate: Callable[[str], Path]) -> Iterator[str]:
         yield _command([str(locate(steps.emulate.tool)), *arguments, *files, *own])
         return
 
-    runs = cases.runs(plan.invocation(vmfb, metadata.signature.function), reference, Path())
+    base = plan.invocation(vmfb, metadata.signature.function)
+    runs = cases.runs(base, reference, Path(), plan.input_count)
     yield _comment(f"\nCheck. The expected outputs have the same names in {reference}")
     for index, tensor in enumerate(metadata.signature.outputs):
         yield _comment(f"  output{index} is {shorten(tensor)}")

@@ -23,13 +23,21 @@ _METRICS = {
     "Module": "module_size",
     "Dispatches": "dispatch_count",
 }
-_STYLES = {"verified": "green", "cross-checked": "green", "failed": "bold red", "skipped": "dim"}
+_STYLES = {
+    "compiled": "none",
+    "verified": "green",
+    "cross-checked": "green",
+    "failed": "bold red",
+    "skipped": "dim",
+}
 
 
 def _outcome(result: Result) -> str:
     if result.known_failure:
         return "known failure"
-    return result.check.verdict if result.check and result.status == "ok" else result.status
+    if result.status != "ok":
+        return result.status
+    return result.check.verdict if result.check else "compiled"
 
 
 def _cell(metric: Metric | None) -> str:

@@ -83,12 +83,16 @@ def _add_counts(outcome: Outcome, whole: Counts, loading: Counts, repeats: int) 
 
 
 def emulate(
-    runner: Runner, tools: runtime.Runtime, invocation: Invocation, reference: Path
+    runner: Runner,
+    tools: runtime.Runtime,
+    invocation: Invocation,
+    reference: Path,
+    input_count: int | None = None,
 ) -> Outcome:
     tools = dataclasses.replace(tools, launch=runner.launch)
     invocation = dataclasses.replace(invocation, vmfb=runner.loadable)
     invocation = invocation.counting_memory(map_module=runner.can_map_module)
-    runs = cases.runs(invocation, reference, runner.scratch)
+    runs = cases.runs(invocation, reference, runner.scratch, input_count)
     tools.check_timing_flags(invocation)
     for number, (each, outputs) in enumerate(runs):
         runner.watchdog.begin(f"input {number + 1} of {len(runs)}")
@@ -96,7 +100,7 @@ def emulate(
         if number == 0:
             first, whole = finished, runner.counts() if runner.can_count else None
 
-    outcome = Outcome(check=judge.judge(reference, runner.scratch))
+    outcome = Outcome(check=judge.judge(reference, runner.scratch, input_count))
     outcome.versions["emulator"] = runner.machine.qemu.version()
     outcome.emulated_cpu = runner.machine.cpu
     if outcome.failure:

@@ -30,6 +30,7 @@ for _name, _help in {
 }.items():
     flags.DEFINE_string(_name, None, _help, required=True)
 flags.DEFINE_integer("threads", None, "local-task's workers.")
+flags.DEFINE_integer("input_count", None, "The most inputs to check on.")
 flags.DEFINE_multi_string("flag", [], "For IREE's runtime.")
 flags.DEFINE_string("dispatch_repeats", None, "How often the module repeats each dispatch.")
 flags.DEFINE_string("platform_cpu", "", "LLVM's name for the CPU.")
@@ -79,7 +80,9 @@ def _emulate(scratch: Path) -> Outcome:
     )
     runner = emulation.make_runner(_device(), invocation, _FLAGS.target, scratch)
     tools = Runtime(Path(_FLAGS.run_module), Path(_FLAGS.benchmark_module))
-    outcome = emulation.emulate(runner, tools, invocation, Path(_FLAGS.reference))
+    outcome = emulation.emulate(
+        runner, tools, invocation, Path(_FLAGS.reference), _FLAGS.input_count
+    )
     if _FLAGS.profile and isinstance(runner, BridgedRunner):
         _print_profile(runner)
     return outcome

@@ -24,21 +24,24 @@ class Files:
 
     plan: Path
     metadata: Path
-    reference: Path
     vmfb: Path
     report: Path
-    run_module: Path
-    benchmark_module: Path
+    # One that only compiles has none of the rest.
+    reference: Path | None = None
+    run_module: Path | None = None
+    benchmark_module: Path | None = None
     emulation: Path | None = None  # The outcome of the action that ran it already.
 
 
 def _outcome(plan: Plan, given: Files, metadata: Metadata) -> Outcome:
     if given.emulation:
         return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome)
+    if not (given.reference and given.run_module and given.benchmark_module):
+        return Outcome()
     invocation = plan.invocation(given.vmfb, metadata.signature.function)
     runtime = Runtime(given.run_module, given.benchmark_module)
     try:
-        return local.measure(runtime, invocation, given.reference)
+        return local.measure(runtime, invocation, given.reference, plan.input_count)
     except UserError as error:
         return Outcome(error=str(error))
 
@@ -74,7 +77,11 @@ def run_benchmark(given: Files) -> Result:
     plan = Plan.read(given.plan)
     metadata = Metadata.read(given.metadata)
     report = msgspec.json.decode(given.report.read_bytes(), type=CompileReport)
-    machine = None if given.emulation else this_machine()
+    machine = this_machine() if plan.driver and not given.emulation else None
+    if machine and plan.threads and plan.threads > machine.cores:
+        return plan.result(
+            "skipped", f"It needs {plan.threads} cores, and this machine has {machine.cores}."
+        )
     outcome = Outcome(error=report.failure) if report.failure else _outcome(plan, given, metadata)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
     failure = outcome.failure or _budget_overruns(plan.budgets, metrics)
@@ -88,7 +95,7 @@ def run_benchmark(given: Files) -> Result:
         versions={
             "importer": metadata.importer,
             "compiler": report.compiler,
-            "runtime": plan.runtime_version,
+            **({"runtime": plan.runtime_version} if plan.runtime_version else {}),
             **outcome.versions,
         },
         machine=machine,

@@ -15,13 +15,15 @@ from iree_bench.run.runtime import Runtime, memory_metrics
 LATENCY_SAMPLES = 10
 
 
-def measure(runtime: Runtime, invocation: Invocation, reference: Path) -> Outcome:
+def measure(
+    runtime: Runtime, invocation: Invocation, reference: Path, input_count: int | None
+) -> Outcome:
     runtime.check_timing_flags(invocation)
     with tempfile.TemporaryDirectory() as scratch:
-        runs = cases.runs(invocation, reference, Path(scratch))
+        runs = cases.runs(invocation, reference, Path(scratch), input_count)
         for run in runs:
             runtime.infer(*run)
-        outcome = Outcome(check=judge.judge(reference, Path(scratch)))
+        outcome = Outcome(check=judge.judge(reference, Path(scratch), input_count))
         if outcome.failure:
             return outcome
 

@@ -3,9 +3,11 @@
 import dataclasses
 import os
 from pathlib import Path
+from xml.etree import ElementTree
 
 from absl import app, flags
 
+from iree_bench import files
 from iree_bench.results import schema
 from iree_bench.results.units import format_value
 from iree_bench.run import benchmark
@@ -17,7 +19,8 @@ _FILES = {
 
 
 def _print(result: schema.Result) -> None:
-    print(f"{result.target}: {result.reason or result.status}")
+    skipped = "skipped. " if result.status == "skipped" else ""
+    print(f"{result.target}: {skipped}{result.reason or result.status}")
     if result.known_failure:
         print(f"This is a known failure: {result.known_failure}")
     if (check := result.check) and check.verdict != "failed":
@@ -30,6 +33,17 @@ def _print(result: schema.Result) -> None:
         print(f"  {name}: {format_value(metric.median, metric.unit)}")
 
 
+def _report_skip(result: schema.Result, path: Path) -> None:
+    """Bazel has no way for a test to skip itself, but its summary and CI's reports read this."""
+    suite = ElementTree.Element("testsuite", name=str(result.target), tests="1", skipped="1")
+    case = ElementTree.SubElement(
+        suite, "testcase", name=result.id, status="notrun", result="skipped"
+    )
+    ElementTree.SubElement(case, "skipped", message=str(result.reason))
+    with files.replacing(path) as partial:
+        ElementTree.ElementTree(suite).write(partial)
+
+
 def main(_argv: list[str]) -> int:
     given = benchmark.Files(
         **{name: Path(flag.value) for name, flag in _FILES.items() if flag.value}
@@ -37,6 +51,8 @@ def main(_argv: list[str]) -> int:
     result = benchmark.run_benchmark(given)
     if outputs := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):
         schema.write_results(Path(outputs, "result.json"), [result])
+    if result.status == "skipped" and (report := os.environ.get("XML_OUTPUT_FILE")):
+        _report_skip(result, Path(report))
     _print(result)
     return int(result.is_unexpected_failure)
 

@@ -15,10 +15,11 @@ class Plan(msgspec.Struct, frozen=True):
     variant: str
     device: str
     run_config: str
-    driver: str
     flags: dict[str, list[str]]  # By stage: import, compile and run.
-    runtime_version: str
+    driver: str | None = None  # None if it only compiles.
+    runtime_version: str | None = None
     threads: int | None = None
+    input_count: int | None = None
     dispatch_repeats: str | None = None
     labels: dict[str, str] = {}
     budgets: dict[str, float] = {}
@@ -30,6 +31,7 @@ class Plan(msgspec.Struct, frozen=True):
         return msgspec.json.decode(path.read_bytes(), type=cls)
 
     def invocation(self, vmfb: Path, function: str) -> Invocation:
+        assert self.driver
         settings = self.driver, self.threads, self.flags["run"], self.dispatch_repeats
         return Invocation(vmfb, function, (), *settings)
 
