@@ -22,6 +22,10 @@ def working_directory() -> Path:
     return Path(os.environ.get("BUILD_WORKING_DIRECTORY", "."))
 
 
+def workspace_root() -> Path:
+    return Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."))
+
+
 def plan_label(benchmark: str) -> str:
     """The helper target that iree_benchmark declares."""
     return f"{benchmark}.plan"
@@ -52,6 +56,15 @@ class Bazel:
         if finished.returncode:
             raise UserError(f"bazel {arguments[0]} failed.", "Its error is above.")
         return finished.stdout.strip()
+
+    def run_tool(self, label: str, *arguments: str) -> int:
+        """Builds and runs a program, and returns its exit code, or Bazel's."""
+        quiet = ["--ui_event_filters=-info", "--show_result=0"]
+        return self._call(["run", *quiet, *self.flags, label, "--", *arguments], 2).returncode
+
+    def repository_cache(self) -> Path | None:
+        folder = self.output("info", "repository_cache")
+        return Path(folder) if Path(folder).is_absolute() else None
 
     def observe(
         self, command: str, targets: Sequence[str], *options: str, quiet: bool = False
