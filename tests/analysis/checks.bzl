@@ -29,6 +29,17 @@ def compiles(name, with_flag, for_platform, as_variant = "default", src = _MODEL
     iree_module(name = name, src = src, tags = ["manual"], **kwargs)
     _module_test(name = name + "_test", flag = with_flag, platform = for_platform, target_under_test = name, variant = as_variant)
 
+def _folder_test_impl(ctx):
+    env = analysistest.begin(ctx)
+    action = [each for each in analysistest.target_actions(env) if each.mnemonic == "IreeImport"][0]
+    asserts.true(env, action.argv[0].endswith("/savedmodel"), action.argv[0])
+    asserts.true(env, "--src=tests/analysis/saved/saved_model.pb" in action.argv, str(action.argv))
+    asserts.true(env, "variables.index" in [file.basename for file in action.inputs.to_list()])
+    return analysistest.end(env)
+
+# A source folder chooses its importer, and each of its files is an input.
+folder_test = analysistest.make(_folder_test_impl)
+
 def _failure_test_impl(ctx):
     env = analysistest.begin(ctx)
     asserts.expect_failure(env, ctx.attr.message)

@@ -6,6 +6,7 @@ import io
 import tarfile
 import threading
 import zipfile
+from pathlib import Path
 
 import onnx
 import pytest
@@ -78,6 +79,18 @@ def test_local_files_however_they_were_saved(workspace):
     assert results["s_plain_x86_64_default"]["labels"] == {"by": "caf\u00e9 '$(x)'"}
 
 
+def test_a_tflite_model_installs_no_other_framework(workspace):
+    build = """
+    iree_model(name = "m", src = "m.tflite")
+    iree_benchmark_suite(name = "s", models = [":m"], platforms = [P + "x86_64"], flags = QUICK)"""
+    workspace.package("light", build, {"m.tflite": TFLITE})
+    workspace.bazel("test", "//light:s")
+    fetched = Path(workspace.bazel("info", "output_base").stdout.strip(), "external")
+    packages = {path.name for path in fetched.glob("*/site-packages/*")}
+    assert "ai_edge_litert" in packages
+    assert not packages & {"jax", "keras", "tensorflow", "torch"}
+
+
 def test_remote_files(workspace, served, tmp_path):
     (hub := tmp_path / "acme/net/resolve/main/onnx").mkdir(parents=True)
     onnx.save(onnx_models.dense(), hub / "m.onnx", save_as_external_data=True, location="m.data")
@@ -139,7 +152,12 @@ def test_a_bad_file_gets_its_target_cause_and_remedy(workspace):
         ),
         "page.mlir": (b"<html>Sign in</html>", "page.mlir is a web page"),
         "wrong.onnx": (TFLITE, 'wrong.onnx holds tflite, not onnx.\nSet format = "tflite"'),
-        "none.zip": (zipped({"saved_model.pb": b"\n"}), "none.zip holds no tflite, onnx or mlir"),
+        "none.zip": (zipped({"labels.txt": b"cat"}), "none.zip holds no known model"),
+        "heavy.zip": (
+            zipped({"saved_model.pb": b"\x08\x01"}),
+            "saved_model.pb in heavy.zip holds savedmodel, and its name doesn't say so.\n"
+            'Add format = "savedmodel"',
+        ),
     }
     build = f'[iree_model(name = "m_" + file, src = file) for file in {list(cases)}]'
     workspace.package("bad", build, {name: contents for name, (contents, _) in cases.items()})

@@ -32,6 +32,15 @@ iree_benchmark(name = "on_gpu", module = ":gpu_alias")
     for name, patterns in {"known": ["m_x86_64_cr*"], "mended": ["*"]}.items()
 ]
 
+iree_benchmark_suite(
+    name = "sizes",
+    modules = {":gpu": {"tags": ["own"], "budgets": {"dispatch_count": 1}}, ":gpu_alias": {"budgets": {"module_size": 1}}},
+    compile_only = True,
+)
+iree_module(name = "host", src = ":m")
+iree_benchmark(name = "crowded", module = ":host", threads = 4096)
+iree_benchmark(name = "once", module = ":host", device = P + "emulator", input_count = 1)
+
 iree_toolchain(name = "crashing", compiler = "crash.sh")
 iree_module(name = "crashes", src = ":m", compiler = ":crashing")
 """  # noqa: E501
@@ -69,6 +78,27 @@ def test_declared_hardware_that_is_absent_fails(workspace):
     result = workspace.results("//suites:on_gpu", flags=[flag], status=1)["on_gpu"]
     assert result["status"] == "failed"
     assert "CUDA driver library" in result["reason"]
+
+
+def test_compile_only_needs_no_device_and_keeps_budgets(workspace):
+    (result,) = workspace.results("//suites:sizes", flags=["--test_tag_filters=own"]).values()
+    assert (result["id"], result["status"]) == ("m/cuda/default/none/compile", "ok")
+    assert result["metrics"]["dispatch_count"]["samples"] == [1]
+    assert "check" not in result
+    assert "latency" not in result["metrics"]
+    table = workspace.bench("run", "//suites:sizes", status=1).stdout
+    assert "1 compiled" in table
+    assert "over its budget of 1" in table
+
+
+def test_more_threads_than_cores_is_skipped_and_listed(workspace):
+    table = workspace.bench("run", "//suites:crowded").stdout
+    assert "skipped: //suites:crowded\n  It needs 4096 cores, and this machine has" in table
+    assert "<skipped" in (workspace.root / "bazel-testlogs/suites/crowded/test.xml").read_text()
+
+
+def test_a_benchmark_may_check_fewer_inputs_than_its_model_has(workspace):
+    assert workspace.results("//suites:once")["once"]["check"]["input_count"] == 1
 
 
 def test_a_known_failure_may_be_the_compilers(workspace):
@@ -111,7 +141,12 @@ def test_a_crashing_compiler_leaves_its_command_and_no_module(workspace):
             'known_failures has "n*", which matches no benchmark',
         ),
         ('iree_model(name = "x", src = "m", format = "caffe")', 'format = "caffe" is unknown'),
+        ('iree_model(name = "x", src = "m.py")', "a Python source doesn't tell its framework"),
         ('iree_benchmark(name = "x", module = "m", threads = 0)', "threads = 0"),
+        (
+            'iree_benchmark(name = "x", module = "m", threads = 2, compile_only = True)',
+            "compile_only runs nothing",
+        ),
         ('iree_platform(name = "x", cpu = "generic")', "the llvm-cpu backend needs triple"),
         (
             'iree_platform(name = "x", cpu = "host", triple = "x86_64-linux")',

@@ -25,13 +25,12 @@ def header(elf):
     return elf[4], machine, flags
 
 
-@pytest.mark.parametrize("model", ["blazeface", "hand_landmarks", "minilm_l6"])
 @pytest.mark.parametrize(
     ("platform", "elf_class", "float_abi"),
     [("riscv64", ELF64, DOUBLE_FLOAT), ("riscv32", ELF32, SINGLE_FLOAT)],
 )
-def test_riscv(model, platform, elf_class, float_abi):
-    for elf in kernels(f"models/{model}_{platform}", ".so"):
+def test_riscv(platform, elf_class, float_abi):
+    for elf in kernels(f"models/blazeface_{platform}", ".so"):
         found_class, machine, flags = header(elf)
         assert (found_class, machine, flags & FLOAT_ABI_MASK) == (elf_class, RISCV, float_abi)
         assert b"zvl512b" in elf

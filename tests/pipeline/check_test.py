@@ -104,3 +104,11 @@ def test_one_input_is_enough_to_be_strong(integers):
 def test_settings_that_dont_fit_are_refused(floats, arguments, message):
     with pytest.raises(UserError, match=message):
         floats.refer(**arguments)
+
+
+def test_a_match_that_is_mostly_saturated_fails(integers):
+    given, expected = [[np.array([64, -64, 1])]], [[np.array([-128, -128, 2])]]
+    assert integers.refer(given, expected, max_saturation=0.7).verdict() == "verified"
+    result = integers.refer(given, expected, max_saturation=0.25).benchmark()
+    assert (result.status, result.check.verdict, result.metrics) == ("failed", "failed", {})
+    assert "is saturated: 67% of its values" in result.reason

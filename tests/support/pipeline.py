@@ -25,7 +25,10 @@ class Pipeline:
     def __init__(self, model_class, folder, contents, name="model", data=(), **declaration):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         src, scratch = self.folder / name, self.folder / "scratch"
-        src.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        if isinstance(contents, Path):
+            src = contents
+        else:
+            src.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         scratch.mkdir()
         declared = Declaration(**declaration)
         source = open_source(
@@ -33,7 +36,7 @@ class Pipeline:
         )
         self.model = model_class(source, declared, scratch)
         self.files = benchmark.Files(
-            *(self.folder / name for name in ("plan", "metadata", "reference", "vmfb", "report")),
+            *(self.folder / name for name in ("plan", "metadata", "vmfb", "report", "reference")),
             iree_wheel.runtime_tool("iree-run-module"),
             iree_wheel.runtime_tool("iree-benchmark-module"),
         )

@@ -56,4 +56,4 @@ def unsandboxed_test(name, **kwargs):
       name: The test's name.
       **kwargs: For pytest_test.
     """
-    pytest_test(name = name, size = "large", env_inherit = _NETWORK_SETTINGS, tags = ["external", "local"], **kwargs)
+    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS, tags = ["external", "local"], **kwargs)

@@ -2,67 +2,10 @@
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.tools import flatbuffer_utils
+
+from operators.tflite_builder import Builder
 
 Op = schema.BuiltinOperator
-
-
-class Builder:
-    def __init__(self):
-        self.model = schema.ModelT()
-        self.model.version = 3
-        self.model.buffers = [schema.BufferT()]
-        self.model.operatorCodes = []
-        self.model.subgraphs = []
-        self.add_subgraph()
-
-    def add_subgraph(self):
-        self.graph = schema.SubGraphT()
-        self.graph.tensors, self.graph.operators = [], []
-        self.model.subgraphs.append(self.graph)
-
-    def tensor(self, name, shape, dtype="float32", scale=None, zero=0, data=None, signature=None):
-        tensor = schema.TensorT()
-        tensor.name, tensor.shape, tensor.shapeSignature = name, list(shape), signature
-        tensor.type = getattr(schema.TensorType, dtype.upper())
-        if scale is not None:
-            tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale = np.atleast_1d(scale).tolist()
-            tensor.quantization.zeroPoint = [zero] * len(tensor.quantization.scale)
-        if data is not None:
-            buffer = schema.BufferT()
-            buffer.data = np.frombuffer(np.asarray(data).astype(dtype).tobytes(), np.uint8)
-            tensor.buffer = len(self.model.buffers)
-            self.model.buffers.append(buffer)
-        self.graph.tensors.append(tensor)
-        return len(self.graph.tensors) - 1
-
-    def operator(self, code, inputs, output, options=None, custom=None):
-        entry = schema.OperatorCodeT()
-        entry.builtinCode, entry.deprecatedBuiltinCode = code, min(code, 127)
-        entry.customCode = custom
-        operator = schema.OperatorT()
-        operator.opcodeIndex = len(self.model.operatorCodes)
-        operator.inputs, operator.outputs = inputs, [output]
-        if options:
-            operator.builtinOptions = options
-            operator.builtinOptionsType = getattr(
-                schema.BuiltinOptions, type(options).__name__[:-1]
-            )
-        self.model.operatorCodes.append(entry)
-        self.graph.operators.append(operator)
-        return output
-
-    def export(self, inputs, outputs, signature=None):
-        self.graph.inputs, self.graph.outputs = inputs, outputs
-        if signature:
-            definition = schema.SignatureDefT()
-            definition.signatureKey = signature
-            definition.subgraphIndex = len(self.model.subgraphs) - 1
-            definition.inputs = [schema.TensorMapT(f"in{i}", t) for i, t in enumerate(inputs)]
-            definition.outputs = [schema.TensorMapT(f"out{i}", t) for i, t in enumerate(outputs)]
-            self.model.signatureDefs = [*(self.model.signatureDefs or []), definition]
-        return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
 
 
 def classifier(dtype="float32", dynamic_batch=False, custom_tail=False):

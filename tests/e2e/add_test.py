@@ -1,0 +1,76 @@
+"""bench add and bench pin."""
+
+import gzip
+import hashlib
+import shutil
+
+import pytest
+
+from tests.e2e.workspace import CHECKOUT
+from tests.support import onnx_models, tflite_models
+from tests.support.server import serving
+
+TFLITE = tflite_models.classifier("uint8")
+
+
+def test_a_url_gives_a_declaration_that_builds_as_printed(workspace):
+    packed = gzip.compress(TFLITE + bytes(str(workspace.root), "utf-8"))
+    with serving({"/My%20Net.TFLITE.gz": packed}) as server:
+        server.faults = [{"status": 503}, {"cut_after": 100}]
+        printed = workspace.bench("add", f"{server.url}/My%20Net.TFLITE.gz").stdout
+    assert server.requests[-1][1] == "bytes=100-"
+    assert f'sha256 = "{hashlib.sha256(packed).hexdigest()}"' in printed
+    assert "# Takes x (1x16xui8)\n# Returns scores (1x8xui8)" in printed
+
+    module, _, build = printed.partition("# BUILD.bazel")
+    original = (workspace.root / "MODULE.bazel").read_text()
+    workspace.extend_module(module.split("\n", 2)[2])
+    workspace.write("added/BUILD.bazel", build)
+    workspace.bazel("build", "//added:my_net")  # With the server gone.
+    workspace.write("MODULE.bazel", original)
+
+
+def test_a_path_with_a_dynamic_dimension(workspace):
+    workspace.write("zoo/BUILD.bazel", "")
+    workspace.write("zoo/files/net.onnx", onnx_models.dense(batch="n").SerializeToString())
+    refused = workspace.bench("add", "net.onnx", folder="zoo/files", status=2)
+    assert 'Set inputs = ["?x64xf32"]' in refused.stderr
+    assert not refused.stdout
+
+    printed = workspace.bench("add", "net.onnx", "--inputs", "4x64xf32", folder="zoo/files").stdout
+    assert printed.startswith("# zoo/BUILD.bazel\n")
+    assert "# Returns y (4x8xf32)" in printed
+    workspace.write("zoo/BUILD.bazel", printed)
+    workspace.bazel("build", "//zoo:net")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["add", "gone.onnx"], "gone.onnx can't be read"), (["pin"], "This workspace has no catalog")],
+)
+def test_mistakes(workspace, arguments, message):
+    assert message in workspace.bench(*arguments, status=2).stderr
+
+
+def test_pinning_lets_a_published_model_build(new_workspace):
+    copy = new_workspace()
+    ignored = shutil.ignore_patterns(".*", "bazel-*", "tests")
+    shutil.copytree(CHECKOUT, copy.root, ignore=ignored, dirs_exist_ok=True)
+    published = "--//models:source=published"
+    with serving({"/posenet.tflite": TFLITE, "/deeplabv3.tflite": b"<html>Sign in"}) as server:
+        catalog = (copy.root / "models/catalog.bzl").read_text()
+        catalog = catalog.replace("https://storage.googleapis.com/iree-model-artifacts", server.url)
+        copy.write("models/catalog.bzl", catalog.replace("1x353x257x3xf32", "1x16xui8"))
+
+        assert "./bazelw run //tools:bench -- pin posenet" in copy.error(
+            "//models:posenet", published
+        )
+        pinned = copy.bench("pin", "deeplab_v3", "mobile_ssd", "posenet", "person_detect", status=1)
+        assert pinned.stdout.splitlines() == [
+            f"posenet: {hashlib.sha256(TFLITE).hexdigest()}",
+            "person_detect: pinned already",
+        ]
+        assert "is a web page, not a model" in pinned.stderr
+        assert "Not pinned: deeplab_v3, mobile_ssd." in pinned.stderr
+        copy.bazel("build", "//models:posenet", published)
+    copy.bazel("shutdown")

@@ -1,0 +1,93 @@
+import runpy
+
+import pytest
+import torch
+
+from iree_bench.errors import UserError
+from iree_bench.importers.pytorch_importer import PytorchModel
+from tests.support.pipeline import Pipeline
+
+SCRIPT = """
+import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table, self.dropout, self.dense = nn.Embedding(50, 8), nn.Dropout(), nn.Linear(8, 3)
+
+    def forward(self, ids, scale):
+        return {"y": self.dense(self.dropout(self.table(ids))) * scale, "nothing": None}
+
+def net():
+    return Net(), (torch.zeros(1, 32, dtype=torch.int64), 2)
+"""
+
+
+class Residual(torch.nn.Module):
+    """With the in-place operators that ResNet has."""
+
+    def __init__(self):
+        super().__init__()
+        self.convolve, self.norm = torch.nn.Conv2d(3, 3, 3, padding=1), torch.nn.BatchNorm2d(3)
+
+    def forward(self, x):
+        y = self.norm(self.convolve(x))
+        y += x
+        return y.relu_()
+
+
+def saved(folder, model, **options):
+    torch.export.save(
+        torch.export.export(model, (torch.ones(2, 3, 8, 8),), **options), folder / "m.pt2"
+    )
+    return folder / "m.pt2"
+
+
+def test_a_script_gives_the_same_weights_each_time(tmp_path):
+    first, second = (Pipeline(PytorchModel, tmp_path, SCRIPT, "net.py") for _ in range(2))
+    assert first.types() == [["1x32xi64"], ["1x32x3xf32"]]
+    assert first.imported().read_bytes() == second.imported().read_bytes()
+    assert str(tmp_path).encode() not in first.imported().read_bytes()
+    assert first.verdict() == "verified"
+    assert first.first_input().max() > 40
+
+
+def test_a_pt2_file_with_operators_in_place(tmp_path):
+    pipeline = Pipeline(PytorchModel, tmp_path, saved(tmp_path, Residual().eval()))
+    assert pipeline.verdict() == "verified"
+
+
+def test_a_dynamic_batch(tmp_path):
+    path = saved(tmp_path, Residual().eval(), dynamic_shapes=[{0: torch.export.Dim("n")}])
+    assert Pipeline(PytorchModel, tmp_path, path).types()[1] == ["1x3x8x8xf32"]
+    pipeline = Pipeline(PytorchModel, tmp_path, path, inputs=["5x3x8x8xf32"])
+    assert pipeline.types()[1] == ["5x3x8x8xf32"]
+    assert pipeline.verdict() == "verified"
+
+
+def test_a_model_that_is_training_is_refused(tmp_path):
+    with pytest.raises(UserError, match="The model changes norm"):
+        Pipeline(PytorchModel, tmp_path, saved(tmp_path, Residual())).imported()
+
+
+def test_a_branch_on_values_is_refused(tmp_path):
+    script = SCRIPT.replace("* scale", "* (scale if ids.sum() else 1)")
+    with pytest.raises(UserError, match="PyTorch can't export it"):
+        Pipeline(PytorchModel, tmp_path, script, "net.py")
+
+
+def test_a_checkpoint_and_half_a_file(tmp_path):
+    torch.save(Residual().state_dict(), tmp_path / "m.pt")
+    with pytest.raises(UserError, match="is a PyTorch checkpoint"):
+        Pipeline(PytorchModel, tmp_path, tmp_path / "m.pt")
+    with pytest.raises(UserError, match="may be truncated"):
+        Pipeline(PytorchModel, tmp_path, saved(tmp_path, Residual()).read_bytes()[:2000])
+
+
+def test_the_catalogs_clip_is_as_published():
+    with torch.device("meta"):
+        model, inputs = runpy.run_path("models/architectures/clip_text.py")["clip_text"]()
+        assert [each.shape for each in model(*inputs)] == [(1, 77, 768), (1, 768)]
+    assert [(each.shape, each.dtype) for each in inputs] == [((1, 77), torch.int64)] * 2
+    assert sum(each.numel() for each in model.parameters()) == 123_060_480

@@ -1,0 +1,49 @@
+"""A web server on loopback that can misbehave."""
+
+import contextlib
+import hashlib
+import http.server
+import threading
+
+
+class _Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        server = self.server
+        server.requests.append((self.path, self.headers["Range"]))
+        fault = server.faults.pop(0) if server.faults else {}
+        body = server.files.get(self.path)
+        if body is None or "status" in fault:
+            self.send_error(fault.get("status", 404))
+            return
+        etag, start = f'"{hashlib.sha256(body).hexdigest()}"', 0
+        if server.has_ranges and self.headers["Range"] and self.headers["If-Range"] == etag:
+            start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
+            is_past_end = start >= len(body)
+            self.send_response(416 if is_past_end else 206)
+            part = "*" if is_past_end else f"{start}-{len(body) - 1}"
+            self.send_header("Content-Range", f"bytes {part}/{len(body)}")
+        else:
+            self.send_response(200)
+        self.send_header("ETag", etag)
+        self.send_header("Content-Length", str(len(body) - start))
+        for name, value in server.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body[start:][: fault.get("cut_after")])
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def serving(files):
+    """`faults` has a dict for each coming request: a `status`, or the bytes to `cut_after`."""
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
+        server.files, server.faults, server.requests = files, [], []
+        server.has_ranges, server.headers = True, {}
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
