@@ -183,7 +183,7 @@ _SAVED_MODELS = [
         published = _ARTIFACTS + "bert-large-seq384-tf-model.tar.gz",
         platforms = ["x86_64", "cuda"],
         large = True,
-        memory_gib = 8,
+        memory_gib = 9,
         entry_function = "serving_default",
         input_ranges = _BERT_IDS,
     ),

@@ -33,6 +33,7 @@ GROUPS = (
     _groups("l2_pool", "onnx", float32 = 1e-3) +
     _groups("dilated_l2_pool", "onnx", float32 = 1e-3) +
     _groups("dense", "tflite", float32 = 1e-3, rtol = 0.01, uint8 = 1) +
+    _groups("tiny_dense", "tflite", uint8 = 1) +
     _groups("concatenate", "tflite", float32 = 0, uint8 = 0) +
     _groups("convolution", "tflite", uint8 = 1) +
     _groups("depthwise", "tflite", uint8 = 2)
@@ -42,6 +43,7 @@ KNOWN_FAILURES = {
     "ceil_counted_pool_*": "Where ceil mode lets a window reach past the padding, IREE 3.14 counts that part in the average. ONNX doesn't.",
     "dilated_l2_pool_*": "IREE 3.14 can't compile onnx.LpPool with dilations.",
     "integer_max_pool_*": "IREE 3.14 compares onnx.MaxPool's uint8 values as if they were signed.",
+    "tiny_dense_uint8_arm64_*": "IREE 3.14's code multiplies by the first of the 2x2 weights in place of all four.",
 }
 
 def operator_model(name, group):

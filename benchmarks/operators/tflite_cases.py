@@ -82,12 +82,12 @@ def _global_pool(g: _Group) -> Iterator[int]:
 _SHARED_DENSE_SHAPES = [(1, 128, 16), (32, 32, 32), (1, 64, 1)]
 _DENSE_SHAPES = {
     "float32": [*_SHARED_DENSE_SHAPES, (11, 2, 2)],
-    "uint8": [(1, 2, 2), (4, 4, 4), (16, 16, 4), *_SHARED_DENSE_SHAPES],
+    "uint8": [(4, 4, 4), (16, 16, 4), *_SHARED_DENSE_SHAPES],
 }
 
 
-def _dense(g: _Group) -> Iterator[int]:
-    for (rows, depth, width), has_bias in itertools.product(_DENSE_SHAPES[g.dtype], (False, True)):
+def _dense(g: _Group, shapes: Sequence[tuple[int, int, int]]) -> Iterator[int]:
+    for (rows, depth, width), has_bias in itertools.product(shapes, (False, True)):
         name = f"{rows}x{depth}_to_{width}{'_bias' * has_bias}"
         weights, steps = g.weights(f"{name}/weights", [width, depth], zero=50)
         spread = _spread(steps, width)
@@ -197,9 +197,10 @@ _OPERATORS: dict[str, Callable[[_Group], Iterator[int]]] = {
     "add": _add,
     "concatenate": _concatenate,
     "convolution": lambda g: (_convolve(g, case) for case in _CONVOLUTIONS),
-    "dense": _dense,
+    "dense": lambda g: _dense(g, _DENSE_SHAPES[g.dtype]),
     "depthwise": lambda g: (_convolve(g, case) for case in _DEPTHWISE),
     "global_pool": _global_pool,
+    "tiny_dense": lambda g: _dense(g, [(1, 2, 2)]),  # Apart, since it meets a compiler fault.
 }
 
 
