@@ -43,6 +43,9 @@ KNOWN_FAILURES = {
     "ceil_counted_pool_*": "Where ceil mode lets a window reach past the padding, IREE 3.14 counts that part in the average. ONNX doesn't.",
     "dilated_l2_pool_*": "IREE 3.14 can't compile onnx.LpPool with dilations.",
     "integer_max_pool_*": "IREE 3.14 compares onnx.MaxPool's uint8 values as if they were signed.",
+}
+
+KNOWN_PLATFORM_FAILURES = {
     "tiny_dense_uint8_arm64_*": "IREE 3.14's code multiplies by the first of the 2x2 weights in place of all four.",
 }
 
