@@ -135,3 +135,27 @@ def test_without_the_plugin_outputs_are_still_checked(matmul, tmp_path):
     assert outcome.check.verdict == "cross-checked"
     assert "kernel_instructions" not in outcome.metrics
     assert "can't load the counting plugin. To get one" in outcome.note
+
+
+TO_INTEGERS = """
+func.func @f(%x: tensor<64xf32>) -> tensor<64xi32> {
+  %y = arith.fptosi %x : tensor<64xf32> to tensor<64xi32>
+  return %y : tensor<64xi32>
+}"""
+
+
+@pytest.mark.parametrize("target", ["riscv64", "riscv32"])
+def test_a_conversion_that_crashes_qemu_7_runs_and_counts_as_any_other(tmp_path, target):
+    model = Emulated(tmp_path, TO_INTEGERS, target, input_ranges=[(0, (-100, 100))])
+    truncating = model.emulate()
+    assert truncating.check.verdict == "cross-checked"
+
+    # Those that round need no detour, and give the same on whole numbers.
+    data = bytearray(model.files.vmfb.read_bytes())
+    for at in range(0, len(data) - 4, 2):
+        if int.from_bytes(data[at : at + 4], "little") & 0xFC0FF07F == 0x48039057:
+            data[at + 2] &= ~0b11
+    assert data != model.files.vmfb.read_bytes()
+    model.files.vmfb.write_bytes(data)
+    rounding = model.refer(given=[[np.arange(64)]]).emulate()
+    assert rounding.metrics["kernel_instructions"] == truncating.metrics["kernel_instructions"]

@@ -17,6 +17,10 @@
 #define CODE_BASE 0x10000000u
 #define CODE_SIZE 0x10000000u
 
+// See guest/detours.c. Each is aligned to its size, so that it is one translation block.
+#define DETOUR_START 0xc0007053u  // fcvt.w.s zero, ft0, dyn
+#define DETOUR_SIZE 16
+
 #define MAX_WORKERS 64
 #define MAX_EXECUTABLES 4096
 #define MAX_KERNELS 4096  // In one executable.

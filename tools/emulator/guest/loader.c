@@ -1,5 +1,6 @@
 #include "guest/loader.h"
 
+#include "guest/detours.h"
 #include "protocol.h"
 
 typedef struct {
@@ -33,7 +34,7 @@ typedef struct {
   Word offset, info, addend;
 } Relocation;
 
-enum { PT_LOAD = 1, PT_DYNAMIC = 2 };
+enum { PT_LOAD = 1, PT_DYNAMIC = 2, PF_X = 1 };
 enum {
   DT_NEEDED = 1,
   DT_HASH = 4,
@@ -56,11 +57,16 @@ static _Bool same_text(const char *a, const char *b) {
   return *a == *b;
 }
 
+static void occupy_until(Word end) {
+  if (end > next_free) next_free = (end + EXECUTABLE_ALIGNMENT - 1) & -(Word)EXECUTABLE_ALIGNMENT;
+}
+
 // Copies the segments to `base`, and reads the dynamic section into `tags`.
 static const char *place_segments(const uint8_t *file, Word size, Word base, Word *tags) {
   const ElfHeader *header = (const ElfHeader *)file;
   const Segment *segment = (const Segment *)(file + header->segments_offset);
   const Word *dynamic = NULL;
+  Word code = 0, code_end = 0;
   for (int i = 0; i < header->segment_count; ++i, ++segment) {
     if (header->segments_offset > size || (const uint8_t *)(segment + 1) > file + size ||
         segment->offset > size || segment->file_size > size - segment->offset)
@@ -71,9 +77,10 @@ static const char *place_segments(const uint8_t *file, Word size, Word base, Wor
     if (segment->address > room || segment->memory_size > room - segment->address)
       return "it has more than 256 MiB of code";
     memcpy((void *)(base + segment->address), file + segment->offset, segment->file_size);
-    Word end = base + segment->address + segment->memory_size;
-    if (end > next_free) next_free = (end + EXECUTABLE_ALIGNMENT - 1) & -(Word)EXECUTABLE_ALIGNMENT;
+    occupy_until(base + segment->address + segment->memory_size);
+    if (segment->flags & PF_X) code = base + segment->address, code_end = code + segment->file_size;
   }
+  occupy_until(add_detours(code, code_end, next_free));
   for (; dynamic && dynamic[0]; dynamic += 2)
     if (dynamic[0] < DT_LIMIT) tags[dynamic[0]] = dynamic[1];
   return tags[DT_HASH] ? NULL : "its kernels' ELF file has no symbol table";

@@ -7,8 +7,13 @@
 
 static Slot *slot;
 
+static _Bool is_detour(const Block *block) {
+  return qemu_plugin_tb_vaddr(block) % DETOUR_SIZE == 0 &&
+         *(uint32_t *)qemu_plugin_insn_haddr(qemu_plugin_tb_get_insn(block, 0)) == DETOUR_START;
+}
+
 static void on_translation(PluginId, Block *block) {
-  if (qemu_plugin_tb_vaddr(block) - CODE_BASE < CODE_SIZE)
+  if (qemu_plugin_tb_vaddr(block) - CODE_BASE < CODE_SIZE && !is_detour(block))
     qemu_plugin_register_vcpu_tb_exec_inline(block, INLINE_ADD, &slot->instructions,
                                              qemu_plugin_tb_n_insns(block));
 }
