@@ -47,7 +47,7 @@ _TFLITE = [
         inputs = ["1x257x257x3xf32"],
         published = _ARTIFACTS + "deeplabv3.tflite",
         platforms = ["x86_64", "arm64", "riscv64"],
-        slow_on = ["arm64", "riscv64"],
+        slow_on = ["x86_64", "arm64", "riscv64"],
     ),
     model(
         name = "mobile_ssd",
@@ -67,7 +67,7 @@ _TFLITE = [
         inputs = ["1x353x257x3xf32"],
         published = _ARTIFACTS + "posenet.tflite",
         platforms = ["x86_64", "arm64"],
-        slow_on = ["arm64"],
+        slow_on = ["x86_64", "arm64"],
     ),
     model(
         name = "efficientnet_int8",
@@ -144,7 +144,7 @@ _SAVED_MODELS = [
         published = _ARTIFACTS + "minilm-l12-h384-uncased-seqlen128-tf-model.tar.gz",
         platforms = ["x86_64", "cuda", "riscv64"],
         checkpoint = _MINILM_WEIGHTS,
-        slow_on = ["riscv64"],
+        slow_on = ["x86_64", "riscv64"],
         entry_function = "predict",
         input_ranges = _BERT_IDS,
     ),
@@ -338,6 +338,7 @@ _PYTORCH = [
     ),
 ]
 
+# TVM counts the operators that each compiles to. These budgets are IREE 3.14's dispatches.
 _FROM_TVM = [
     model(
         name = "squeezenet",
@@ -348,6 +349,7 @@ _FROM_TVM = [
         published = _TENSORFLOW + "tflite/model_zoo/upload_20180427/squeezenet_2018_04_27.tgz",
         platforms = ["arm64"],
         slow_on = ["arm64"],
+        dispatch_budgets = {"arm64": 57},
     ),
     model(
         name = "vgg16",
@@ -359,6 +361,7 @@ _FROM_TVM = [
         platforms = ["arm64"],
         large = True,
         memory_gib = 4,
+        dispatch_budgets = {"arm64": 23},
     ),
     model(
         name = "mobilenet_keras",
@@ -369,6 +372,7 @@ _FROM_TVM = [
         published = _KERAS + "mobilenet/mobilenet_1_0_224_tf.h5",
         platforms = ["arm64"],
         slow_on = ["arm64"],
+        dispatch_budgets = {"arm64": 31},
     ),
     model(
         name = "mobilenet_v1_int8",
@@ -378,6 +382,7 @@ _FROM_TVM = [
         inputs = ["1x224x224x3xui8"],
         published = _TENSORFLOW + "mobilenet_v1_2018_08_02/mobilenet_v1_1.0_224_quant.tgz",
         platforms = ["arm64"],
+        dispatch_budgets = {"arm64": 32},
     ),
 ]
 

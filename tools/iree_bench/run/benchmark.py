@@ -11,7 +11,6 @@ from iree_bench.errors import UserError, listing
 from iree_bench.importers.metadata import Metadata
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
-from iree_bench.run import local
 from iree_bench.run.machine import this_machine
 from iree_bench.run.outcome import Outcome
 from iree_bench.run.plan import Plan
@@ -38,6 +37,9 @@ def _outcome(plan: Plan, given: Files, metadata: Metadata) -> Outcome:
         return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome)
     if not (given.reference and given.run_module and given.benchmark_module):
         return Outcome()
+    # Only here: importing numpy would be much of the time of a test that runs nothing.
+    from iree_bench.run import local
+
     invocation = plan.invocation(given.vmfb, metadata.signature.function)
     runtime = Runtime(given.run_module, given.benchmark_module)
     try:
