@@ -1,4 +1,4 @@
-"""The rules of rules_iree_bench. See docs/rules.md."""
+"""The rules. [Rules](rules.md) shows how they fit together."""
 
 load("//bench_rules/private:benchmark.bzl", _iree_benchmark = "iree_benchmark")
 load("//bench_rules/private:device.bzl", _iree_device = "iree_device")

@@ -1,4 +1,7 @@
-"""For WORKSPACE files: the twins of the `iree` module extension's tags."""
+"""For WORKSPACE files: the twin of the `iree` module extension.
+
+`iree_huggingface_file`, `iree_url_file` and `iree_wheel_file` take the attributes of its tags.
+"""
 
 load("//bench_rules/private/repos:sources.bzl", "huggingface_file", "url_file", "wheel_file")
 load("//bench_rules/private/repos:tools.bzl", "tool_repositories")

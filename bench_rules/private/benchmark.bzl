@@ -69,18 +69,21 @@ def iree_benchmark(
         known_failure = None,
         tags = [],
         **kwargs):
-    """Declares a test that checks a module's outputs, measures it, and writes result.json.
+    """Declares a test that checks a module's outputs, measures it, and writes [result.json](results.md).
+
+    The test always really runs, and alone. On the [emulator](emulator.md), a cached action does the work.
 
     Args:
       name: The test's name.
       module: An iree_module.
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
       driver: `local-sync`, `local-task` or `cuda`. Defaults to the platform's first, or with `threads` to `local-task`.
-      threads: The number of local-task's workers. Defaults to one per core, except on the emulator.
+      threads: The number of local-task's workers. Defaults to one per core. The emulator needs a number.
+        A timed benchmark with more than the machine has cores is skipped.
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
-      budgets: Metric name to its maximum, in the metric's unit.
+      budgets: Metric name to its maximum, in the metric's unit. Latency is judged by its median.
       input_count: Checks on no more of the model's inputs than this, for a slow device.
-      compile_only: Runs nothing and needs no device. The result has the compile's metrics alone.
+      compile_only: Runs nothing and needs no device. The result has the compile's metrics, and no check.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
       tags: The test's tags.

@@ -93,17 +93,28 @@ _emulator = rule(
     provides = [IreeDeviceInfo],
 )
 
-def iree_device(name, kind = "emulator", run_module = None, benchmark_module = None, sysroot = None, runtime_version = None, **kwargs):
-    """Declares where modules run.
+def iree_device(
+        name,
+        kind = "emulator",
+        qemu_cpu = None,
+        stall_timeout = None,
+        run_module = None,
+        benchmark_module = None,
+        sysroot = None,
+        runtime_version = None,
+        **kwargs):
+    """Declares where modules run. Name it in a benchmark's or a platform's `device`.
 
     Args:
       name: The device's name, also in results.
       kind: `emulator`.
+      qemu_cpu: QEMU's `-cpu`, in place of the derived one.
+      stall_timeout: Seconds without a finished workgroup before the run counts as hung. Defaults to 1,800.
       run_module: An iree-run-module built for the platform. Without it, the host's runs the module.
       benchmark_module: The iree-benchmark-module that goes with it.
       sysroot: The directory, or the files, of their dynamic loader and libraries.
       runtime_version: Shown in results for that runtime.
-      **kwargs: `qemu_cpu` and `stall_timeout` (see docs/emulator.md), and the attributes common to all rules.
+      **kwargs: The attributes common to all rules.
     """
     if kind != "emulator":
         refuse(name, "kind = %r is unknown. Use \"emulator\"." % kind)
@@ -114,7 +125,9 @@ def iree_device(name, kind = "emulator", run_module = None, benchmark_module = N
         benchmark_module = _only_for_a_run(benchmark_module),
         bridge = _only_for_a_run(Label("//tools/emulator:bridge")),
         qemu = _only_for_a_run(Label("@iree_bench_qemu//:files")),
+        qemu_cpu = qemu_cpu,
         run_module = _only_for_a_run(run_module),
+        stall_timeout = stall_timeout,
         runtime_version = (runtime_version or "unknown") if run_module else None,
         sysroot = _only_for_a_run(sysroot if type(sysroot) == "list" else [sysroot] if sysroot else [], []),
         tool = _only_for_a_run(Label("//tools/iree_bench/emulator")),

@@ -19,10 +19,10 @@ def _iree_import_impl(ctx):
 
 iree_import = rule(
     implementation = _iree_import_impl,
-    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt.",
+    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags.",
     cfg = once_transition,
     attrs = {
-        "flags": attr.string_list(doc = "For the converter of the model's format. See docs/rules.md."),
+        "flags": attr.string_list(doc = "For `tosa-converter-for-tflite` or `iree-import-onnx`, or with MLIR and PyTorch for `iree-opt`. The other formats take none."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
     },
     provides = [IreeImportInfo],

@@ -94,26 +94,42 @@ def iree_model(
         src,
         format = None,
         member = None,
+        data = None,
+        entry_function = None,
+        inputs = None,
+        outputs = None,
         input_ranges = {},
         input_count = None,
+        input_data = None,
+        expected_outputs = None,
         atol = None,
         rtol = None,
         max_saturation = None,
+        labels = None,
+        memory_gib = None,
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
     Args:
       name: The model's name, also in results.
       src: The model's file, which may be gzipped or in a tar or zip archive, or a SavedModel's folder.
-      format: One of those in docs/sources.md. Defaults to what the suffix, or else the contents, say.
+      format: One of the [formats](sources.md#formats). Defaults to what the suffix, or else the contents, say.
       member: The model's path in an archive that holds several.
-      input_ranges: Input name or index to `(lowest, highest)`, for seeded inputs.
+      data: Side files, such as ONNX external data, or what a script reads.
+      entry_function: The function or signature, where there are several.
+      inputs: Each input's type, such as `"1x128xi32"`. It must fit the file's, and fixes dynamic dimensions.
+      outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
+      input_ranges: Input name or index to `(lowest, highest)`, for seeded inputs. See [checking](checking.md).
       input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
-      atol: The absolute tolerance, or a list with one per output.
-      rtol: The relative tolerance, or a list with one per output.
-      max_saturation: The share of an integer output's values that may lie at its type's limits.
-      **kwargs: `data`, `entry_function`, `inputs`, `outputs`, `input_data`, `expected_outputs`,
-        `labels` and `memory_gib` (see docs/rules.md), and the attributes common to all rules.
+      input_data: Real inputs, in place of seeded ones.
+      expected_outputs: Outputs for `input_data`, in place of the framework's.
+      atol: The absolute tolerance, or a list with one per output, in which `None` is the default.
+      rtol: The relative tolerance, likewise.
+      max_saturation: The share of an integer output's values that may lie at its type's limits. Defaults to any.
+      labels: A dict of strings, copied into results.
+      memory_gib: What its import and compiles need, so that Bazel doesn't start too many at once.
+        Defaults to 1.5. Allow 7 times the weights.
+      **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
@@ -123,7 +139,15 @@ def iree_model(
         name = name,
         src = None if files else src,
         folder = files,
+        data = data,
+        entry_function = entry_function,
+        expected_outputs = expected_outputs,
+        input_data = input_data,
+        inputs = inputs,
+        labels = labels,
         member = member,
+        memory_gib = memory_gib,
+        outputs = outputs,
         importer = choose_importer(name, format, telling[0]),
         # As JSON, since attributes can't hold floats. The tool checks the types.
         check = json.encode({

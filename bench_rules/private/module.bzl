@@ -83,14 +83,14 @@ def _iree_module_impl(ctx):
 def _module_rule(extra_attrs):
     return rule(
         implementation = _iree_module_impl,
-        doc = "Compiles a model to `<name>.vmfb` for one platform.",
+        doc = "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics.",
         cfg = module_transition,
         attrs = extra_attrs | {
             "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to the registered one."),
-            "flags": attr.string_list(doc = "For iree-compile, after the platform's."),
+            "flags": attr.string_list(doc = "For iree-compile, after the platform's. `target-cpu=host` is refused, since it can't be cached."),
             "platform": attr.label(
                 providers = [platform_common.PlatformInfo],
-                doc = "An iree_platform. Defaults to --platforms, or else to the stock one for this machine.",
+                doc = "An iree_platform. Defaults to `--platforms`, or else to the stock one for this machine.",
             ),
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
             "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags or a compiler, to the target's name."),

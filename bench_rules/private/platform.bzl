@@ -98,7 +98,7 @@ def iree_platform(
         device = None,
         constraint_values = [],
         **kwargs):
-    """Declares a Bazel platform that IREE can compile for.
+    """Declares a Bazel platform that IREE can compile for. Name it directly, not through an alias.
 
     Args:
       name: The platform's name, also in results.
@@ -112,6 +112,7 @@ def iree_platform(
       libcalls: llvm-cpu: whether to link in routines for what the CPU has no instruction for, such as
         converting int64 to float. Defaults to True on riscv32.
       device: Where its modules run by default. Defaults to the emulator or, for cuda, this machine's GPU.
+        Give `@rules_iree_bench//platforms:host` to time a platform that this machine can run.
       constraint_values: More constraints.
       **kwargs: For Bazel's `platform`.
     """

@@ -1,41 +1,51 @@
-"""A py_binary that runs on our interpreter, whatever toolchains its user has registered."""
+"""A Python program that runs on our interpreter, whatever its user's toolchains and flags.
 
-load("@rules_python//python:defs.bzl", "py_binary")
+py_binary would follow those, and its launcher starts Python twice.
+"""
 
-visibility(["//benchmarks/...", "//models/...", "//tools/..."])
+load("@rules_python//python:defs.bzl", "PyInfo")
+load(":transitions.bzl", "once_transition")
 
-_SETTINGS = {
-    # Extra toolchains outrank registered ones. The wheels were installed for this interpreter alone.
-    "//command_line_option:extra_toolchains": [str(Label("@iree_bench_python//:toolchain"))],
-    "//command_line_option:platforms": [Label("@bazel_tools//tools:host_platform")],
-}
+visibility(["//benchmarks/...", "//docs/...", "//models/...", "//tools/..."])
 
-def _our_python_impl(_settings, _attr):
-    return _SETTINGS
+# Started from another program's runfiles, a tool has none beside it, and uses that one's.
+_LAUNCHER = """\
+#!/bin/sh
+[ ! -d "$0.runfiles" ] || RUNFILES_DIR=$(CDPATH= cd "$0.runfiles" && pwd)
+export RUNFILES_DIR PYTHONDONTWRITEBYTECODE=1 PYTHONSAFEPATH=1 PYTHONPATH="{imports}"
+unset PYTHONHOME PYTHONINSPECT PYTHONOPTIMIZE PYTHONPYCACHEPREFIX PYTHONWARNINGS
+exec "{interpreter}" "{main}" "$@"
+"""
 
-_our_python = transition(implementation = _our_python_impl, inputs = [], outputs = _SETTINGS.keys())
+def _in_runfiles(ctx, file):
+    path = file.short_path
+    return "$RUNFILES_DIR/" + (path.removeprefix("../") if path.startswith("../") else ctx.workspace_name + "/" + path)
 
 def _python_tool_impl(ctx):
-    binary = ctx.attr.binary[0][DefaultInfo]
-    executable = ctx.actions.declare_file(ctx.label.name)
-    ctx.actions.symlink(output = executable, target_file = binary.files_to_run.executable, is_executable = True)
-    return [DefaultInfo(executable = executable, runfiles = binary.default_runfiles)]
+    libraries = [dep[PyInfo] for dep in ctx.attr.deps]
+    imports = depset(transitive = [library.imports for library in libraries]).to_list()
+    launcher = ctx.actions.declare_file(ctx.label.name)
+    text = _LAUNCHER.format(
+        imports = ":".join(["$RUNFILES_DIR/" + path for path in imports]),
+        interpreter = _in_runfiles(ctx, ctx.file._interpreter),
+        main = _in_runfiles(ctx, ctx.file.main),
+    )
+    ctx.actions.write(launcher, text, is_executable = True)
+    runfiles = ctx.runfiles(
+        [ctx.file.main] + ctx.files._python,
+        transitive_files = depset(transitive = [library.transitive_sources for library in libraries]),
+    ).merge_all([each[DefaultInfo].default_runfiles for each in ctx.attr.deps + ctx.attr.tools])
+    return [DefaultInfo(executable = launcher, runfiles = runfiles)]
 
-_python_tool = rule(
+python_tool = rule(
     implementation = _python_tool_impl,
-    attrs = {"binary": attr.label(cfg = _our_python, mandatory = True)},
+    cfg = once_transition,
+    attrs = {
+        "deps": attr.label_list(providers = [PyInfo]),
+        "main": attr.label(allow_single_file = [".py"], mandatory = True, doc = "Its only source file. The rest is in `deps`."),
+        "tools": attr.label_list(doc = "Other python_tools that it starts."),
+        "_interpreter": attr.label(default = "@iree_bench_python//:bin/python3", allow_single_file = True),
+        "_python": attr.label(default = "@iree_bench_python//:files"),
+    },
     executable = True,
 )
-
-def python_tool(name, main, tags = [], visibility = None, **kwargs):
-    """Declares a tool.
-
-    Args:
-      name: The tool's name.
-      main: Its only source file. The rest is in `deps`.
-      tags: The tool's tags.
-      visibility: The tool's visibility.
-      **kwargs: For py_binary.
-    """
-    py_binary(name = name + "_py", srcs = [main], main = main, legacy_create_init = 0, tags = ["manual"], **kwargs)
-    _python_tool(name = name, binary = name + "_py", tags = tags, visibility = visibility)

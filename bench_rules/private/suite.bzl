@@ -66,16 +66,20 @@ def iree_benchmark_suite(
 
     `<name>` is the test suite, and `<name>_modules` only compiles. Each benchmark is named
     `<name>_<model>_<platform>_<variant>` or `<name>_<module>`, then `_<run configuration>` if any are given.
+    An empty suite is an error.
 
     Args:
       name: The suite's name.
-      models: iree_model or iree_import targets. As a dict, it gives each its own iree_benchmark attributes.
+      models: iree_model or iree_import targets. As a dict, it gives each its own iree_benchmark attributes,
+        such as `{":kws": {"tags": ["int8"]}}`.
       platforms: iree_platform targets.
       modules: Ready iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. It too may be a dict.
+        Use these when several suites share a compile.
       variants: Name to iree-compile flags. Defaults to `{"default": []}`.
-      run_configs: Name to a dict of iree_benchmark's attributes. Defaults to one with none.
+      run_configs: Name to a dict of iree_benchmark's attributes, such as `{"2t": {"threads": 2}}`. Defaults to one with none.
       compiler: An iree_toolchain.
-      known_failures: Pattern to reason. `*` stands for any characters of a benchmark's name, and `<name>_` may be left out.
+      known_failures: Pattern to reason, such as `{"kws_riscv32_*": "why"}`. A pattern may leave out `<name>_`, and must match
+        something. When all of a module's benchmarks are known failures, its compile may fail too, unless it is a ready module.
       tags: For the suite and each benchmark, which also gets its platform's, variant's and run configuration's names.
       testonly: For the modules.
       visibility: For the suite, the benchmarks and `<name>_modules`.

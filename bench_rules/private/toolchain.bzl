@@ -22,12 +22,12 @@ def _tool(default, doc):
 
 iree_toolchain = rule(
     implementation = _iree_toolchain_impl,
-    doc = "An IREE compiler and its runtime. Name it in a module's `compiler`, or register it.",
+    doc = "An IREE compiler and its runtime. Name it in a module's `compiler`, or register it for `@rules_iree_bench//bench_rules:toolchain_type`.",
     attrs = {
-        "benchmark_module": _tool("@iree_bench_iree_runtime//:iree-benchmark-module", "iree-benchmark-module."),
+        "benchmark_module": _tool("@iree_bench_iree_runtime//:iree-benchmark-module", "iree-benchmark-module. Defaults to the pinned IREE's."),
         "compiler": _tool(None, "iree-compile."),
-        "compiler_data": attr.label_list(allow_files = True, cfg = "exec", doc = "What the compiler loads or starts."),
-        "run_module": _tool("@iree_bench_iree_runtime//:iree-run-module", "iree-run-module."),
+        "compiler_data": attr.label_list(allow_files = True, cfg = "exec", doc = "What the compiler loads or starts. A platform's `libcalls` needs an `iree-lld` among them."),
+        "run_module": _tool("@iree_bench_iree_runtime//:iree-run-module", "iree-run-module. Defaults to the pinned IREE's."),
         "runtime_version": attr.string(default = "unknown", doc = "Shown in results, since the runtime can't say."),
     },
     provides = [IreeToolchainInfo],

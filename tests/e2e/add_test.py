@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from tests.e2e.workspace import CHECKOUT
 from tests.support import onnx_models, tflite_models
 from tests.support.server import serving
+from tests.support.workspace import CHECKOUT
 
 TFLITE = tflite_models.classifier("uint8")
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.workspace import ABS
+from tests.support.workspace import ABS, git
 
 BUILD = """
 iree_model(name = "m", src = "abs.mlir")
@@ -21,13 +21,12 @@ def _package(workspace):
 
 
 def test_paths_are_relative_to_where_the_user_stands(workspace):
-    git = ["git", "-C", workspace.root, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    subprocess.run([*git, "init", "-q"], check=True)
-    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "Start"], check=True)
+    git(workspace.root, "init")
+    git(workspace.root, "commit", "--allow-empty", "-m", "Start")
     table = workspace.bench("run", ":fine", "--output", "new folder/r.json", folder="cli").stdout
     assert table.splitlines()[2].split()[:4] == ["m", "x86_64", "fine", "cross-checked"]
     (result,) = json.loads((workspace.root / "cli/new folder/r.json").read_bytes())["results"]
-    assert result["commit"] == subprocess.check_output([*git, "rev-parse", "@"], text=True).strip()
+    assert result["commit"] == git(workspace.root, "rev-parse", "@")
 
 
 def test_a_failure_keeps_the_other_results(workspace):

@@ -1,19 +1,15 @@
-import tempfile
-from pathlib import Path
-
 import pytest
 
-from tests.e2e.workspace import Workspace
+from tests.support.workspace import Workspace, scratch_folder
 
 
 @pytest.fixture(scope="session")
 def new_workspace():
     made = []
-    # Not under TEST_TMPDIR, which is inside the checkout's own output tree.
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+    with scratch_folder() as folder:
 
         def make():
-            made.append(Workspace(Path(folder, f"workspace{len(made)}")))
+            made.append(Workspace(folder / f"workspace{len(made)}"))
             return made[-1]
 
         yield make

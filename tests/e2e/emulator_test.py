@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.workspace import CHECKOUT
+from tests.support.workspace import CHECKOUT
 
 BUILD = """
 iree_model(name = "m", src = "abs.mlir")

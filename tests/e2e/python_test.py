@@ -1,6 +1,6 @@
 import shutil
 
-from tests.e2e.workspace import RULES
+from tests.support.workspace import RULES
 
 OWN_TOOLCHAIN = """
 load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")

@@ -1,5 +1,5 @@
-from tests.e2e.workspace import readme_example
 from tests.support import tflite_models
+from tests.support.workspace import readme_example
 
 
 def test_the_example(workspace):

@@ -11,8 +11,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-from tests.e2e.workspace import ABS
 from tests.support import onnx_models, tflite_models
+from tests.support.workspace import ABS
 
 TFLITE = tflite_models.classifier("uint8")
 WHEEL = "zoo-1.0-py3-none-any.whl"

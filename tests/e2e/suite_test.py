@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.e2e.workspace import RULES
+from tests.support.workspace import RULES
 
 BUILD = """
 iree_model(name = "m", src = "abs.mlir")

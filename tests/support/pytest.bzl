@@ -20,6 +20,7 @@ _NETWORK_SETTINGS = [
     "PIP_CERT",
     "PIP_INDEX_URL",
     "SSL_CERT_FILE",
+    "USE_BAZEL_VERSION",
     "http_proxy",
     "https_proxy",
     "no_proxy",
@@ -47,13 +48,14 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
         **kwargs
     )
 
-def unsandboxed_test(name, **kwargs):
+def unsandboxed_test(name, tags = [], **kwargs):
     """Declares a test that starts Bazel or a package manager, with the user's network settings.
 
     It reads the checkout itself, which Bazel can't track, so it always runs.
 
     Args:
       name: The test's name.
+      tags: More tags.
       **kwargs: For pytest_test.
     """
-    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS, tags = ["external", "local"], **kwargs)
+    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS, tags = tags + ["external", "local"], **kwargs)

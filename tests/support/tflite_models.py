@@ -8,9 +8,9 @@ from operators.tflite_builder import Builder
 Op = schema.BuiltinOperator
 
 
-def classifier(dtype="float32", dynamic_batch=False, custom_tail=False):
+def classifier(dtype="float32", dynamic_batch=False, custom_tail=False, seed=0):
     """Dense, then softmax."""
-    rng, b = np.random.default_rng(0), Builder()
+    rng, b = np.random.default_rng(seed), Builder()
     quantized, zero = dtype != "float32", 128 if dtype == "uint8" else 0
 
     def activation(name, width, scale, zero):

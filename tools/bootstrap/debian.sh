@@ -29,3 +29,24 @@ debian_unpack() {
   debian_apt install --yes --download-only --no-install-recommends "${@:2}"
   for package in cache/archives/*.deb; do dpkg-deb --extract "$package" "$1"; done
 }
+
+# debian_copy_libraries UNPACKED FOLDER: with the suite's own C library and loader, a program runs on any Linux.
+debian_copy_libraries() {
+  mkdir -p "$2"
+  find "$1" -regex '.*/lib/x86_64-linux-gnu/[^/]*\.so[^/]*' -exec cp --no-dereference -t "$2" {} +
+}
+
+# debian_install SUITE FOLDER PACKAGE PROGRAM...: each program runs as FOLDER/bin/NAME.
+debian_install() {
+  local program name
+  debian_update "$1"
+  debian_unpack unpacked "$3"
+  debian_copy_libraries unpacked "$2/lib"
+  mkdir "$2/bin" "$2/libexec"
+  for program in "${@:4}"; do
+    name=${program##*/}
+    cp "unpacked/$program" "$2/libexec"
+    printf '#!/bin/sh\nexec %s "$@"\n' "$2/lib/ld-linux-x86-64.so.2 --library-path $2/lib $2/libexec/$name" >"$2/bin/$name"
+    chmod +x "$2/bin/$name"
+  done
+}

@@ -7,6 +7,7 @@ BAZELISK_VERSION=1.28.1
 BAZELISK_SHA256=77f7c13dbf204458e671ef05775089e9be95cfe894ec167bc8dadc72994c6734
 
 QEMU_SUITE=bookworm # It has 7.2. Later suites build qemu-user without plugins, so it can't count.
+NGINX_SUITE=bookworm
 
 DEBIAN_SUITE=forky
 # Module, Debian package, its folder under /usr/share/bazel, and the versions that work.

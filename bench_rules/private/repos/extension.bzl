@@ -36,7 +36,7 @@ iree = module_extension(
     implementation = _iree_impl,
     doc = "Declares remote model files, one lazy repository each, and chooses the tools' Python and QEMU.",
     tag_classes = {"python": _python, "qemu": _qemu} | {
-        kind: tag_class(attrs = _NAME | source.attrs)
+        kind: tag_class(attrs = _NAME | source.attrs, doc = source.doc)
         for kind, source in SOURCES.items()
     },
 )

@@ -1,11 +1,11 @@
-"""A private copy of a Python interpreter and its standard library, as a toolchain."""
+"""A private copy of a Python interpreter and its standard library."""
 
 visibility("private")
 
 _CANDIDATES = ["python3", "python3.13", "python3.12", "python3.11"]
 _SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))"
 
-# Shell to sh and a docstring to Python. py_binary's usual first line needs a python3 on PATH.
+# Shell to sh and a docstring to Python. py_test's usual first line needs a python3 on PATH.
 _SHEBANG = """\
 #!/bin/sh
 ''':'
@@ -18,10 +18,17 @@ exec "$RUNFILES_DIR/{repository}/bin/python3" "$0" "$@"
 _BUILD = """\
 load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 
+package(default_visibility = ["//visibility:public"])
+
+exports_files(["bin/python3"])
+
+# lib is one input, not a thousand. Bazel 7 doesn't look inside a directory, so DIGEST speaks for it.
+filegroup(name = "files", srcs = ["DIGEST", "bin/python3", "lib", "pyvenv.cfg"])
+
+# The rest is for this repository's own py_tests.
 py_runtime(
     name = "runtime",
-    # lib is one input, not a thousand. Bazel 7 doesn't look inside a directory, so DIGEST speaks for it.
-    files = ["DIGEST", "lib", "pyvenv.cfg"],
+    files = [":files"],
     interpreter = "bin/python3",
     python_version = "PY3",
     stub_shebang = {shebang},
@@ -33,7 +40,6 @@ toolchain(
     name = "toolchain",
     toolchain = ":runtimes",
     toolchain_type = "@rules_python//python:toolchain_type",
-    visibility = ["//visibility:public"],
 )
 """
 

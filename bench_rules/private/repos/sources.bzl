@@ -51,7 +51,7 @@ _URL_ATTRS = _SHA256 | {
     "url": attr.string(mandatory = True, doc = "Where the file is. Credentials come from .netrc."),
 }
 
-url_file = repository_rule(implementation = _url_file_impl, attrs = _URL_ATTRS, doc = "A file at a URL.")
+url_file = repository_rule(implementation = _url_file_impl, attrs = _URL_ATTRS)
 
 def _huggingface_file_impl(rctx):
     # Not getenv: the checksum fixes the contents, so another mirror is no reason to fetch again.
@@ -65,11 +65,7 @@ _HUGGINGFACE_ATTRS = _SHA256 | {
     "revision": attr.string(default = "main", doc = "A commit, which keeps working when the branch moves on."),
 }
 
-huggingface_file = repository_rule(
-    implementation = _huggingface_file_impl,
-    attrs = _HUGGINGFACE_ATTRS,
-    doc = "A file on Hugging Face, or on the mirror that $HF_ENDPOINT names.",
-)
+huggingface_file = repository_rule(implementation = _huggingface_file_impl, attrs = _HUGGINGFACE_ATTRS)
 
 def _wheel_file_impl(rctx):
     rctx.report_progress("Downloading " + rctx.attr.requirement)
@@ -100,12 +96,11 @@ _WHEEL_ATTRS = _SHA256 | {
 wheel_file = repository_rule(
     implementation = _wheel_file_impl,
     attrs = _WHEEL_ATTRS | PIP_ATTRS | {"_extract": attr.label(default = ":extract_from_wheel.py")},
-    doc = "A file inside a wheel, from the index that pip is set to use.",
 )
 
 # By the name of the module extension's tag.
 SOURCES = {
-    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS),
-    "url_file": struct(rule = url_file, attrs = _URL_ATTRS),
-    "wheel_file": struct(rule = wheel_file, attrs = _WHEEL_ATTRS),
+    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names."),
+    "url_file": struct(rule = url_file, attrs = _URL_ATTRS, doc = "A file at a URL."),
+    "wheel_file": struct(rule = wheel_file, attrs = _WHEEL_ATTRS, doc = "A file inside a wheel, from the index that pip is set to use."),
 }

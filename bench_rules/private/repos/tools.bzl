@@ -7,10 +7,16 @@ load(":wheels.bzl", "wheels_repository")
 visibility("//bench_rules/...")
 
 # One environment per tool, so that upgrading a package reruns only the actions that import it.
-_ENVIRONMENTS = ["cli", "compile", "jax", "mlir", "onnx", "run", "tensorflow", "test", "tflite"]
+_ENVIRONMENTS = ["cli", "compile", "jax", "mlir", "onnx", "run", "test", "tflite"]
 
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"
+
+# Two thirds of its files are for C++ and for other systems.
+_UNUSED_BY_ZIG = ["libcxx", "libcxxabi", "libtsan"] + ["libc/" + each for each in ["darwin", "mingw", "musl", "wasi"]] + [
+    "libc/include/" + each
+    for each in ["any-darwin-any", "any-windows-any", "generic-freebsd", "generic-netbsd", "generic-openbsd"]
+]
 
 def tool_repositories(interpreter, qemu):
     """Declares the repositories of the interpreter, QEMU and the wheels.
@@ -21,9 +27,10 @@ def tool_repositories(interpreter, qemu):
     """
     python_repository(name = "iree_bench_python", interpreter = interpreter)
     qemu_repository(name = "iree_bench_qemu", binary = qemu)
-    _wheels("zig", precompile = False)
     for environment in _ENVIRONMENTS:
         _wheels(environment)
+    _wheels("tensorflow", unused = ["tensorflow/include", "tensorflow/xla_aot_runtime_src"])
+    _wheels("zig", precompile = False, unused = ["ziglang/lib/" + folder for folder in _UNUSED_BY_ZIG])
 
     # The package index has only PyTorch's CUDA build, which is 20 times the size.
     _wheels("torch", fallback = Label("//tools/locks:torch_cuda.txt"))

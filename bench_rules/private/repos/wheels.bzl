@@ -43,6 +43,9 @@ def _wheels_repository_impl(rctx):
         if path.basename.endswith(".dist-info"):
             rctx.delete(path.get_child("RECORD"))
 
+    for path in rctx.attr.unused:
+        rctx.delete("site-packages/" + path)
+
     if rctx.attr.precompile:
         # Some wheels hold files that don't compile, and aren't meant to. Python can do without bytecode.
         python(rctx, ["-m", "compileall", "-qq", "-x", "/tests?/", "--invalidation-mode=unchecked-hash", "site-packages"])
@@ -55,5 +58,6 @@ wheels_repository = repository_rule(
         "files": attr.string_list(doc = "Installed files to export, each under its base name."),
         "lock": attr.label(mandatory = True, doc = "A requirements file with hashes."),
         "precompile": attr.bool(default = True, doc = "Whether to compile bytecode, which halves the time to import."),
+        "unused": attr.string_list(doc = "Installed paths to delete, since even a cached build hashes all that is left."),
     },
 )

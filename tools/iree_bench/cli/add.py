@@ -8,7 +8,7 @@ from pathlib import Path
 
 from iree_bench import files
 from iree_bench.cli import declaration, download
-from iree_bench.cli.bazel import Bazel, working_directory, workspace_root
+from iree_bench.cli.bazel import RULES, Bazel, working_directory, workspace_root
 from iree_bench.errors import UserError
 from iree_bench.importers.metadata import Metadata
 from iree_bench.sources import formats
@@ -16,7 +16,7 @@ from iree_bench.sources.source import open_source
 
 HELP = "Print the declaration of a model, with its checksum and its signature."
 
-_IMPORTERS = "@rules_iree_bench//tools/iree_bench/importers"
+_IMPORTERS = f"{RULES}tools/iree_bench/importers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from iree_bench.cli import events
 from iree_bench.errors import UserError
 
+RULES = "@rules_iree_bench//"
 BENCHMARK_KIND = "iree_benchmark_test"
 
 # What `bazel run` set for this program, and would mislead the ones that Bazel starts.
@@ -26,6 +27,10 @@ def workspace_root() -> Path:
     return Path(os.environ.get("BUILD_WORKSPACE_DIRECTORY", "."))
 
 
+def bazel_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _OWN_VARIABLES}
+
+
 def plan_label(benchmark: str) -> str:
     """The helper target that iree_benchmark declares."""
     return f"{benchmark}.plan"
@@ -35,17 +40,19 @@ def plan_label(benchmark: str) -> str:
 class Bazel:
     flags: Sequence[str] = ()  # The user's, for build and test.
 
-    def _call(self, arguments: Sequence[str], stdout: int) -> subprocess.CompletedProcess[str]:
+    def _call(
+        self, arguments: Sequence[str], stdout: int, stderr: int | None = None
+    ) -> subprocess.CompletedProcess[str]:
         # bazelisk puts the Bazel that started this program first on PATH.
         program = shutil.which("bazel") or shutil.which("bazelisk")
         if not program:
             raise UserError("Bazel isn't on PATH.", "Start this through bazelw or bazelisk.")
-        environment = {k: v for k, v in os.environ.items() if k not in _OWN_VARIABLES}
         return subprocess.run(
             [program, *arguments],
             cwd=working_directory(),
-            env=environment,
+            env=bazel_environment(),
             stdout=stdout,
+            stderr=stderr,
             text=True,
             check=False,
         )
@@ -57,6 +64,16 @@ class Bazel:
             raise UserError(f"bazel {arguments[0]} failed.", "Its error is above.")
         return finished.stdout.strip()
 
+    def complaints(self, *arguments: str) -> str:
+        """The warnings and errors of a command that may fail."""
+        return self._call([*arguments, *_QUIET, "--color=no"], 2, subprocess.PIPE).stderr
+
+    def locator(self) -> Callable[[str], Path]:
+        """Finds a file by its path from the execution root."""
+        root = Path(self.output("info", "execution_root"))
+        # The execution root's own links to repositories last only until the next build.
+        return lambda path: (root.parents[1] if path.startswith("external/") else root) / path
+
     def run_tool(self, label: str, *arguments: str) -> int:
         """Builds and runs a program, and returns its exit code, or Bazel's."""
         quiet = ["--ui_event_filters=-info", "--show_result=0"]
@@ -66,8 +83,13 @@ class Bazel:
         folder = self.output("info", "repository_cache")
         return Path(folder) if Path(folder).is_absolute() else None
 
+    def build(self, targets: Sequence[str], *options: str) -> tuple[int, events.Events]:
+        """Builds files for this program to read, so they can't be left in a remote cache."""
+        flags = [*_QUIET, "--show_result=0", *self.flags, "--remote_download_outputs=toplevel"]
+        return Bazel(flags).observe("build", targets, *options)
+
     def observe(
-        self, command: str, targets: Sequence[str], *options: str, quiet: bool = False
+        self, command: str, targets: Sequence[str], *options: str
     ) -> tuple[int, events.Events]:
         """Builds or tests, and returns Bazel's exit code and what it did."""
         with tempfile.TemporaryDirectory() as scratch:
@@ -76,7 +98,6 @@ class Bazel:
             arguments = [
                 command,
                 *options,
-                *([*_QUIET, "--show_result=0"] if quiet else []),
                 *self.flags,
                 f"--build_event_json_file={stream}",
                 "--nobuild_event_json_file_path_conversion",

@@ -1,5 +1,6 @@
 """Tests targets, and gathers the results of exactly that invocation."""
 
+import datetime
 import subprocess
 import zipfile
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from iree_bench.cli import events, progress
 from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, working_directory
+from iree_bench.compile.report import this_second
 from iree_bench.errors import UserError
 from iree_bench.results.schema import Result, parse_results
 from iree_bench.run.plan import Plan
@@ -42,7 +44,7 @@ def _result_without_file(plan: Plan, run: events.TestRun | None) -> Result:
 def _plans(bazel: Bazel, labels: Sequence[str]) -> list[Plan]:
     if not labels:
         return []
-    _, built = bazel.observe("build", [plan_label(label) for label in labels], "-k", quiet=True)
+    _, built = bazel.build([plan_label(label) for label in labels], "--keep_going")
     return [Plan.read(path) for path in built.files if path.name.endswith(".plan.json")]
 
 
@@ -59,11 +61,18 @@ def _git(*arguments: str) -> str | None:
         return None
 
 
+def _label_earlier_compile(result: Result, started: datetime.datetime) -> None:
+    """A test can tell that its module came from a cache, but not that an earlier build left it."""
+    if result.compiled_at and (compile_time := result.metrics.get("compile_time")):
+        compile_time.cached |= result.compiled_at < started
+
+
 def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
     """Bazel's exit code, and a result for each benchmark, whether or not it ran."""
     # Stamped here and not by the test, so that no cached result can carry a stale commit.
     commit = _git("rev-parse", "--verify", "HEAD")
     dirty = bool(commit and _git("status", "--porcelain", "--untracked-files=no"))
+    started = this_second()
     with progress.shown(Path(bazel.output("info", "output_path"))):
         exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
 
@@ -89,4 +98,5 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
         )
     for result in results:
         result.commit, result.dirty = commit, dirty
+        _label_earlier_compile(result, started)
     return exit_code, sorted(results, key=lambda result: (result.id, result.target))

@@ -27,6 +27,7 @@ class Target:
 class Events:
     targets: dict[str, Target] = dataclasses.field(default_factory=dict)
     files: list[Path] = dataclasses.field(default_factory=list)
+    options: dict[str, str] = dataclasses.field(default_factory=dict)  # From rc files too.
 
 
 def _local_files(entries: list[dict[str, Any]]) -> dict[str, Path]:
@@ -42,6 +43,10 @@ def _add(events: Events, event: dict[str, Any]) -> None:
     ((kind, id_),) = event["id"].items()
     if kind == "namedSet":
         events.files += _local_files(event["namedSetOfFiles"].get("files", [])).values()
+    elif kind == "structuredCommandLine" and id_["commandLineLabel"] == "canonical":
+        for section in event[kind]["sections"]:
+            for option in section.get("optionList", {}).get("option", []):
+                events.options[option["optionName"]] = option.get("optionValue", "")
     elif kind in ("targetConfigured", "targetCompleted", "testResult") and "aspect" not in id_:
         target = events.targets.setdefault(id_["label"], Target())
         if "configured" in event:

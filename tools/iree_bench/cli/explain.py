@@ -112,15 +112,10 @@ def _explainable(bazel: Bazel, pattern: str) -> list[str]:
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
     labels = _explainable(bazel, arguments.target)
     options = ["--output_groups=iree_explain", "--skip_incompatible_explicit_targets"]
-    exit_code, built = bazel.observe("build", labels, *options, quiet=True)
+    exit_code, built = bazel.build(labels, *options)
     if exit_code:
         raise UserError(f"The inputs of {arguments.target} can't be built.", "The error is above.")
-    root = Path(bazel.output("info", "execution_root"))
-
-    def locate(path: str) -> Path:
-        # The execution root's own links to repositories last only until the next build.
-        return (root.parents[1] if path.startswith("external/") else root) / path
-
+    locate = bazel.locator()
     files = [path for path in built.files if path.name.endswith(".explain.json")]
     found = [msgspec.json.decode(file.read_bytes(), type=_Steps) for file in files]
     found.sort(key=lambda steps: (steps.target, bool(steps.emulate)))

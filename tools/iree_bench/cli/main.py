@@ -1,4 +1,4 @@
-"""Runs and explains IREE benchmarks, and declares models. Whatever follows a `--` goes to Bazel."""
+"""Runs and explains IREE benchmarks, and declares models. What follows a `--` goes to Bazel."""
 
 import argparse
 import sys
@@ -7,10 +7,10 @@ from absl import app
 from absl.flags import argparse_flags
 
 from iree_bench import errors
-from iree_bench.cli import add, explain, pin, run
+from iree_bench.cli import add, doctor, explain, pin, run
 from iree_bench.cli.bazel import Bazel
 
-_COMMANDS = {"run": run, "explain": explain, "add": add, "pin": pin}
+_COMMANDS = {"run": run, "explain": explain, "add": add, "pin": pin, "doctor": doctor}
 _BAD_INPUT = 2
 
 

@@ -24,7 +24,7 @@ _MISSING_LIBCALL = (
 )
 
 
-def _version(compiler: Path) -> str:
+def compiler_version(compiler: Path) -> str:
     text = process.run([compiler, "--version"], remedy="Check the iree_toolchain.").stdout
     match = re.search(r"IREE compiler version (.+)", text)
     return match[1].strip() if match else "unknown"
@@ -56,4 +56,4 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
             logging.warning("%s", warning)
         metrics = statistics.collect(partial, dump)
         metrics["compile_time"] = Metric("ns", [round(finished.cpu_seconds * 1e9)])
-        return CompileReport(_version(compiler), metrics)
+        return CompileReport(compiler_version(compiler), metrics)

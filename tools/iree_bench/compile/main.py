@@ -4,7 +4,7 @@ from pathlib import Path
 
 from absl import app, flags
 
-from iree_bench import errors, files
+from iree_bench import errors
 from iree_bench.compile.compiler import compile_module
 from iree_bench.compile.report import CompileReport
 
@@ -28,7 +28,7 @@ def main(_argv: list[str]) -> None:
                 raise
             vmfb.touch()
             report = CompileReport(failure=str(error))
-        files.write_json(Path(_REPORT.value), report)
+        report.write(Path(_REPORT.value))
 
 
 if __name__ == "__main__":

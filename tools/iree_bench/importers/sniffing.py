@@ -21,8 +21,6 @@ def main(_argv: list[str]) -> None:
                 f"{source.name} holds {source.format}, and its name doesn't say so.",
                 f'Add format = "{source.format}".',
             )
-    # It gets its own packages, and none of these.
-    del os.environ["PYTHONPATH"]
     os.execv(importer, [str(importer), *sys.argv[1:]])
 
 

@@ -9,9 +9,10 @@ Unit = Literal["ns", "bytes", "count"]
 Verdict = Literal["verified", "cross-checked", "weak", "failed"]
 
 
-class Metric(msgspec.Struct):
+class Metric(msgspec.Struct, omit_defaults=True):
     unit: Unit
     samples: Annotated[list[int | float], msgspec.Meta(min_length=1)]
+    cached: bool = False  # A time that some other build measured.
 
     @property
     def median(self) -> float:

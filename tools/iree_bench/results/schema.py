@@ -1,5 +1,6 @@
 """The one definition of a result file, for every writer and reader. See docs/results.md."""
 
+import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -42,6 +43,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     flags: dict[str, list[str]] = {}
     digests: dict[str, str] = {}
     versions: dict[str, str] = {}
+    compiled_at: datetime.datetime | None = None
     machine: Machine | None = None
     emulated_cpu: str | None = None
     commit: str | None = None

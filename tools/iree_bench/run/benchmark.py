@@ -78,7 +78,7 @@ def run_benchmark(given: Files) -> Result:
     """A failure is a result too."""
     plan = Plan.read(given.plan)
     metadata = Metadata.read(given.metadata)
-    report = msgspec.json.decode(given.report.read_bytes(), type=CompileReport)
+    report = CompileReport.read(given.report)
     machine = this_machine() if plan.driver and not given.emulation else None
     if machine and plan.threads and plan.threads > machine.cores:
         return plan.result(
@@ -100,6 +100,7 @@ def run_benchmark(given: Files) -> Result:
             **({"runtime": plan.runtime_version} if plan.runtime_version else {}),
             **outcome.versions,
         },
+        compiled_at=report.compiled_at,
         machine=machine,
         emulated_cpu=outcome.emulated_cpu,
     )

@@ -30,7 +30,8 @@ def _print(result: schema.Result) -> None:
     if result.note:
         print(f"  {result.note}")
     for name, metric in result.metrics.items():
-        print(f"  {name}: {format_value(metric.median, metric.unit)}")
+        cached = " (cached)" if metric.cached else ""
+        print(f"  {name}: {format_value(metric.median, metric.unit)}{cached}")
 
 
 def _report_skip(result: schema.Result, path: Path) -> None:

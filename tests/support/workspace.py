@@ -1,10 +1,12 @@
 """A user's workspace, outside the checkout, driven through bazelw."""
 
+import contextlib
 import dataclasses
 import json
 import os
 import re
 import subprocess
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -22,20 +24,42 @@ ABS = """func.func @abs(%x: tensor<8xf32>) -> tensor<8xf32> {
 }"""
 
 
-def readme_example(name):
-    """The README's code block that begins with this file's name."""
-    block = re.search(rf"```starlark\n(# {name}\n.*?)```", README.read_text(), re.DOTALL)[1]
-    return block.replace("../rules_iree_bench", str(CHECKOUT))
+def example(name, markdown):
+    """The code block that begins with this file's name."""
+    return re.search(rf"```starlark\n(# {name}\n.*?)```", markdown, re.DOTALL)[1]
+
+
+def readme_example(name, rules=CHECKOUT):
+    return example(name, README.read_text()).replace("../rules_iree_bench", str(rules))
+
+
+@contextlib.contextmanager
+def scratch_folder():
+    """Not under TEST_TMPDIR, which is long, and inside the checkout's own output tree."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
+
+
+def git(folder, *arguments):
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", "-C", folder, *author, *arguments], text=True).strip()
 
 
 @dataclasses.dataclass
 class Workspace:
     root: Path
     environment: dict = dataclasses.field(default_factory=dict)
+    rules: Path = CHECKOUT
 
     def __post_init__(self):
-        self.write("MODULE.bazel", readme_example("MODULE.bazel"))
-        self.write(".bazelrc", f"startup --output_base={self.root}.out --max_idle_secs=120\n")
+        self.write("MODULE.bazel", readme_example("MODULE.bazel", self.rules))
+        self.write(
+            ".bazelrc",
+            f"startup --output_base={self.root}.out --max_idle_secs=120\n"
+            f"import {self.rules}/tools/cache/bazelrc\n"
+            "# Or the sandbox would hide rules that are under /tmp.\n"
+            "build --sandbox_add_mount_pair=/tmp\n",
+        )
         self.write(".bazelversion", (CHECKOUT / ".bazelversion").read_text())
 
     def write(self, name, contents):
@@ -51,15 +75,14 @@ class Workspace:
 
     def extend_module(self, text):
         extension = f'iree = use_extension("{RULES}bench_rules:extensions.bzl", "iree")\n'
-        self.write(
-            "MODULE.bazel", readme_example("MODULE.bazel") + extension + textwrap.dedent(text)
-        )
+        module = readme_example("MODULE.bazel", self.rules)
+        self.write("MODULE.bazel", module + extension + textwrap.dedent(text))
 
     def bazel(self, *arguments, status=0, folder="."):
         ours = ("TEST_", "RUNFILES_", "PYTHON", "JAVA_RUNFILES", "XML_")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
         finished = subprocess.run(
-            [CHECKOUT / "bazelw", *arguments],
+            [self.rules / "bazelw", *arguments],
             cwd=self.root / folder,
             env=inherited | self.environment,
             capture_output=True,

@@ -1,0 +1,20 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*.*.*"]
+
+permissions:
+  contents: write
+
+jobs:
+  release:
+    runs-on: ubuntu-24.04
+    env:
+      GH_TOKEN: ${{ github.token }}
+    steps:
+      - uses: actions/checkout@v7
+      - run: |
+          url=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME
+          tools/release/archive "${GITHUB_REF_NAME#v}" "$url" >notes.md
+          gh release create "$GITHUB_REF_NAME" --notes-file notes.md rules_iree_bench-*.tar.gz

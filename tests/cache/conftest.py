@@ -1,0 +1,67 @@
+import dataclasses
+import os
+from pathlib import Path
+
+import pytest
+
+from cache.local_cache import LocalCache
+from tests.cache.project import new_project, recording, writing_to
+from tests.support.workspace import Workspace, scratch_folder
+
+# A user's package mirrors.
+SETTINGS = [".condarc", ".config/pip", ".mambarc", ".npmrc", ".pip"]
+
+
+@dataclasses.dataclass
+class Machine:
+    """A project after its first build, and what that did."""
+
+    project: Workspace
+    ran: set
+    results: dict
+    downloaded: set
+
+
+def first_build(project, cache, *flags):
+    with recording(cache) as ran:
+        project.bazel("build", "//...", *writing_to(cache), *flags)
+        results = project.results("//...", flags=[*writing_to(cache), *flags])
+    outputs = (project.root / "bazel-out").glob("*/bin/*")
+    return Machine(project, ran, results, {path.name for path in outputs})
+
+
+@pytest.fixture(scope="session")
+def folder():
+    with scratch_folder() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def cache(folder):
+    with LocalCache(folder / "cache") as cache:
+        yield cache
+
+
+@pytest.fixture(scope="session")
+def first(folder, cache):
+    with new_project(folder / "first") as project:
+        yield first_build(project, cache)
+
+
+@pytest.fixture(scope="session")
+def second(folder, cache, first):
+    home = folder / "another/home"
+    (home / ".config").mkdir(parents=True)
+    for name in SETTINGS:
+        if (Path.home() / name).exists():
+            (home / name).symlink_to(Path.home() / name)
+    environment = {
+        "HOME": str(home),
+        "IREE_BENCH_HOME": str(folder / "another/tools"),
+        "IREE_BENCH_QEMU": "",
+        "LOGNAME": "another",
+        "PATH": f"{home}/bin:{os.environ['PATH']}",
+        "USER": "another",
+    }
+    with new_project(folder / "another/deeper/second", environment) as project:
+        yield first_build(project, cache, "--config=ci")

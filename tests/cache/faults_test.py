@@ -1,0 +1,86 @@
+"""A bad cache costs time, and never a wrong result or a failed build."""
+
+import concurrent.futures
+import json
+import shutil
+import signal
+import time
+
+import pytest
+
+from cache.local_cache import LocalCache
+from tests.cache.project import outputs_named_in, writing_to
+
+
+@pytest.fixture
+def faulty(first, cache, tmp_path):
+    """A copy of the full cache, for a project that has built nothing."""
+    first.project.bazel("clean")
+    shutil.copytree(cache.entries, tmp_path / "entries")
+    with LocalCache(tmp_path) as faulty:
+        yield faulty
+
+
+@pytest.fixture
+def assert_unharmed(first, faulty):
+    # Where it downloads least, it depends most on the cache.
+    def test(*flags):
+        first.project.bazel("test", "//:lite_timed", "--config=ci", *writing_to(faulty), *flags)
+        outputs = first.project.root / "bazel-testlogs/lite_timed/test.outputs"
+        (result,) = json.loads((outputs / "result.json").read_bytes())["results"]
+        assert result["check"]["verdict"] == "verified"
+        assert result["digests"] == first.results["lite_timed"]["digests"]
+
+    return lambda *flags: test("--nozip_undeclared_test_outputs", *flags)
+
+
+def forget_the_compile(cache):
+    """So that a local action needs the import, which the cache claims to have."""
+    entries = [e for e in cache.entries.glob("ac/*") if "lite_host.vmfb" in outputs_named_in(e)]
+    assert entries
+    for entry in entries:
+        entry.unlink()
+
+
+def test_down(faulty, assert_unharmed):
+    faulty.send(signal.SIGKILL)
+    assert_unharmed()
+
+
+def test_too_slow_to_answer(faulty, assert_unharmed):
+    faulty.send(signal.SIGSTOP)
+    assert_unharmed("--remote_timeout=1s", "--remote_retries=0")
+
+
+def test_killed_at_its_first_hit(faulty, assert_unharmed):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        build = pool.submit(assert_unharmed)
+        while not build.done() and not faulty.requests():
+            time.sleep(0.001)
+        assert not build.done()
+        faulty.send(signal.SIGKILL)
+        build.result()
+
+
+def test_killed_with_outputs_that_were_never_downloaded(first, faulty, assert_unharmed):
+    first.project.bazel("build", "//:lite_timed", "--config=ci", *writing_to(faulty))
+    faulty.send(signal.SIGKILL)
+    assert_unharmed()
+
+
+@pytest.mark.parametrize("needed_by", ["test", "compile"])
+def test_evicted_files(faulty, assert_unharmed, needed_by):
+    if needed_by == "compile":
+        forget_the_compile(faulty)
+    shutil.rmtree(faulty.entries / "cas")
+    assert_unharmed()
+
+
+@pytest.mark.parametrize("downloads", ["minimal", "toplevel"])
+@pytest.mark.parametrize("kind", ["ac", "cas"])
+def test_corrupt_entries(faulty, assert_unharmed, kind, downloads):
+    if downloads == "toplevel":
+        forget_the_compile(faulty)
+    for entry in faulty.entries.glob(f"{kind}/*"):
+        entry.write_bytes(entry.read_bytes()[::-1])
+    assert_unharmed(f"--remote_download_outputs={downloads}")

@@ -1,0 +1,41 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from cache.local_cache import LocalCache, free_port
+from tests.support.workspace import RULES
+
+
+def report(workspace, *flags, status=0):
+    printed = workspace.bench("doctor", "--", *flags, status=status).stdout
+    return dict(re.findall(r"^\s*(\S.*?)  +(.*)", printed, re.MULTILINE))
+
+
+def test_the_set_up(workspace):
+    found = report(workspace)
+    assert found["Bazel"] in workspace.bazel("info", "release").stdout
+    assert found["Compiler"].startswith(found["Runtime"])
+    assert found["Emulator"].startswith("qemu-x86_64 version")
+    assert found["Remote cache"] == "none"
+
+
+def test_a_cache_that_answers_and_then_doesnt(workspace, tmp_path):
+    with LocalCache(tmp_path) as cache:
+        flags = ["--config=remote-cache", f"--remote_cache={cache.url}"]
+        assert report(workspace, *flags)["Remote cache"] == f"{cache.url} answers, and is only read"
+        assert cache.requests()
+    assert "doesn't answer" in report(workspace, *flags, status=1)["Remote cache"]
+
+
+def test_an_executor_that_is_down_and_a_password(workspace):
+    found = report(workspace, f"--remote_executor=grpc://127.0.0.1:{free_port()}", status=1)
+    assert "doesn't answer" in found["Executor"]
+    found = report(workspace, f"--remote_cache=http://me:secret@127.0.0.1:{free_port()}", status=1)
+    assert "secret" not in found["Remote cache"]
+
+
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="This machine has a GPU.")
+def test_a_gpu_that_is_declared_and_absent(workspace):
+    found = report(workspace, f"--{RULES}platforms:devices=cuda", status=1)
+    assert "finds no GPU" in found["CUDA"]

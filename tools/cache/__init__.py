@@ -1,0 +1,1 @@
+"""The local cache, and the settings for any cache."""

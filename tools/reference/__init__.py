@@ -1,0 +1,1 @@
+"""Writes docs/reference.md from the docstrings of the public .bzl files."""

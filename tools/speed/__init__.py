@@ -1,0 +1,1 @@
+"""Measures the rules themselves. See docs/speed.md."""

@@ -1,0 +1,109 @@
+"""What the rules add to the bare commands."""
+
+import dataclasses
+import json
+import os
+import shlex
+import statistics
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from iree_bench.compile.statistics import dump_flags
+from speed.checkout import Checkout, fresh_checkout, seconds
+from speed.figure import Figure
+
+_MODULES = [
+    f"//models:{model}_{platform}"
+    for model in ("blazeface", "hand_landmarks")
+    for platform in ("x86_64", "cuda", "arm64", "riscv64", "riscv32")
+]
+_JOBS = 2
+_ROUNDS = 3
+
+Command = list[str]
+
+
+def _values(arguments: Command, name: str) -> list[str]:
+    return [word.partition("=")[2] for word in arguments if word.startswith(f"--{name}=")]
+
+
+@dataclasses.dataclass(frozen=True)
+class _BareTools:
+    """Runs what the actions of a finished build wrap, on the same files."""
+
+    checkout: Checkout
+    outputs: Path
+
+    def _actions(self, mnemonic: str) -> list[Command]:
+        query = f"mnemonic({mnemonic}, deps(set({' '.join(_MODULES)})))"
+        graph = json.loads(self.checkout.bazel("aquery", query, "--output=jsonproto").stdout)
+        # Bazel lists an action once for each configuration that shares it.
+        return [list(each) for each in sorted({tuple(a["arguments"]) for a in graph["actions"]})]
+
+    def imports(self) -> Iterator[Command]:
+        for index, action in enumerate(self._actions("IreeImport")):
+            runfiles = Path(self.checkout.bazel("info", "execution_root").stdout.strip())
+            runfiles /= f"{action[0]}.runfiles"
+            (python,) = runfiles.glob("*iree_bench_python/bin/python3")
+            (wheels,) = runfiles.glob("*iree_bench_tflite/site-packages")
+            converter = [str(python), "-m", "tosa_converter_for_tflite.cli", "--bytecode"]
+            output = f"-o{self.outputs}/{index}.mlirbc"
+            yield ["env", f"PYTHONPATH={wheels}", *converter, *_values(action, "src"), output]
+
+    def libcalls(self) -> Iterator[Command]:
+        for action in self._actions("IreeZig"):
+            yield [*action[:-1], f"-femit-bin={self.outputs}/libcalls.o"]
+
+    def compiles(self) -> Iterator[Command]:
+        for index, action in enumerate(self._actions("IreeCompile")):
+            words = [
+                word for name in ("compiler", "mlir", "flag") for word in _values(action, name)
+            ]
+            yield [*words, f"-o={self.outputs}/{index}.vmfb"]
+
+    def seconds(self, *stages: Sequence[Command]) -> float:
+        root = self.checkout.bazel("info", "execution_root").stdout.strip()
+        xargs = ["xargs", f"-P{_JOBS}", "-0", "-n1", "sh", "-c"]
+
+        def run() -> None:
+            for stage in stages:
+                commands = "\0".join(map(shlex.join, stage)).encode()
+                subprocess.run(
+                    xargs,
+                    input=commands,
+                    cwd=root,
+                    env={"PATH": os.defpath},
+                    stdout=subprocess.DEVNULL,
+                    check=True,
+                )
+
+        return seconds(run)
+
+
+def measure(source: Path, scratch: Path) -> Iterator[Figure]:
+    with fresh_checkout(source, scratch / "overhead") as checkout:
+
+        def cold_seconds(*, new_server: bool = False) -> float:
+            checkout.bazel("clean")
+            if new_server:
+                checkout.bazel("shutdown")
+            return checkout.build_seconds(f"--jobs={_JOBS}", *_MODULES)
+
+        checkout.bazel("build", "--nobuild", *_MODULES)
+        with_start = cold_seconds(new_server=True)
+        tools = _BareTools(checkout, scratch)
+        imports, compiles = list(tools.imports()), list(tools.compiles())
+        # The RV32 compiles read the libcalls that Bazel built, so nothing here waits for these.
+        building = [*tools.libcalls(), *compiles]
+        again = [[*command, *dump_flags(scratch / "statistics.json")] for command in compiles]
+        # In turns, so that a machine whose speed drifts favours none.
+        rounds = [
+            (tools.seconds(imports, building), cold_seconds(), tools.seconds(again))
+            for _ in range(_ROUNDS)
+        ]
+    bare, cold, for_statistics = map(statistics.median, zip(*rounds, strict=True))
+    twice = bare + for_statistics
+    yield Figure("Cold build, against the bare commands", cold, bare, goal=1.10)
+    yield Figure("The same, starting Bazel's server too", with_start, bare)
+    yield Figure("Cold build, against compiling twice for statistics", cold, twice)
