@@ -24,14 +24,16 @@ def faulty(first, cache, tmp_path):
 @pytest.fixture
 def assert_unharmed(first, faulty):
     # Where it downloads least, it depends most on the cache.
+    settings = ["--config=ci", *writing_to(faulty), "--nozip_undeclared_test_outputs"]
+
     def test(*flags):
-        first.project.bazel("test", "//:lite_timed", "--config=ci", *writing_to(faulty), *flags)
+        first.project.bazel("test", *settings, *flags, "--", "//:lite_timed")
         outputs = first.project.root / "bazel-testlogs/lite_timed/test.outputs"
         (result,) = json.loads((outputs / "result.json").read_bytes())["results"]
         assert result["check"]["verdict"] == "verified"
         assert result["digests"] == first.results["lite_timed"]["digests"]
 
-    return lambda *flags: test("--nozip_undeclared_test_outputs", *flags)
+    return test
 
 
 def forget_the_compile(cache):
@@ -44,7 +46,7 @@ def forget_the_compile(cache):
 
 def test_down(faulty, assert_unharmed):
     faulty.send(signal.SIGKILL)
-    assert_unharmed()
+    assert_unharmed("--remote_retries=0")
 
 
 def test_too_slow_to_answer(faulty, assert_unharmed):
@@ -52,7 +54,7 @@ def test_too_slow_to_answer(faulty, assert_unharmed):
     assert_unharmed("--remote_timeout=1s", "--remote_retries=0")
 
 
-def test_killed_at_its_first_hit(faulty, assert_unharmed):
+def test_killed_mid_build(faulty, assert_unharmed):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         build = pool.submit(assert_unharmed)
         while not build.done() and not faulty.requests():
@@ -66,6 +68,13 @@ def test_killed_with_outputs_that_were_never_downloaded(first, faulty, assert_un
     first.project.bazel("build", "//:lite_timed", "--config=ci", *writing_to(faulty))
     faulty.send(signal.SIGKILL)
     assert_unharmed()
+
+
+def test_bench_run_survives_that_too(first, faulty):
+    flags = ["--config=ci", *writing_to(faulty)]
+    first.project.bazel("build", "//:lite_timed", *flags)
+    faulty.send(signal.SIGKILL)
+    assert first.project.results("//:lite_timed", flags=flags)["lite_timed"]["status"] == "ok"
 
 
 @pytest.mark.parametrize("needed_by", ["test", "compile"])

@@ -1,24 +1,52 @@
 import shutil
 
+import pytest
+
 from tests.support.workspace import RULES
 
-OWN_TOOLCHAIN = """
-load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
-py_runtime(name = "broken", interpreter_path = "/bin/false", python_version = "PY3")
-py_runtime_pair(name = "pair", py3_runtime = ":broken")
+OWN_TOOLS = """
+load("@rules_python//python:defs.bzl", "py_binary", "py_runtime", "py_runtime_pair")
+py_runtime(name = "theirs", interpreter_path = "/bin/echo", python_version = "PY3")
+py_runtime_pair(name = "pair", py3_runtime = ":theirs")
 toolchain(name = "t", toolchain = ":pair", toolchain_type = "@rules_python//python:toolchain_type")
+py_binary(name = "own", srcs = ["own.py"], legacy_create_init = 0)
+
+iree_model(name = "m", src = "abs.mlir")
+iree_module(name = "module", src = ":m")
+iree_benchmark(name = "test", module = ":module", flags = QUICK)
 """
+TRAP = "raise SystemExit('The wrong file was imported.')"
 
 
-def test_the_tools_ignore_the_users_own_python_toolchain(workspace):
-    workspace.write("python/BUILD.bazel", OWN_TOOLCHAIN)
+@pytest.fixture
+def opinionated(workspace):
+    """With a Python toolchain that can't run ours, and a tools folder that would shadow ours."""
+    names = ["__init__.py", "iree_bench/__init__.py", "msgspec.py", "own.py"]
+    workspace.package("tools", OWN_TOOLS, dict.fromkeys(names, TRAP))
     workspace.extend_module("""
     bazel_dep(name = "rules_python", version = "2.3.2")
-    register_toolchains("//python:t")""")
-    try:
-        assert "usage: bench" in workspace.bench("--help").stdout
-    finally:
-        workspace.extend_module("")
+    register_toolchains("//tools:t")""")
+    yield workspace
+    workspace.extend_module("")
+    shutil.rmtree(workspace.root / "tools")
+
+
+def test_the_users_python_and_flags_dont_reach_our_tools(opinionated):
+    flags = [
+        *("--compilation_mode=dbg", "--stamp", "--define=a=b", "--extra_toolchains=//tools:t"),
+        *(f"--action_env=PYTHONPATH={opinionated.root}/tools", "--test_env=PYTHONHOME=/nowhere"),
+    ]
+    assert opinionated.results("//tools:test", flags=flags)["test"]["status"] == "ok"
+    plain = opinionated.actions("IreeCompile", "//tools:module")
+    assert opinionated.actions("IreeCompile", "//tools:module", "-c", "dbg", "--stamp") == plain
+
+
+def test_our_python_doesnt_reach_the_users_targets(opinionated):
+    dependencies = opinionated.bazel("cquery", "deps(//tools:own)").stdout
+    assert "//tools:theirs" in dependencies
+    # Without a toolchain of their own, they get rules_python's default one.
+    opinionated.extend_module('bazel_dep(name = "rules_python", version = "2.3.2")')
+    assert "iree_bench_python" not in opinionated.bazel("cquery", "deps(//tools:own)").stdout
 
 
 def test_the_interpreter_and_its_library_are_inputs(workspace):

@@ -86,6 +86,7 @@ def test_the_registrys_template_names_the_archive(notes):
 def test_a_workspace_file(smoke, notes):
     if not smoke.bazel("info", "release").stdout.startswith("release 7."):
         pytest.skip("WORKSPACE files are for Bazel 7.")
+    smoke.bazel("shutdown")
     (smoke.root / "MODULE.bazel").unlink()
     smoke.write("WORKSPACE", example("WORKSPACE", notes))
     # The packages route has a configuration of this name too, with its own copies of the modules.

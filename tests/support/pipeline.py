@@ -51,7 +51,7 @@ class Pipeline:
 
     def compile(self, flags=HOST):
         report = compile_module(COMPILER, self.imported(), flags, self.files.vmfb)
-        files.write_json(self.files.report, report)
+        report.write(self.files.report)
         files.write_json(self.files.metadata, self.model.metadata())
         return self
 

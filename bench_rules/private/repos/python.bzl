@@ -20,8 +20,6 @@ load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["bin/python3"])
-
 # lib is one input, not a thousand. Bazel 7 doesn't look inside a directory, so DIGEST speaks for it.
 filegroup(name = "files", srcs = ["DIGEST", "bin/python3", "lib", "pyvenv.cfg"])
 

@@ -7,7 +7,7 @@ load(":wheels.bzl", "wheels_repository")
 visibility("//bench_rules/...")
 
 # One environment per tool, so that upgrading a package reruns only the actions that import it.
-_ENVIRONMENTS = ["cli", "compile", "jax", "mlir", "onnx", "run", "test", "tflite"]
+_ENVIRONMENTS = ["buildgrid", "cli", "compile", "jax", "mlir", "onnx", "run", "test", "tflite"]
 
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"

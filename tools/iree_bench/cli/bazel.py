@@ -16,6 +16,7 @@ BENCHMARK_KIND = "iree_benchmark_test"
 
 # What `bazel run` set for this program, and would mislead the ones that Bazel starts.
 _OWN_VARIABLES = ("PYTHONPATH", "PYTHONSAFEPATH", "RUNFILES_DIR", "RUNFILES_MANIFEST_FILE")
+_CACHE_FAILED = 39
 _QUIET = ["--ui_event_filters=-info", "--noshow_progress"]
 
 
@@ -101,8 +102,11 @@ class Bazel:
                 *self.flags,
                 f"--build_event_json_file={stream}",
                 "--nobuild_event_json_file_path_conversion",
-                "--",
-                *targets,
             ]
-            # To stderr, which leaves stdout to this program's answer.
-            return self._call(arguments, stdout=2).returncode, events.parse(stream.read_bytes())
+            # The second try is bazelw's too, which says why.
+            for remedy in ([], ["--remote_download_outputs=all"]):
+                # To stderr, which leaves stdout to this program's answer.
+                exit_code = self._call([*arguments, *remedy, "--", *targets], stdout=2).returncode
+                if exit_code != _CACHE_FAILED:
+                    break
+            return exit_code, events.parse(stream.read_bytes())
