@@ -1,4 +1,4 @@
-"""What each stage hands to the next, for use in your own rules."""
+"""What each stage hands to the next, for use in your own rules. Fields marked opaque may change."""
 
 load(
     "//bench_rules/private:providers.bzl",

@@ -2,15 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from absl import app
 from onnx import helper
 
-from iree_bench import files
+from operators import writer
 
 _OPSET = 19  # The first in which every pool has dilation.
 
@@ -114,11 +112,5 @@ def build(operator: str, dtype: str) -> bytes:
     return bytes(onnx.shape_inference.infer_shapes(model, strict_mode=True).SerializeToString())
 
 
-def main(argv: list[str]) -> None:
-    _, operator, dtype, path = argv
-    with files.replacing(Path(path)) as partial:
-        partial.write_bytes(build(operator, dtype))
-
-
 if __name__ == "__main__":
-    app.run(main)
+    writer.run(build)

@@ -3,14 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
-from absl import app
 from ai_edge_litert import schema_py_generated as schema
 
-from iree_bench import files
 from iree_bench.arrays import Array
+from operators import writer
 from operators.tflite_builder import Builder
 
 _Op = schema.BuiltinOperator
@@ -210,11 +208,5 @@ def build(operator: str, dtype: str) -> bytes:
     return group.export(group.inputs, outputs)
 
 
-def main(argv: list[str]) -> None:
-    _, operator, dtype, path = argv
-    with files.replacing(Path(path)) as partial:
-        partial.write_bytes(build(operator, dtype))
-
-
 if __name__ == "__main__":
-    app.run(main)
+    writer.run(build)

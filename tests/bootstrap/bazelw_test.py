@@ -56,6 +56,14 @@ def test_a_working_bazelisk_just_gets_the_arguments(home, bare_path):
     assert not home.exists()
 
 
+@pytest.mark.parametrize(("command", "tries"), [("test", 2), ("run", 1)])
+def test_a_failed_cache_gets_one_more_try(home, bare_path, command, tries):
+    stand_in_bazelisk(bare_path, """[ "$1" = --version ] || { echo "<$*>"; exit 39; }""")
+    status, output = finish(start(home, "--batch", command, "-k", "--", "-//a", PATH=bare_path))
+    assert (status, output.count("<")) == (39, tries)
+    assert ("-k --remote_download_outputs=all -- -//a>" in output) == (tries == 2)
+
+
 def test_with_neither_route_it_says_what_to_install(home, bare_path):
     status, output = finish(start(home, "build", PATH=bare_path))
     assert status == 2
