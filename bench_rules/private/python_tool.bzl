@@ -7,7 +7,7 @@ load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@rules_python//python:defs.bzl", "PyInfo")
 load(":transitions.bzl", "once_transition")
 
-visibility(["//benchmarks/...", "//docs/...", "//models/...", "//tools/..."])
+visibility(["//benchmarks/...", "//models/...", "//tools/..."])
 
 # Started from another program's runfiles, a tool has none beside it, and uses that one's.
 # On a remote worker, Bazel 7 puts a directory at its own path and not in the runfiles.

@@ -39,3 +39,10 @@ def test_an_executor_that_is_down_and_a_password(workspace):
 def test_a_gpu_that_is_declared_and_absent(workspace):
     found = report(workspace, f"--{RULES}platforms:devices=cuda", status=1)
     assert "finds no GPU" in found["CUDA"]
+
+
+def test_a_qemu_that_cant_count(workspace, tmp_path, monkeypatch):
+    refusing = tmp_path / "qemu-riscv64"
+    refusing.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "Some QEMU"\n')
+    monkeypatch.setattr(workspace, "environment", {"IREE_BENCH_QEMU": str(tmp_path)})
+    assert report(workspace, status=1)["Emulator"] == "Some QEMU can't count instructions"

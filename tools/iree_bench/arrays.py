@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes  # It also teaches numpy the name bfloat16.
 import numpy as np
 import numpy.typing as npt
 
@@ -12,8 +11,19 @@ from iree_bench.signature import ELEMENTS, TensorType
 Array = npt.NDArray[Any]
 
 
+def _ml_dtypes() -> Any:
+    """It takes half a second to import, and only bfloat16 needs it."""
+    import ml_dtypes
+
+    return ml_dtypes
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    return np.dtype(_ml_dtypes().bfloat16 if name == "bfloat16" else name)
+
+
 def dtype_of(type_: TensorType) -> np.dtype[Any]:
-    return np.dtype(ELEMENTS[type_.element])
+    return dtype_named(ELEMENTS[type_.element])
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
@@ -26,7 +36,7 @@ def limits(dtype: np.dtype[Any]) -> tuple[float, float]:
     if dtype == np.bool_:
         return 0, 1
     if is_float(dtype):
-        highest = float(ml_dtypes.finfo(dtype).max)
+        highest = float((np if dtype.kind == "f" else _ml_dtypes()).finfo(dtype).max)
         return -highest, highest
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 

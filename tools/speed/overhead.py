@@ -19,7 +19,7 @@ _MODULES = [
     for platform in ("x86_64", "cuda", "arm64", "riscv64", "riscv32")
 ]
 _JOBS = 2
-_ROUNDS = 3
+_ROUNDS = 5
 
 Command = list[str]
 
@@ -57,10 +57,8 @@ class _BareTools:
 
     def compiles(self) -> Iterator[Command]:
         for index, action in enumerate(self._actions("IreeCompile")):
-            words = [
-                word for name in ("compiler", "mlir", "flag") for word in _values(action, name)
-            ]
-            yield [*words, f"-o={self.outputs}/{index}.vmfb"]
+            command = _values(action, "compiler") + _values(action, "mlir")
+            yield [*command, *_values(action, "flag"), f"-o={self.outputs}/{index}.vmfb"]
 
     def seconds(self, *stages: Sequence[Command]) -> float:
         root = self.checkout.bazel("info", "execution_root").stdout.strip()
@@ -69,14 +67,7 @@ class _BareTools:
         def run() -> None:
             for stage in stages:
                 commands = "\0".join(map(shlex.join, stage)).encode()
-                subprocess.run(
-                    xargs,
-                    input=commands,
-                    cwd=root,
-                    env={"PATH": os.defpath},
-                    stdout=subprocess.DEVNULL,
-                    check=True,
-                )
+                subprocess.check_output(xargs, input=commands, cwd=root, env={"PATH": os.defpath})
 
         return seconds(run)
 

@@ -12,12 +12,14 @@ import msgspec
 from iree_bench import process
 from iree_bench.cli.bazel import RULES, Bazel
 from iree_bench.compile.compiler import compiler_version
+from iree_bench.emulator.qemu import Qemu
 from iree_bench.errors import UserError, shorten
 from iree_bench.run.machine import this_machine
 
 HELP = "Report the versions, the devices and the emulator, and whether the cache answers."
 
 _SETUP = f"{RULES}bench_rules/private:setup"
+_BRIDGE = f"{RULES}tools/emulator:bridge"
 _PROBE = f"{RULES}bench_rules/private:cache_probe"
 _PROBE_OPTIONS = [
     "--disk_cache=",
@@ -51,9 +53,7 @@ def add_arguments(_parser: argparse.ArgumentParser) -> None:
 
 
 def _versions(setup: _Setup, bazel: Bazel, locate: Callable[[str], Path]) -> Iterator[_Finding]:
-    yield _Finding(
-        "Bazel", bazel.output("info", "release").removeprefix("release ").partition("- ")[0]
-    )
+    yield _Finding("Bazel", bazel.output("info", "release").removeprefix("release "))
     yield _Finding("Python", platform.python_version())
     yield _Finding("Compiler", compiler_version(locate(setup.compiler)))
     yield _Finding("Runtime", setup.runtime_version)
@@ -80,15 +80,15 @@ def _devices(setup: _Setup, locate: Callable[[str], Path]) -> Iterator[_Finding]
         yield _Finding("CUDA", "declared, and the runtime finds no GPU", remedy)
 
 
-def _emulator(programs: list[Path]) -> Iterator[_Finding]:
+def _emulator(programs: list[Path], bridge: Path) -> Iterator[_Finding]:
     if not programs:
         yield _Finding("Emulator", "no QEMU, so emulated benchmarks fail", _QEMU_REMEDY)
     for program in programs:
-        version = process.run([program, "--version"], remedy=_QEMU_REMEDY).stdout.partition("\n")[0]
-        if "-plugin" in process.run([program, "--help"], remedy=_QEMU_REMEDY).stdout:
-            yield _Finding("Emulator", version)
+        qemu = Qemu(program, bridge / program.name.replace("qemu-", "guest_"))
+        if qemu.complaint("-plugin", bridge / "count_guest.so"):
+            yield _Finding("Emulator", f"{qemu.version()} can't count instructions", _QEMU_REMEDY)
         else:
-            yield _Finding("Emulator", f"{version} can't count instructions", _QEMU_REMEDY)
+            yield _Finding("Emulator", qemu.version())
 
 
 def _probe(bazel: Bazel) -> str | None:
@@ -120,7 +120,7 @@ def _caches(bazel: Bazel) -> Iterator[_Finding]:
 
 def main(_arguments: argparse.Namespace, bazel: Bazel) -> int:
     offline = Bazel([*bazel.flags, "--remote_cache=", "--remote_executor="])
-    exit_code, built = offline.build([_SETUP, _PROBE])
+    exit_code, built = offline.build([_SETUP, _BRIDGE, _PROBE])
     if exit_code:
         raise UserError("The tools can't be installed.", "The error is above.")
     outputs = {path.name: path for path in built.files}
@@ -131,7 +131,7 @@ def main(_arguments: argparse.Namespace, bazel: Bazel) -> int:
     findings = [
         *_versions(setup, bazel, locate),
         *_devices(setup, locate),
-        *_emulator([locate(path) for path in setup.qemu]),
+        *_emulator([locate(path) for path in setup.qemu], outputs["host.so"].parent),
         *_caches(bazel),
     ]
     for finding in findings:

@@ -11,7 +11,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from iree_bench import signature
-from iree_bench.arrays import Array
+from iree_bench.arrays import Array, dtype_named, dtype_of
 from iree_bench.errors import UserError, shorten
 from iree_bench.importers import action, iree_wheel, script
 from iree_bench.importers.model import (
@@ -24,7 +24,7 @@ from iree_bench.importers.model import (
     refuse_cut,
 )
 from iree_bench.importers.quiet import stderr_discarded
-from iree_bench.signature import ELEMENTS, Signature, Tensor
+from iree_bench.signature import Signature, Tensor
 from iree_bench.sources.source import Source
 
 _ENTRY = "main"
@@ -44,7 +44,8 @@ def _to_torch(array: Array) -> Any:
 
 def _to_numpy(tensor: Any) -> Array:
     data = tensor.contiguous().reshape(-1).view(torch.uint8).numpy()
-    return np.array(data.view(str(tensor.dtype).removeprefix("torch.")).reshape(tensor.shape))
+    dtype = dtype_named(str(tensor.dtype).removeprefix("torch."))
+    return np.array(data.view(dtype).reshape(tensor.shape))
 
 
 class _Flat(torch.nn.Module):  # type: ignore[misc]
@@ -94,7 +95,7 @@ class PytorchModel(Model):
             if user.target == torch.ops.aten.embedding.default
         }
         self._flat = _Flat(model, program.example_inputs)
-        zeros = [_to_torch(np.zeros(t.type.static_shape, ELEMENTS[t.type.element])) for t in inputs]
+        zeros = [_to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
         self._program = self._export(self._flat, tuple(zeros))
         results = self._program.graph.output_node().args[0]
         outputs = [_describe(f"output{i}", node.meta["val"]) for i, node in enumerate(results)]
