@@ -91,3 +91,12 @@ def test_the_catalogs_clip_is_as_published():
         assert [each.shape for each in model(*inputs)] == [(1, 77, 768), (1, 768)]
     assert [(each.shape, each.dtype) for each in inputs] == [((1, 77), torch.int64)] * 2
     assert sum(each.numel() for each in model.parameters()) == 123_060_480
+
+
+def test_a_bfloat16_output(tmp_path):
+    class Narrowing(torch.nn.Module):
+        def forward(self, x):
+            return (x * 2).to(torch.bfloat16)
+
+    contents = saved(tmp_path, Narrowing()).read_bytes()
+    assert Pipeline(PytorchModel, tmp_path, contents, "narrow.pt2").verdict() == "verified"

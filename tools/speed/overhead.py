@@ -75,14 +75,11 @@ class _BareTools:
 def measure(source: Path, scratch: Path) -> Iterator[Figure]:
     with fresh_checkout(source, scratch / "overhead") as checkout:
 
-        def cold_seconds(*, new_server: bool = False) -> float:
+        def cold_seconds() -> float:
             checkout.bazel("clean")
-            if new_server:
-                checkout.bazel("shutdown")
             return checkout.build_seconds(f"--jobs={_JOBS}", *_MODULES)
 
-        checkout.bazel("build", "--nobuild", *_MODULES)
-        with_start = cold_seconds(new_server=True)
+        checkout.bazel("build", *_MODULES)
         tools = _BareTools(checkout, scratch)
         imports, compiles = list(tools.imports()), list(tools.compiles())
         # The RV32 compiles read the libcalls that Bazel built, so nothing here waits for these.
@@ -96,5 +93,4 @@ def measure(source: Path, scratch: Path) -> Iterator[Figure]:
     bare, cold, for_statistics = map(statistics.median, zip(*rounds, strict=True))
     twice = bare + for_statistics
     yield Figure("Cold build, against the bare commands", cold, bare, goal=1.10)
-    yield Figure("The same, starting Bazel's server too", with_start, bare)
     yield Figure("Cold build, against compiling twice for statistics", cold, twice)
