@@ -98,5 +98,4 @@ def test_a_bfloat16_output(tmp_path):
         def forward(self, x):
             return (x * 2).to(torch.bfloat16)
 
-    contents = saved(tmp_path, Narrowing()).read_bytes()
-    assert Pipeline(PytorchModel, tmp_path, contents, "narrow.pt2").verdict() == "verified"
+    assert Pipeline(PytorchModel, tmp_path, saved(tmp_path, Narrowing())).verdict() == "verified"
