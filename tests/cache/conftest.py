@@ -64,4 +64,7 @@ def second(folder, cache, first):
         "USER": "another",
     }
     with new_project(folder / "another/deeper/second", environment) as project:
+        # Bazel's server takes ~ from the password file, not from HOME.
+        with (project.root / ".bazelrc").open("a") as bazelrc:
+            bazelrc.write(f"startup --host_jvm_args=-Duser.home={home}\n")
         yield first_build(project, cache, "--config=ci")

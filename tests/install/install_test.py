@@ -86,12 +86,10 @@ def test_the_registrys_template_names_the_archive(notes):
 def test_a_workspace_file(smoke, notes):
     if not smoke.bazel("info", "release").stdout.startswith("release 7."):
         pytest.skip("WORKSPACE files are for Bazel 7.")
-    smoke.bazel("shutdown")
     (smoke.root / "MODULE.bazel").unlink()
     smoke.write("WORKSPACE", example("WORKSPACE", notes))
-    # The packages route has a configuration of this name too, with its own copies of the modules.
     with (smoke.root / ".bazelrc").open("a") as bazelrc:
-        bazelrc.write("common:workspace --noenable_bzlmod\ncommon --config=workspace\n")
+        bazelrc.write("common --noenable_bzlmod\n")
     assert_the_main_job_runs(smoke)
     for name in ("bazel_skylib", "platforms", "rules_python"):
         declared = smoke.bazel("query", f"//external:{name}", "--output=build").stdout
