@@ -6,7 +6,7 @@ load(":explain.bzl", "explanation")
 load(":labels.bzl", "refuse")
 load(":plan.bzl", "PlanInfo", "benchmark_plan")
 load(":providers.bzl", "IreeDeviceInfo")
-load(":transitions.bzl", "run_transition")
+load(":transitions.bzl", "overrides_transition", "run_transition")
 
 visibility("//bench_rules/...")
 
@@ -32,6 +32,7 @@ def _benchmark_run_impl(ctx):
 
 _benchmark_run = rule(
     implementation = _benchmark_run_impl,
+    cfg = overrides_transition,
     attrs = {
         "device": attr.label(cfg = run_transition, doc = "A device, or a module for its default one."),
         "plan": attr.label(mandatory = True, providers = [PlanInfo]),

@@ -5,6 +5,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "check_compile_flags")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display")
+load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
@@ -56,12 +57,13 @@ def _iree_module_impl(ctx):
     platform = ctx.attr._platform[IreePlatformInfo]
     if ctx.attr._for_run[BuildSettingInfo].value:
         return [platform.device]
-    check_compile_flags(ctx.label, ctx.attr.flags)
+    flags = ctx.attr.flags + ctx.attr._more_flags[BuildSettingInfo].value
+    check_compile_flags(ctx.label, flags)
     imported = ctx.attr.src[IreeImportInfo]
-    iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else ctx.toolchains[TOOLCHAIN_TYPE].iree
+    iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
     customised = ctx.attr.flags or ctx.attr.compiler or imported.flags
     module = IreeModuleInfo(
-        flags = platform.flags + ctx.attr.flags,
+        flags = platform.flags + flags,
         imported = imported,
         iree = iree,
         linker = _linker_with_libcalls(ctx, iree, platform.libcalls),
@@ -85,8 +87,8 @@ def _module_rule(extra_attrs):
         implementation = _iree_module_impl,
         doc = "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics.",
         cfg = module_transition,
-        attrs = extra_attrs | {
-            "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to the registered one."),
+        attrs = extra_attrs | COMPILER_ATTRS | {
+            "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to [`//compilers:use`](compilers.md), or else to the registered one."),
             "flags": attr.string_list(doc = "For iree-compile, after the platform's. `target-cpu=host` is refused, since it can't be cached."),
             "platform": attr.label(
                 providers = [platform_common.PlatformInfo],
@@ -95,6 +97,7 @@ def _module_rule(extra_attrs):
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
             "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags or a compiler, to the target's name."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
+            "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),
             "_for_run": attr.label(default = ":for_run"),
         },

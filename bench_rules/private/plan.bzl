@@ -1,9 +1,11 @@
 """Settles what a benchmark will run, and writes it down for the Python tools."""
 
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "parse_flags")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
+load(":transitions.bzl", "overrides_transition")
 
 visibility("private")
 
@@ -100,9 +102,10 @@ def _benchmark_plan_impl(ctx):
     module = ctx.attr.module[IreeModuleInfo]
     model = module.imported.model
     _check_settings(ctx, label)
+    overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
     settings = _run_settings(ctx, label, module) | {
         "budgets": json.decode(ctx.attr.budgets),
-        "flags": {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags},
+        "flags": {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags} | ({"bazel": overrides} if overrides else {}),
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
         "model": model.name,
@@ -120,11 +123,19 @@ def _benchmark_plan_impl(ctx):
         "run_module": module.iree.run_module,
     }
     steps = {"run": {name: file.path for name, file in run_files.items()}} if run_files else {}
+    files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb}
+
+    # For `bench ab`, which also reads what earlier revisions of these rules wrote. So keys are only ever added.
+    listing = ctx.actions.declare_file(ctx.label.name + ".files.json")
+    ctx.actions.write(listing, json.encode({name: file.path for name, file in files.items()}))
     return [
         DefaultInfo(files = depset([plan])),
-        OutputGroupInfo(iree_explain = explanation(ctx, display(label), module, steps, run_files.values())),
+        OutputGroupInfo(
+            iree_explain = explanation(ctx, display(label), module, steps, run_files.values()),
+            iree_run_files = [listing] + files.values(),
+        ),
         PlanInfo(
-            files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb},
+            files = files,
             label = label,
             module = module,
             settings = settings,
@@ -134,6 +145,7 @@ def _benchmark_plan_impl(ctx):
 
 benchmark_plan = rule(
     implementation = _benchmark_plan_impl,
+    cfg = overrides_transition,
     attrs = {
         "benchmark": attr.string(),
         "budgets": attr.string(),
@@ -146,5 +158,6 @@ benchmark_plan = rule(
         "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
         "run_config": attr.string(),
         "threads": attr.int(),
+        "_overrides": attr.label(default = ":overrides"),
     },
 )

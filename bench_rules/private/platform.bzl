@@ -3,6 +3,7 @@
 load(":compile_flags.bzl", "check_compile_flags")
 load(":device.bzl", "CPU_ARCHITECTURES")
 load(":labels.bzl", "refuse")
+load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "platform_fields_name")
@@ -34,7 +35,7 @@ _BACKENDS = {
 }
 
 def _compile_sample(ctx):
-    iree = ctx.toolchains[TOOLCHAIN_TYPE].iree
+    iree = default_iree(ctx)
     sample = ctx.actions.declare_file(ctx.label.name + ".vmfb")
     ctx.actions.run(
         executable = iree.compiler,
@@ -64,7 +65,7 @@ def _platform_fields_impl(ctx):
 
 _platform_fields = rule(
     implementation = _platform_fields_impl,
-    attrs = {
+    attrs = COMPILER_ATTRS | {
         "architecture": attr.string(),
         "device": attr.label(providers = [IreeDeviceInfo]),
         "drivers": attr.string_list(),

@@ -1,12 +1,13 @@
 """What `bench doctor` reads."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
 visibility("private")
 
 def _setup_impl(ctx):
-    iree = ctx.toolchains[TOOLCHAIN_TYPE].iree
+    iree = default_iree(ctx)
     description = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(description, json.encode({
         "compiler": iree.compiler.path,
@@ -19,7 +20,7 @@ def _setup_impl(ctx):
 
 setup = rule(
     implementation = _setup_impl,
-    attrs = {
+    attrs = COMPILER_ATTRS | {
         "_devices": attr.label(default = "//platforms:devices"),
         "_qemu": attr.label(default = "@iree_bench_qemu//:files"),
     },

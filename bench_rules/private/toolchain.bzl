@@ -1,19 +1,24 @@
 """iree_toolchain"""
 
+load("//bench_rules/private/repos:compilers.bzl", "PINNED_VERSION")
 load(":providers.bzl", "IreeToolchainInfo")
 
-visibility("//bench_rules/...")
+# The repositories of other compilers load this.
+visibility("public")
 
 TOOLCHAIN_TYPE = Label("//bench_rules:toolchain_type")
 
+_PINNED_RUN_MODULE = Label("@iree_bench_iree_runtime//:iree-run-module")
+
 def _iree_toolchain_impl(ctx):
+    has_pinned_runtime = ctx.attr.run_module.label.workspace_name == _PINNED_RUN_MODULE.workspace_name
     iree = IreeToolchainInfo(
         benchmark_module = ctx.file.benchmark_module,
         compiler = ctx.file.compiler,
         compiler_files = depset([ctx.file.compiler] + ctx.files.compiler_data),
         linker = ([file for file in ctx.files.compiler_data if file.basename == "iree-lld"] + [None])[0],
         run_module = ctx.file.run_module,
-        runtime_version = ctx.attr.runtime_version,
+        runtime_version = ctx.attr.runtime_version or (PINNED_VERSION if has_pinned_runtime else "unknown"),
     )
     return [iree, platform_common.ToolchainInfo(iree = iree)]
 
@@ -27,8 +32,13 @@ iree_toolchain = rule(
         "benchmark_module": _tool("@iree_bench_iree_runtime//:iree-benchmark-module", "iree-benchmark-module. Defaults to the pinned IREE's."),
         "compiler": _tool(None, "iree-compile."),
         "compiler_data": attr.label_list(allow_files = True, cfg = "exec", doc = "What the compiler loads or starts. A platform's `libcalls` needs an `iree-lld` among them."),
-        "run_module": _tool("@iree_bench_iree_runtime//:iree-run-module", "iree-run-module. Defaults to the pinned IREE's."),
-        "runtime_version": attr.string(default = "unknown", doc = "Shown in results, since the runtime can't say."),
+        "run_module": _tool(_PINNED_RUN_MODULE, "iree-run-module. Defaults to the pinned IREE's."),
+        "runtime_version": attr.string(doc = "Shown in results, since a runtime of your own can't say."),
     },
     provides = [IreeToolchainInfo],
 )
+
+def _missing_toolchain_impl(ctx):
+    fail(ctx.attr.message)
+
+missing_toolchain = rule(implementation = _missing_toolchain_impl, attrs = {"message": attr.string()}, provides = [IreeToolchainInfo])

@@ -9,6 +9,9 @@ visibility("private")
 _PLATFORMS = "//command_line_option:platforms"
 _SELECTED_PLATFORM = str(Label(":selected_platform"))
 _FOR_RUN = str(Label(":for_run"))
+_OVERRIDES = str(Label(":overrides"))
+_USE = str(Label("//compilers:use"))
+_FLAG = str(Label("//compilers:flag"))
 
 # IREE's output doesn't depend on `-c opt`.
 _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
@@ -16,6 +19,7 @@ _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
 _ONCE_SETTINGS = _ONE_MODE | {
     _PLATFORMS: [Label(":once_platform")],
     _FOR_RUN: False,
+    _OVERRIDES: [],
     _SELECTED_PLATFORM: Label(":stock_platform"),
 }
 
@@ -29,6 +33,14 @@ once_transition = transition(
     outputs = _ONCE_SETTINGS.keys(),
 )
 
+def _overrides_transition_impl(settings, _attr):
+    compiler = [] if settings[_USE] == Label(":no_override") else ["use=%s" % settings[_USE]]
+    return {_OVERRIDES: compiler + ["flag=" + flag for flag in settings[_FLAG]]}
+
+# A path shows only what a transition changed, and not what the command line set. With this copy,
+# each choice of compiler and flags has its own outputs, and going back to one rebuilds nothing.
+overrides_transition = transition(implementation = _overrides_transition_impl, inputs = [_USE, _FLAG], outputs = [_OVERRIDES])
+
 def platform_fields_name(platform_name):
     """A rule can't read a platform, so iree_platform puts its fields in a target of this name."""
     return platform_name + ".iree_platform"
@@ -38,12 +50,12 @@ def _module_transition_impl(settings, attr):
     selected = Label(":stock_platform")
     if platforms:
         selected = platforms[0].same_package_label(platform_fields_name(platforms[0].name))
-    return _ONE_MODE | {_PLATFORMS: platforms, _SELECTED_PLATFORM: selected}
+    return _ONE_MODE | _overrides_transition_impl(settings, attr) | {_PLATFORMS: platforms, _SELECTED_PLATFORM: selected}
 
 module_transition = transition(
     implementation = _module_transition_impl,
-    inputs = [_PLATFORMS],
-    outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM],
+    inputs = [_PLATFORMS, _USE, _FLAG],
+    outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM, _OVERRIDES],
 )
 
 def _run_transition_impl(_settings, _attr):

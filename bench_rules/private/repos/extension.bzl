@@ -1,9 +1,12 @@
 """The `iree` module extension."""
 
+load(":compilers.bzl", "RELEASE")
 load(":sources.bzl", "SOURCES")
 load(":tools.bzl", "tool_repositories")
 
 visibility("//bench_rules/...")
+
+_REPOSITORIES = SOURCES | {"release": RELEASE}
 
 def _root_choice(module_ctx, tag, attr):
     """As with toolchains, only the root module chooses."""
@@ -14,7 +17,7 @@ def _root_choice(module_ctx, tag, attr):
 
 def _iree_impl(module_ctx):
     for module in module_ctx.modules:
-        for kind, source in SOURCES.items():
+        for kind, source in _REPOSITORIES.items():
             for tag in getattr(module.tags, kind):
                 source.rule(name = tag.name, **{key: getattr(tag, key) for key in source.attrs})
     tool_repositories(_root_choice(module_ctx, "python", "interpreter"), _root_choice(module_ctx, "qemu", "binary"))
@@ -30,13 +33,13 @@ _qemu = tag_class(
     attrs = {"binary": attr.label(mandatory = True, doc = "One of qemu-user's programs. The others are looked for beside it.")},
 )
 
-_NAME = {"name": attr.string(mandatory = True, doc = "The repository's name. `@name` is then the file.")}
+_NAME = {"name": attr.string(mandatory = True, doc = "The repository's name. `@name` is then its file or toolchain.")}
 
 iree = module_extension(
     implementation = _iree_impl,
-    doc = "Declares remote model files, one lazy repository each, and chooses the tools' Python and QEMU.",
+    doc = "Declares remote model files and releases of IREE, one lazy repository each, and chooses the tools' Python and QEMU.",
     tag_classes = {"python": _python, "qemu": _qemu} | {
         kind: tag_class(attrs = _NAME | source.attrs, doc = source.doc)
-        for kind, source in SOURCES.items()
+        for kind, source in _REPOSITORIES.items()
     },
 )

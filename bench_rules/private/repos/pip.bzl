@@ -33,6 +33,27 @@ def pip(rctx, command, arguments, tolerated = []):
         ))
     return not result.return_code
 
+def download_wheel(rctx, requirement, python_version, platforms):
+    """Downloads a wheel, which needn't fit this machine.
+
+    Args:
+      rctx: The repository's context.
+      requirement: As `name==version`.
+      python_version: The Python whose wheel to take.
+      platforms: The platform tags to accept.
+
+    Returns:
+      Its path, for the caller to check and then delete.
+    """
+    rctx.report_progress("Downloading " + requirement)
+    tags = ["--python-version=" + python_version] + ["--platform=" + platform for platform in platforms]
+    pip(rctx, "download", ["--dest=wheel"] + tags + ["--", requirement])
+    return rctx.path("wheel").readdir(watch = "no")[0]
+
+def file_url(path):
+    """Downloading is the only way for a repository rule to check a checksum."""
+    return "file://" + str(path).replace("%", "%25").replace(" ", "%20")
+
 def repository_label(rctx):
     """The repository as its author wrote it, without Bzlmod's prefix."""
     return "@" + rctx.name.replace("+", "~").rpartition("~")[2]

@@ -1,7 +1,7 @@
 """Repositories that hold one remote file each."""
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
-load(":pip.bzl", "PIP_ATTRS", "pip", "python", "repository_label")
+load(":pip.bzl", "PIP_ATTRS", "download_wheel", "file_url", "python", "repository_label")
 
 visibility("//bench_rules/...")
 
@@ -68,19 +68,11 @@ _HUGGINGFACE_ATTRS = _SHA256 | {
 huggingface_file = repository_rule(implementation = _huggingface_file_impl, attrs = _HUGGINGFACE_ATTRS)
 
 def _wheel_file_impl(rctx):
-    rctx.report_progress("Downloading " + rctx.attr.requirement)
-    pip(rctx, "download", [
-        "--dest=wheel",
-        "--python-version=" + rctx.attr.python_version,
-    ] + ["--platform=" + platform for platform in rctx.attr.platforms] + ["--", rctx.attr.requirement])
-    wheel = rctx.path("wheel").readdir(watch = "no")[0]
+    wheel = download_wheel(rctx, rctx.attr.requirement, rctx.attr.python_version, rctx.attr.platforms)
     result = python(rctx, [rctx.path(rctx.attr._extract), wheel, rctx.attr.path, "wheel/member"])
     if result.return_code:
         fail("%s: %s" % (repository_label(rctx), result.stderr))
-
-    # Downloading is the only way for a repository rule to check a checksum.
-    member = "file://" + str(rctx.path("wheel/member")).replace("%", "%25").replace(" ", "%20")
-    _download(rctx, [member], _file_name(rctx.attr.path), "%s in %s" % (rctx.attr.path, rctx.attr.requirement))
+    _download(rctx, [file_url(rctx.path("wheel/member"))], _file_name(rctx.attr.path), "%s in %s" % (rctx.attr.path, rctx.attr.requirement))
     rctx.delete("wheel")
 
 _WHEEL_ATTRS = _SHA256 | {

@@ -1,13 +1,15 @@
 """The repositories that the tools run from. Each is fetched only when a target needs it."""
 
+load(":compilers.bzl", "compiler_repositories")
 load(":python.bzl", "python_repository")
 load(":qemu.bzl", "qemu_repository")
+load(":sources.bzl", "wheel_file")
 load(":wheels.bzl", "wheels_repository")
 
 visibility("//bench_rules/...")
 
 # One environment per tool, so that upgrading a package reruns only the actions that import it.
-_ENVIRONMENTS = ["buildgrid", "cli", "compile", "jax", "mlir", "onnx", "run", "test", "tflite"]
+_ENVIRONMENTS = ["browser", "buildgrid", "cli", "compile", "jax", "mlir", "onnx", "run", "test", "tflite"]
 
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"
@@ -19,7 +21,7 @@ _UNUSED_BY_ZIG = ["libcxx", "libcxxabi", "libtsan"] + ["libc/" + each for each i
 ]
 
 def tool_repositories(interpreter, qemu):
-    """Declares the repositories of the interpreter, QEMU and the wheels.
+    """Declares the repositories of the interpreter, QEMU, the wheels and the other compilers.
 
     Args:
       interpreter: Label of a Python executable, or None for the machine's.
@@ -45,6 +47,14 @@ def tool_repositories(interpreter, qemu):
         _RUNTIME + "iree-benchmark-module",
         _RUNTIME + "iree-run-module",
     ])
+    compiler_repositories()
+
+    wheel_file(
+        name = "iree_bench_plotly",
+        path = "plotly/package_data/plotly.min.js",
+        requirement = "plotly==7.3.0",
+        sha256 = "4b29097454a18212a93c807946f475714bbc18c54cada8ae062589156330013f",
+    )
 
 def _wheels(lock, **kwargs):
     wheels_repository(name = "iree_bench_" + lock, lock = Label("//tools/locks:%s.txt" % lock), **kwargs)

@@ -1,0 +1,110 @@
+"""Repositories that each hold an iree_toolchain: a release of IREE, or a build on this machine."""
+
+load(":pip.bzl", "PIP_ATTRS", "download_wheel", "file_url", "repository_label")
+
+visibility(["//bench_rules/...", "//compilers"])
+
+PINNED_VERSION = "3.14.0"
+
+RELEASES = {
+    "3.12.0": {
+        "compiler_sha256": "f623ef57ab6f6086b7bf3e5d5ad8b9e656dd7112082ce70bca173f6992982297",
+        "runtime_sha256": "1714757a6d4fc6c24ac5105f9a5b596d5b8c569a3db26fe5c4eea7e8f09e2f4e",
+    },
+    "3.13.0": {
+        "compiler_sha256": "d09d2ebd8955d3eeeab5677007c3d26830c8585c61a0e0ccdfc020b63c129e6f",
+        "runtime_sha256": "e342bf407010dd42ee2fb431ab763d97c6ebbcad0762c1e843806db3db31572c",
+    },
+}
+
+# By the variable that names the folder. There are two so that both sides of a comparison stay built.
+BUILDS = {"local": "IREE_BENCH_BUILD", "local_base": "IREE_BENCH_BASE_BUILD"}
+
+_WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": "iree/_runtime_libs"}
+
+_BUILD = """\
+load("{rules}", "{rule}")
+
+{rule}(visibility = ["//visibility:public"], {attrs})
+"""
+
+def repository_name(compiler):
+    return "iree_bench_iree_" + compiler.replace(".", "_")
+
+def _declare(rctx, rule, **attrs):
+    attrs["name"] = repository_label(rctx)[1:]
+    text = ", ".join(["%s = %r" % attr for attr in attrs.items()])
+    rctx.file("BUILD.bazel", _BUILD.format(attrs = text, rule = rule, rules = Label("//bench_rules/private:toolchain.bzl")))
+
+def _release_impl(rctx):
+    unpinned = []
+    for part, folder in _WHEEL_FOLDERS.items():
+        # Only its programs are used, so one wheel, and one checksum, serves every Python.
+        requirement = "iree-base-%s==%s" % (part, rctx.attr.version)
+        wheel = download_wheel(rctx, requirement, "3.12", ["manylinux_2_28_x86_64"])
+        sha256 = getattr(rctx.attr, part + "_sha256")
+        found = rctx.download_and_extract(file_url(wheel), part, sha256 = sha256, type = "zip", stripPrefix = folder).sha256
+        rctx.delete(wheel)
+        if not sha256:
+            unpinned.append("%s_sha256 = %r" % (part, found))
+    if unpinned:
+        fail("%s has no checksum. If you trust these wheels, add %s" % (repository_label(rctx), ", ".join(unpinned)))
+    _declare(
+        rctx,
+        "iree_toolchain",
+        benchmark_module = "runtime/iree-benchmark-module",
+        compiler = "compiler/iree-compile",
+        compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"],
+        run_module = "runtime/iree-run-module",
+        runtime_version = rctx.attr.version,
+    )
+
+_RELEASE_ATTRS = {
+    "compiler_sha256": attr.string(doc = "The compiler wheel's checksum. Leave it out once, and the error gives it."),
+    "runtime_sha256": attr.string(doc = "The runtime wheel's."),
+    "version": attr.string(mandatory = True, doc = "Of `iree-base-compiler` and `iree-base-runtime`, in the index that pip is set to use."),
+}
+
+release = repository_rule(implementation = _release_impl, attrs = _RELEASE_ATTRS | PIP_ATTRS)
+
+RELEASE = struct(rule = release, attrs = _RELEASE_ATTRS, doc = "A release of IREE's compiler, with its runtime. `@name` is its iree_toolchain.")
+
+def _link_files(rctx, root):
+    """Links to what a compile or a run reads, so that Bazel sees each rebuild. Returns the links by name."""
+    links = {}
+    for folder in ["lib64", "lib", "llvm-project/bin", "bin", "tools"]:
+        path = root.get_child(folder)
+        rctx.watch(path)
+        for file in path.readdir(watch = "yes") if path.is_dir else []:
+            is_library = folder.startswith("lib") and file.basename.endswith(".so")
+            if is_library or file.basename in ["iree-benchmark-module", "iree-compile", "iree-lld", "iree-run-module", "lld"]:
+                links[file.basename] = folder + "/" + file.basename
+                rctx.symlink(file, links[file.basename])
+    return links
+
+def _local_build_impl(rctx):
+    folder = rctx.getenv(rctx.attr.variable, "")
+    links = _link_files(rctx, rctx.path(folder)) if folder.startswith("/") else {}
+    if "iree-compile" not in links:
+        # Not fail(), which would also stop a query of all dependencies.
+        message = "%s is %r, which has no tools/iree-compile or bin/iree-compile. Set it to the absolute path of a build of IREE."
+        _declare(rctx, "missing_toolchain", message = message % (rctx.attr.variable, folder))
+        return
+    compiler = links.pop("iree-compile")
+    runtime = {"benchmark_module": links.pop("iree-benchmark-module", None), "run_module": links.pop("iree-run-module", None)}
+    if all(runtime.values()):
+        runtime["runtime_version"] = "local build"
+    elif any(runtime.values()):
+        _declare(rctx, "missing_toolchain", message = "%s has only one of iree-run-module and iree-benchmark-module. Build both." % folder)
+        return
+    _declare(rctx, "iree_toolchain", compiler = compiler, compiler_data = sorted(links.values()), **runtime)
+
+_local_build = repository_rule(implementation = _local_build_impl, attrs = {"variable": attr.string()}, local = True)
+
+# buildifier: disable=unnamed-macro
+def compiler_repositories():
+    """Declares the repositories behind //compilers."""
+    for version, checksums in RELEASES.items():
+        release(name = repository_name(version), version = version, **checksums)
+    for name, variable in BUILDS.items():
+        _local_build(name = repository_name(name), variable = variable)
