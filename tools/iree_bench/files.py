@@ -20,9 +20,13 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def format_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
 def write_json(path: Path, value: object) -> None:
     with replacing(path) as partial:
-        partial.write_bytes(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+        partial.write_bytes(format_json(value))
 
 
 def sha256(*paths: Path) -> str:

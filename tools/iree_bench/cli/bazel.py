@@ -40,6 +40,8 @@ def plan_label(benchmark: str) -> str:
 @dataclasses.dataclass(frozen=True)
 class Bazel:
     flags: Sequence[str] = ()  # The user's, for build and test.
+    folder: Path = dataclasses.field(default_factory=working_directory)
+    startup_options: Sequence[str] = ()
 
     def _call(
         self, arguments: Sequence[str], stdout: int, stderr: int | None = None
@@ -49,8 +51,8 @@ class Bazel:
         if not program:
             raise UserError("Bazel isn't on PATH.", "Start this through bazelw or bazelisk.")
         return subprocess.run(
-            [program, *arguments],
-            cwd=working_directory(),
+            [program, *self.startup_options, *arguments],
+            cwd=self.folder,
             env=bazel_environment(),
             stdout=stdout,
             stderr=stderr,
@@ -80,6 +82,9 @@ class Bazel:
         quiet = ["--ui_event_filters=-info", "--show_result=0"]
         return self._call(["run", *quiet, *self.flags, label, "--", *arguments], 2).returncode
 
+    def shut_down(self) -> None:
+        self._call(["shutdown"], 2)
+
     def repository_cache(self) -> Path | None:
         folder = self.output("info", "repository_cache")
         return Path(folder) if Path(folder).is_absolute() else None
@@ -87,7 +92,7 @@ class Bazel:
     def build(self, targets: Sequence[str], *options: str) -> tuple[int, events.Events]:
         """Builds files for this program to read, so they can't be left in a remote cache."""
         flags = [*_QUIET, "--show_result=0", *self.flags, "--remote_download_outputs=toplevel"]
-        return Bazel(flags).observe("build", targets, *options)
+        return dataclasses.replace(self, flags=flags).observe("build", targets, *options)
 
     def observe(
         self, command: str, targets: Sequence[str], *options: str

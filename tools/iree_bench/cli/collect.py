@@ -1,13 +1,12 @@
 """Tests targets, and gathers the results of exactly that invocation."""
 
 import datetime
-import subprocess
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench.cli import events, progress
-from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, working_directory
+from iree_bench.cli import events, git, progress
+from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label
 from iree_bench.compile.report import this_second
 from iree_bench.errors import UserError
 from iree_bench.results.schema import Result, parse_results
@@ -52,15 +51,6 @@ def _canonical(label: str) -> str:
     return label.lstrip("@")
 
 
-def _git(*arguments: str) -> str | None:
-    try:
-        return subprocess.check_output(
-            ["git", *arguments], cwd=working_directory(), text=True, stderr=subprocess.DEVNULL
-        ).strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None
-
-
 def _label_earlier_compile(result: Result, started: datetime.datetime) -> None:
     """A test can tell that its module came from a cache, but not that an earlier build left it."""
     if result.compiled_at and (compile_time := result.metrics.get("compile_time")):
@@ -70,8 +60,7 @@ def _label_earlier_compile(result: Result, started: datetime.datetime) -> None:
 def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
     """Bazel's exit code, and a result for each benchmark, whether or not it ran."""
     # Stamped here and not by the test, so that no cached result can carry a stale commit.
-    commit = _git("rev-parse", "--verify", "HEAD")
-    dirty = bool(commit and _git("status", "--porcelain", "--untracked-files=no"))
+    head = git.head(bazel.folder)
     started = this_second()
     with progress.shown(Path(bazel.output("info", "output_path"))):
         exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
@@ -97,6 +86,7 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
             "Name iree_benchmark or iree_benchmark_suite targets, and see Bazel's output above.",
         )
     for result in results:
-        result.commit, result.dirty = commit, dirty
+        if head:
+            result.commit, result.committed_at, result.dirty = head
         _label_earlier_compile(result, started)
     return exit_code, sorted(results, key=lambda result: (result.id, result.target))

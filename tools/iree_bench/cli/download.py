@@ -2,8 +2,6 @@
 
 import contextlib
 import fcntl
-import hashlib
-import os
 import re
 import shutil
 import time
@@ -17,6 +15,7 @@ from rich import progress
 from rich.console import Console
 
 from iree_bench import files
+from iree_bench.cli.paths import kept_folder
 from iree_bench.errors import UserError, shorten
 from iree_bench.sources import archives
 
@@ -47,9 +46,7 @@ def file_name(url: str) -> str:
 
 
 def _folder(url: str) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    home = Path(os.environ.get("IREE_BENCH_HOME") or cache / "rules_iree_bench")
-    return home / "downloads" / hashlib.sha256(url.encode()).hexdigest()[:16]
+    return kept_folder("downloads", url)
 
 
 def _size(path: Path) -> int:

@@ -1,16 +1,29 @@
-"""Runs and explains IREE benchmarks, and declares models. What follows a `--` goes to Bazel."""
+"""Runs, compares and explains IREE benchmarks. What follows a `--` goes to Bazel."""
 
 import argparse
+import os
+import signal
 import sys
 
 from absl import app
 from absl.flags import argparse_flags
 
 from iree_bench import errors
-from iree_bench.cli import add, doctor, explain, pin, run
-from iree_bench.cli.bazel import Bazel
+from iree_bench.cli import ab, add, comment, compare, doctor, explain, history, pin, report, run
+from iree_bench.cli.bazel import Bazel, working_directory
 
-_COMMANDS = {"run": run, "explain": explain, "add": add, "pin": pin, "doctor": doctor}
+_COMMANDS = {
+    "run": run,
+    "compare": compare,
+    "ab": ab,
+    "history": history,
+    "report": report,
+    "comment": comment,
+    "explain": explain,
+    "add": add,
+    "pin": pin,
+    "doctor": doctor,
+}
 _BAD_INPUT = 2
 
 
@@ -26,8 +39,14 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 def main(arguments: argparse.Namespace) -> None:
     with errors.reported_for(f"bench {arguments.command}", _BAD_INPUT):
-        sys.exit(_COMMANDS[arguments.command].main(arguments, Bazel(arguments.bazel_flags)))
+        try:
+            status = _COMMANDS[arguments.command].main(arguments, Bazel(arguments.bazel_flags))
+            sys.stdout.flush()
+        except BrokenPipeError:  # As under `| head`.
+            os._exit(128 + signal.SIGPIPE)
+        sys.exit(status)
 
 
 if __name__ == "__main__":
+    os.chdir(working_directory())
     app.run(main, flags_parser=_parse)

@@ -1,17 +1,16 @@
 """bench run"""
 
 import argparse
-import os
 import sys
 from pathlib import Path
 
 from rich.console import Console
 
 from iree_bench.cli import table
-from iree_bench.cli.bazel import Bazel, working_directory
+from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.collect import collect
-from iree_bench.errors import UserError
-from iree_bench.results import schema
+from iree_bench.cli.paths import check_writable, emit
+from iree_bench.results.schema import format_results
 
 HELP = "Test benchmarks, and print a table of their results."
 
@@ -23,21 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--output", metavar="FILE", type=Path, help="Also write them as JSON.")
 
 
-def _check_writable(path: Path) -> None:
-    """Before the benchmarks run, so that their results aren't lost."""
-    existing = next(folder for folder in path.parents if folder.exists())
-    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
-        raise UserError(f"{path} can't be written.", "Give --output a file in a writable folder.")
-
-
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
-    output = arguments.output and working_directory() / arguments.output
-    if output:
-        _check_writable(output)
+    if arguments.output:
+        check_writable(arguments.output)
     exit_code, results = collect(bazel, arguments.targets)
-    if output:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        schema.write_results(output, results)
+    if arguments.output:
+        emit(format_results(results), arguments.output)
     print(file=sys.stderr)
     table.show(results, Console(highlight=False))
 

@@ -1,7 +1,6 @@
 """Shows results in a terminal."""
 
 import collections
-import statistics
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -32,20 +31,12 @@ _STYLES = {
 }
 
 
-def _outcome(result: Result) -> str:
-    if result.known_failure:
-        return "known failure"
-    if result.status != "ok":
-        return result.status
-    return result.check.verdict if result.check else "compiled"
-
-
 def _cell(metric: Metric | None) -> str:
     if metric is None:
         return "-"
     text = format_value(metric.median, metric.unit)
     if len(metric.samples) > 1 and metric.median:
-        lower, _, upper = statistics.quantiles(metric.samples, method="inclusive")
+        lower, upper = metric.quartiles
         text += f" ±{(upper - lower) / 2 / metric.median:.0%}"
     return text
 
@@ -62,7 +53,7 @@ def _table(results: Sequence[Result]) -> Table:
         # As Text, since rich would read brackets in a plain string as markup.
         table.add_row(
             *(Text(getattr(result, field) or "") for field in names.values()),
-            Text(_outcome(result), _STYLES.get(_outcome(result), "yellow")),
+            Text(result.outcome, _STYLES.get(result.outcome, "yellow")),
             *(Text(_cell(result.metrics.get(name))) for name in metrics.values()),
         )
     return table
@@ -78,7 +69,7 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         check_note = result.check.note if result.check else None
         main_note = result.known_failure or result.reason or check_note
         for note in filter(None, [main_note, result.note]):
-            targets_by_note[_outcome(result), note].append(target)
+            targets_by_note[result.outcome, note].append(target)
     for id_, targets in targets_by_id.items():
         if len(targets) > 1:
             note = f"They share the id {id_}. Set variant or run_config to tell them apart."
@@ -94,7 +85,7 @@ def show(results: Sequence[Result], console: Console) -> None:
     needed = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.width = max(console.width, needed)
     console.print(table)
-    counts = collections.Counter(_outcome(result) for result in results)
+    counts = collections.Counter(result.outcome for result in results)
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
     for paragraph in [*_notes(results), summary]:
         console.print(Text(f"\n{paragraph}"), soft_wrap=True)

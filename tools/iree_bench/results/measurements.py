@@ -18,6 +18,13 @@ class Metric(msgspec.Struct, omit_defaults=True):
     def median(self) -> float:
         return statistics.median(self.samples)
 
+    @property
+    def quartiles(self) -> tuple[float, float]:
+        if len(self.samples) == 1:
+            return self.median, self.median
+        lower, _, upper = statistics.quantiles(self.samples, method="inclusive")
+        return lower, upper
+
 
 class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
     """Each error may reach atol + rtol * |expected|."""

@@ -21,6 +21,11 @@ class Machine(msgspec.Struct):
     os: str
     load: float  # The one-minute average as the benchmark began.
 
+    @property
+    def name(self) -> str:
+        """Times can be compared between machines of one name."""
+        return f"{self.cpu}, {self.cores} cores"
+
 
 class Result(msgspec.Struct, omit_defaults=True):
     id: str
@@ -46,12 +51,23 @@ class Result(msgspec.Struct, omit_defaults=True):
     compiled_at: datetime.datetime | None = None
     machine: Machine | None = None
     emulated_cpu: str | None = None
+    pairing: str | None = None  # Shared by two results whose latency samples were taken in turns.
     commit: str | None = None
+    committed_at: datetime.datetime | None = None
     dirty: bool = False  # Whether tracked files differed from the commit.
 
     @property
     def is_unexpected_failure(self) -> bool:
         return self.status == "failed" and not self.known_failure
+
+    @property
+    def outcome(self) -> str:
+        """The status and the check, in a word or two."""
+        if self.known_failure:
+            return "known failure"
+        if self.status != "ok":
+            return self.status
+        return self.check.verdict if self.check else "compiled"
 
 
 class _Header(msgspec.Struct):
@@ -62,21 +78,30 @@ class _ResultFile(_Header):
     results: list[Result]
 
 
+def format_results(results: list[Result]) -> str:
+    return files.format_json(_ResultFile(FORMAT_VERSION, results)).decode()
+
+
 def write_results(path: Path, results: list[Result]) -> None:
     files.write_json(path, _ResultFile(FORMAT_VERSION, results))
 
 
-def parse_results(data: bytes, name: str) -> list[Result]:
+def parse_results(data: bytes | str, name: str) -> list[Result]:
     """The results in a file's contents. Errors call the file `name`."""
     try:
         version = msgspec.json.decode(data, type=_Header).format_version
         if version != FORMAT_VERSION:
             raise UserError(
                 f"{name} has format version {version}, and this tool reads {FORMAT_VERSION}.",
-                "Update rules_iree_bench.",
+                "Update rules_iree_bench, or run the benchmarks again.",
             )
         return msgspec.json.decode(data, type=_ResultFile).results
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise UserError(
             f"{name} isn't a result file: {shorten(error)}.", "Run the benchmarks again."
+        ) from error
+    except RecursionError as error:
+        raise UserError(
+            f"{name} isn't a result file: it is nested about 1,000 deep or more.",
+            "Run the benchmarks again.",
         ) from error

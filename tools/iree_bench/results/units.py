@@ -17,3 +17,10 @@ def format_value(value: float, unit: Unit) -> str:
     scaled = value / base**power
     decimals = 0 if power == 0 or scaled >= 100 else 1 if scaled >= 10 else 2
     return f"{scaled:.{decimals}f} {names[power]}"
+
+
+def format_change(fraction: float) -> str:
+    """A change too small for one decimal still shows that it is one."""
+    if not fraction:
+        return "0%"
+    return f"{fraction:+.1%}" if abs(fraction) >= 0.0005 else f"{'-+'[fraction > 0]}<0.1%"

@@ -11,6 +11,7 @@ from iree_bench.errors import UserError, listing
 from iree_bench.importers.metadata import Metadata
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
+from iree_bench.run import mismatch
 from iree_bench.run.machine import this_machine
 from iree_bench.run.outcome import Outcome
 from iree_bench.run.plan import Plan
@@ -85,6 +86,8 @@ def run_benchmark(given: Files) -> Result:
             "skipped", f"It needs {plan.threads} cores, and this machine has {machine.cores}."
         )
     outcome = Outcome(error=report.failure) if report.failure else _outcome(plan, given, metadata)
+    if outcome.error and plan.runtime_version and not report.failure:
+        outcome.error = mismatch.explained(outcome.error, report.compiler, plan.runtime_version)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
     failure = outcome.failure or _budget_overruns(plan.budgets, metrics)
     result = msgspec.structs.replace(
@@ -93,7 +96,12 @@ def run_benchmark(given: Files) -> Result:
         metrics=metrics,
         dispatch_instructions=outcome.dispatch_instructions,
         note=outcome.note,
-        digests={"source": metadata.source_sha256, "module": files.sha256(given.vmfb)},
+        digests={
+            "source": metadata.source_sha256,
+            "module": files.sha256(given.vmfb),
+            # A local build keeps its version as it changes.
+            **({"runtime": files.sha256(given.benchmark_module)} if given.benchmark_module else {}),
+        },
         versions={
             "importer": metadata.importer,
             "compiler": report.compiler,

@@ -4,6 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+# Processes for one benchmark. A comparison needs nine.
+LATENCY_SAMPLES = 10
+
 _TIMING_PREFIX = "--benchmark_"
 _TIMING_DEFAULTS = ["--benchmark_min_warmup_time=0.05", "--benchmark_min_time=0.2s"]
 

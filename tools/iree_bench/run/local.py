@@ -7,12 +7,9 @@ from pathlib import Path
 from iree_bench.check import judge
 from iree_bench.results.measurements import Metric
 from iree_bench.run import cases
-from iree_bench.run.commands import Invocation
+from iree_bench.run.commands import LATENCY_SAMPLES, Invocation
 from iree_bench.run.outcome import Outcome
 from iree_bench.run.runtime import Runtime, memory_metrics
-
-# Rank tests need about nine samples a side.
-LATENCY_SAMPLES = 10
 
 
 def measure(

@@ -78,13 +78,13 @@ def _is_macos_litter(path: PurePosixPath) -> bool:
     return "__MACOSX" in path.parts or path.name.startswith("._")
 
 
-def _unpack(members: _Members, name: str, folder: Path) -> list[Path]:
+def _unpack(members: _Members, name: str, folder: Path, max_bytes: int) -> list[Path]:
     too_large = UserError(
-        f"{name} unpacks to more than {MAX_BYTES >> 30} GiB or {MAX_MEMBERS} files.",
-        "Unpack it yourself, and give the model's file as src.",
+        f"{name} unpacks to more than {max_bytes >> 30} GiB or {MAX_MEMBERS} files.",
+        "Unpack it yourself, and give only the file that is needed.",
     )
     files = set()
-    room = MAX_BYTES
+    room = max_bytes
     for count, (text, claimed_size, contents) in enumerate(members, start=1):
         member = member_path(text)
         if member.is_absolute() or ".." in member.parts:
@@ -107,10 +107,12 @@ def _unpack(members: _Members, name: str, folder: Path) -> list[Path]:
     return sorted(files)
 
 
-def unpack(path: Path, kind: Kind, name: str, folder: Path) -> list[Path]:
+def unpack(
+    path: Path, kind: Kind, name: str, folder: Path, max_bytes: int = MAX_BYTES
+) -> list[Path]:
     """Writes an archive's plain files, and no links, under `folder`. Errors call it `name`."""
     try:
-        return _unpack(_READERS[kind](path), name, folder)
+        return _unpack(_READERS[kind](path), name, folder, max_bytes)
     except _DAMAGE as error:
         raise UserError(
             f"{name} can't be unpacked: {shorten(error)}.",

@@ -1,0 +1,1 @@
+"""Measures how often the verdicts are wrong."""

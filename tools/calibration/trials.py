@@ -1,0 +1,109 @@
+"""Comparisons whose true answer is known, through the code that `bench` itself uses."""
+
+import copy
+import dataclasses
+import shutil
+import statistics
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from iree_bench.ab import interleaving, sampling
+from iree_bench.ab.interleaving import Side
+from iree_bench.ab.timer import Timer
+from iree_bench.cli import sides
+from iree_bench.cli.bazel import Bazel
+from iree_bench.compare import judging
+from iree_bench.compare.thresholds import Thresholds
+from iree_bench.compare.verdicts import Verdict
+from iree_bench.errors import UserError
+from iree_bench.results.measurements import Metric
+from iree_bench.results.schema import Result
+from iree_bench.run.commands import LATENCY_SAMPLES
+
+_ID = "trial"
+_RETIRED_THRESHOLD = 0.05
+
+
+@dataclasses.dataclass(frozen=True)
+class Build:
+    checked: Result
+    timer: Timer
+
+    @classmethod
+    def of(cls, target: str, scratch: Path) -> "Build":
+        side = sides.prepare(sides.Choice("", None, [], []), [target], Bazel(), scratch)
+        (result,) = side.results.values()
+        if result.status != "ok":
+            raise UserError(f"{target} didn't pass: {result.reason}", "Mend that first.")
+        return cls(result, side.timers[result.id])
+
+    def counted_as(self, other: "Build") -> "Build":
+        """Divides its time by the other's number of repeats."""
+        repeats = other.timer.invocation.dispatch_repeats
+        invocation = dataclasses.replace(self.timer.invocation, dispatch_repeats=repeats)
+        return Build(self.checked, Timer(self.timer.runtime, invocation))
+
+    def copied_to(self, folder: Path) -> Side:
+        """New files each time, since where they lie in memory could matter."""
+        folder.mkdir()
+        runtime, invocation = self.timer.runtime, self.timer.invocation
+        tool = Path(shutil.copy(runtime.benchmark_module, folder))
+        vmfb = Path(shutil.copy(invocation.vmfb, folder))
+        timer = Timer(
+            dataclasses.replace(runtime, benchmark_module=tool),
+            dataclasses.replace(invocation, vmfb=vmfb),
+        )
+        result = copy.deepcopy(self.checked)
+        result.id = _ID
+        return Side({_ID: result}, {_ID: timer})
+
+
+@dataclasses.dataclass(frozen=True)
+class Trial:
+    verdict: Verdict
+    change: float
+    base: Sequence[float]
+    new: Sequence[float]
+
+    @classmethod
+    def judged(cls, base: Side, new: Side) -> "Trial":
+        comparison = judging.compare(base.results, new.results, Thresholds(), shortcut=False)
+        latency = comparison.benchmarks[0].metrics["latency"]
+        samples = [side.results[_ID].metrics["latency"].samples for side in (base, new)]
+        return cls(latency.verdict, latency.change or 0, *samples)
+
+    def retired_verdict(self, count: int | None = None) -> Verdict:
+        """Of IREE's retired suite, on the first `count` samples."""
+        change = statistics.mean(self.new[:count]) / statistics.mean(self.base[:count]) - 1
+        if abs(change) <= _RETIRED_THRESHOLD:
+            return "unchanged"
+        return "regressed" if change > 0 else "improved"
+
+
+def interleaved(first: Build, second: Build, budget: float) -> Iterator[Trial]:
+    """As `bench ab` does it."""
+    while True:
+        with tempfile.TemporaryDirectory() as scratch:
+            base, new = first.copied_to(Path(scratch, "b")), second.copied_to(Path(scratch, "n"))
+            duels = interleaving.duels(base, new, Thresholds(), shortcut=False)
+            sampling.run(duels, budget)
+            interleaving.record(base, new, duels)
+        yield Trial.judged(base, new)
+
+
+def _run_alone(build: Build) -> Side:
+    with tempfile.TemporaryDirectory() as scratch:
+        side = build.copied_to(Path(scratch, "b"))
+        samples: list[float] = [side.timers[_ID].sample() for _ in range(LATENCY_SAMPLES)]
+    side.results[_ID].metrics["latency"] = Metric("ns", samples)
+    return side
+
+
+def separate(build: Build) -> Iterator[Trial]:
+    """As `bench run` and `bench compare` do it: each run against the one before."""
+    base = _run_alone(build)
+    while True:
+        new = _run_alone(build)
+        yield Trial.judged(base, new)
+        base = new

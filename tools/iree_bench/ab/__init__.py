@@ -1,0 +1,1 @@
+"""Times two builds of a benchmark in turns."""

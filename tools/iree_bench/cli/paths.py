@@ -1,0 +1,46 @@
+"""Where the commands write."""
+
+import hashlib
+import os
+import sys
+from pathlib import Path
+
+from iree_bench import files
+from iree_bench.errors import UserError
+
+_REMEDY = "Give --output a file in a writable folder."
+
+
+def kept_folder(purpose: str, key: str) -> Path:
+    """A folder under $IREE_BENCH_HOME that a later run finds again. It may not exist yet."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    home = Path(os.environ.get("IREE_BENCH_HOME") or cache / "rules_iree_bench")
+    return home / purpose / hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
+
+
+def check_writable(path: Path) -> None:
+    """For before long work, so that it isn't lost."""
+    existing = next((folder for folder in path.absolute().parents if folder.exists()), path)
+    # A device, such as /dev/null, would be replaced like any file.
+    if (
+        (path.exists() and not path.is_file())
+        or not existing.is_dir()
+        or not os.access(existing, os.W_OK)
+    ):
+        raise UserError(f"{path} can't be written.", _REMEDY)
+
+
+def emit(text: str, path: Path | None) -> None:
+    """To the file, whole or not at all, or else to stdout."""
+    data = text.encode(errors="replace")  # An argument may be in no encoding.
+    if path is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        return
+    check_writable(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with files.replacing(path) as partial:
+            partial.write_bytes(data)
+    except OSError as error:
+        raise UserError(f"{path} can't be written: {error.strerror}.", _REMEDY) from error

@@ -1,0 +1,42 @@
+"""bench report"""
+
+import argparse
+from pathlib import Path
+
+from iree_bench.cli.bazel import Bazel
+from iree_bench.cli.compare import add_threshold_argument, warn_of_unused
+from iree_bench.cli.paths import check_writable, emit
+from iree_bench.compare import judging
+from iree_bench.compare.thresholds import Thresholds
+from iree_bench.history import store
+from iree_bench.history.series import all_series
+from iree_bench.report import page
+from iree_bench.results.merging import read_run
+
+HELP = "Write results as one self-contained HTML page."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, help="The result files of one commit.")
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+    parser.add_argument(
+        "--base", type=Path, action="append", metavar="FILE", help="Results to compare them with."
+    )
+    parser.add_argument("--history", type=Path, metavar="STORE", help="For trends.")
+    add_threshold_argument(parser)
+
+
+def main(arguments: argparse.Namespace, _bazel: Bazel) -> int:
+    thresholds = Thresholds(arguments.threshold)
+    check_writable(arguments.output)
+    results = read_run(arguments.files)
+    base = read_run(arguments.base) if arguments.base else {}
+    comparison = judging.compare(base, results, thresholds) if base else None
+    if comparison:
+        warn_of_unused(thresholds, comparison)
+    trends = {}
+    if arguments.history:
+        with store.reading(arguments.history) as history:
+            trends = {id_: all_series(history, id_, thresholds) for id_ in results}
+    emit(page.render(results, base, comparison, trends), arguments.output)
+    return 0

@@ -1,0 +1,90 @@
+"""Checks another revision out, away from the user's work tree, which is only read."""
+
+import contextlib
+import dataclasses
+import fcntl
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from iree_bench.cli import git
+from iree_bench.cli.bazel import Bazel, workspace_root
+from iree_bench.cli.paths import kept_folder
+from iree_bench.errors import UserError, shorten
+
+_SUBMODULE_MODE = "160000 "
+
+
+def resolve(revision: str) -> str:
+    try:
+        name = f"{revision}^{{commit}}"
+        return git.output(workspace_root(), "rev-parse", "--verify", "--end-of-options", name)
+    except UserError as error:
+        raise UserError(
+            f"{shorten(revision)!r} is no commit here: {error.cause}",
+            "Name one that this repository has. A shallow clone may have to fetch it.",
+        ) from error
+
+
+def _link_surroundings(repository: Path, tree: Path) -> Path:
+    """Returns the checkout's place among links, so that a path such as ../rules still works."""
+    copy = tree
+    for folder, next_name in zip(reversed(repository.parents), repository.parts[1:], strict=True):
+        copy.mkdir(exist_ok=True)
+        with contextlib.suppress(PermissionError):
+            for neighbour in folder.iterdir():
+                if neighbour.name != next_name and not (copy / neighbour.name).is_symlink():
+                    (copy / neighbour.name).symlink_to(neighbour)
+        copy /= next_name
+    return copy
+
+
+def _check_out(repository: Path, commit: str, copy: Path) -> None:
+    remedy = f"Check that {repository} has that commit, or delete {copy}."
+    copy.mkdir(parents=True, exist_ok=True)
+    git.output(copy, "init", "--quiet", remedy=remedy)
+    fetch = ["fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"]
+    git.output(copy, *fetch, repository.as_uri(), commit, remedy=remedy)
+    # Where Git LFS has the files already.
+    shared = repository / git.output(repository, "rev-parse", "--git-common-dir") / "lfs"
+    checkout = ["checkout", "--quiet", "--force", "--detach", "--no-recurse-submodules", commit]
+    git.output(copy, "-c", f"lfs.storage={shared}", *checkout, remedy=remedy)
+    git.output(copy, "clean", "-ffdxq", remedy=remedy)
+    for entry in git.output(copy, "ls-files", "--stage", "-z").split("\0"):
+        if entry.startswith(_SUBMODULE_MODE):
+            path = entry.partition("\t")[2]
+            if (repository / path / ".git").exists():
+                _check_out(repository / path, entry.split()[1], copy / path)
+
+
+def _link_settings(workspace: Path, copy: Path) -> None:
+    """Untracked files such as user.bazelrc, which name the user's cache."""
+    for name in git.output(workspace, "ls-files", "--others", "-z", ":(glob)*bazel*rc").split("\0"):
+        if name and not (copy / name).exists():
+            (copy / name).symlink_to(workspace / name)
+
+
+@contextlib.contextmanager
+def checked_out(commit: str, bazel: Bazel) -> Iterator[Bazel]:
+    """A Bazel that stands where the user does, in that commit. Its output base is kept."""
+    workspace = workspace_root().resolve()
+    repository = Path(git.output(workspace, "rev-parse", "--show-toplevel"))
+    kept = kept_folder("revisions", str(workspace))
+    kept.mkdir(parents=True, exist_ok=True)
+    with (kept / "lock").open("w") as lock:
+        print(f"Checking out {commit[:12]} in {kept}", file=sys.stderr)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        copy = _link_surroundings(repository, kept / "tree")
+        _check_out(repository, commit, copy)
+        folder = copy / bazel.folder.resolve().relative_to(repository)
+        if not folder.is_dir():
+            raise UserError(
+                f"{commit[:12]} has no {folder.relative_to(copy)}.", "Start from a folder it has."
+            )
+        _link_settings(workspace, copy / workspace.relative_to(repository))
+        options = [f"--output_base={kept / 'output'}"]
+        other = dataclasses.replace(bazel, folder=folder, startup_options=options)
+        try:
+            yield other
+        finally:
+            other.shut_down()

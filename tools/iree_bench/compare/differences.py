@@ -1,0 +1,68 @@
+"""What, besides its numbers, sets one result apart from another."""
+
+import shlex
+
+from iree_bench.results.merging import machine_name
+from iree_bench.results.schema import Result
+
+ORIGIN_LABELS = ("source", "weights")
+
+
+def _both_known_and_different(base: str | None, new: str | None) -> bool:
+    return bool(base and new and base != new)
+
+
+def other_weights(base: Result, new: Result) -> str | None:
+    """Why no metric can be compared, if none can."""
+    for label in ORIGIN_LABELS:
+        if _both_known_and_different(base.labels.get(label), new.labels.get(label)):
+            return f"Other weights: {base.labels[label]} against {new.labels[label]}."
+    if _both_known_and_different(base.digests.get("source"), new.digests.get("source")):
+        return "Other weights: the model's file changed."
+    return None
+
+
+def other_machine(base: Result, new: Result) -> str | None:
+    """Why no time can be compared, if none can."""
+    before, after = machine_name(base), machine_name(new)
+    if before == after:
+        return None
+    return f"Another machine: {before or 'unknown'} against {after or 'unknown'}."
+
+
+def _flag_change(base: list[str], new: list[str]) -> str:
+    before, after = set(base), set(new)
+    changes = {
+        "added": [flag for flag in new if flag not in before],
+        "removed": [flag for flag in base if flag not in after],
+    }
+    listed = [f"{verb} {shlex.join(flags)}" for verb, flags in changes.items() if flags]
+    return ", ".join(listed) or "reordered"
+
+
+def _settings(result: Result) -> dict[str, object]:
+    return {
+        **result.versions,
+        "driver": result.driver,
+        "threads": result.threads,
+        "emulated CPU": result.emulated_cpu,
+        "check": result.check and result.check.verdict,
+    }
+
+
+def differences(base: Result, new: Result) -> list[str]:
+    before, after = _settings(base), _settings(new)
+    found = [
+        f"{name}: {before.get(name) or 'none'} -> {after.get(name) or 'none'}"
+        for name in before | after
+        if before.get(name) != after.get(name)
+    ]
+    if before.get("runtime") == after.get("runtime") and _both_known_and_different(
+        base.digests.get("runtime"), new.digests.get("runtime")
+    ):
+        found.append("runtime: rebuilt")
+    for stage in ("import", "compile", "run"):
+        flags = base.flags.get(stage, []), new.flags.get(stage, [])
+        if flags[0] != flags[1]:
+            found.append(f"{stage} flags: {_flag_change(*flags)}")
+    return found

@@ -1,0 +1,97 @@
+"""The two results of one benchmark, and the verdicts that need no statistics."""
+
+from fractions import Fraction
+
+from iree_bench.compare import differences, dispatches
+from iree_bench.compare.intervals import Samples
+from iree_bench.compare.latency import MIN_SAMPLES
+from iree_bench.compare.verdicts import MetricVerdict, Verdict
+from iree_bench.results.measurements import Metric
+from iree_bench.results.merging import is_same_build
+from iree_bench.results.schema import Result
+
+Finding = tuple[Verdict, str | None]
+
+
+def exceeds(base: float, new: float, threshold: Fraction) -> bool:
+    """In exact arithmetic, so that a change of just the threshold never counts."""
+    return base != new and abs(Fraction(new) - Fraction(base)) > Fraction(base) * threshold
+
+
+def lone(metric: Metric, verdict: Verdict) -> MetricVerdict:
+    """For a metric that only one side has."""
+    if verdict == "new":
+        return MetricVerdict(verdict, metric.unit, new=metric.median)
+    return MetricVerdict(verdict, metric.unit, base=metric.median)
+
+
+class Pair:
+    """Both results are ok. Without `shortcut`, identical builds are judged like any others."""
+
+    def __init__(self, base: Result, new: Result, shortcut: bool = True) -> None:
+        self.base, self.new = base, new
+        self.identical = shortcut and is_same_build(base, new)
+        self._other_weights = differences.other_weights(base, new)
+        self._other_machine = differences.other_machine(base, new)
+
+    def _obstacle(self, name: str) -> str | None:
+        base, new = self.base.metrics[name], self.new.metrics[name]
+        if base.unit != new.unit:
+            return f"Other units: {base.unit} against {new.unit}."
+        return self._other_weights or (self._other_machine if base.unit == "ns" else None)
+
+    @property
+    def has_comparable_latency(self) -> bool:
+        in_both = "latency" in self.base.metrics and "latency" in self.new.metrics
+        return in_both and not self._obstacle("latency")
+
+    def latency_samples(self) -> Samples | None:
+        """None unless they are fit for a test."""
+        if not self.has_comparable_latency:
+            return None
+        base, new = self.base.metrics["latency"].samples, self.new.metrics["latency"].samples
+        if min(len(base), len(new)) < MIN_SAMPLES:
+            return None
+        share_pairing = bool(self.base.pairing) and self.base.pairing == self.new.pairing
+        return Samples(base, new, paired=share_pairing and len(base) == len(new))
+
+    def _time_without_test(self, name: str, is_large: bool) -> Finding:
+        base, new = self.base.metrics[name], self.new.metrics[name]
+        if name == "latency":
+            if self.identical:
+                return "unchanged", None
+            counts = f"{len(base.samples)} against {len(new.samples)}"
+            return "inconclusive", f"Too few samples: {counts}, and a test needs {MIN_SAMPLES}."
+        same_compiler = self.base.versions.get("compiler") == self.new.versions.get("compiler")
+        if not is_large or (self.identical and same_compiler):
+            return "unchanged", None
+        cached = ", and one is from an earlier build" if base.cached or new.cached else ""
+        return "inconclusive", f"Too few samples: a compile is timed once{cached}."
+
+    def _finding(self, name: str, base: float, new: float, threshold: Fraction) -> Finding:
+        if obstacle := self._obstacle(name):
+            return "inconclusive", obstacle
+        is_large = exceeds(base, new, threshold)
+        if self.new.metrics[name].unit == "ns":
+            return self._time_without_test(name, is_large)
+        if not is_large:
+            return "unchanged", None
+        if self.identical:
+            return "inconclusive", "The module is the same, so its inputs or the tools changed."
+        return "regressed" if new > base else "improved", None
+
+    def judge(self, name: str, threshold: Fraction) -> MetricVerdict:
+        """A latency that is fit for a test is the caller's to judge again."""
+        if name not in self.base.metrics:
+            return lone(self.new.metrics[name], "new")
+        if name not in self.new.metrics:
+            return lone(self.base.metrics[name], "missing")
+        base, new = self.base.metrics[name].median, self.new.metrics[name].median
+        verdict, reason = self._finding(name, base, new, threshold)
+        change = new / base - 1 if base else None if new else 0.0
+        found = MetricVerdict(verdict, self.new.metrics[name].unit, base, new, change)
+        found.threshold, found.reason = float(threshold), reason
+        if name == "kernel_instructions" and base != new:
+            counts = self.base.dispatch_instructions, self.new.dispatch_instructions
+            found.dispatches = dispatches.moved(*counts)
+        return found

@@ -1,0 +1,65 @@
+"""The least change that counts, by metric and benchmark."""
+
+import dataclasses
+import fnmatch
+import re
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+
+from iree_bench.errors import UserError, listing, shorten
+
+_DEFAULT_PERCENT = {
+    "latency": "3",
+    "kernel_instructions": "0.5",
+    "init_instructions": "0.5",
+    "modelled_critical_path": "0.5",
+    "peak_memory": "1",
+    "module_size": "1",
+    "code_size": "1",
+    "constant_size": "1",
+    "dispatch_count": "0",
+    "compile_time": "100",
+}
+_DEFAULTS = {metric: Fraction(percent) / 100 for metric, percent in _DEFAULT_PERCENT.items()}
+_SYNTAX = re.compile(r"(?:(.+):)? *(\w+) *= *([0-9]{1,9}(?:\.[0-9]{1,9})?) *%")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Rule:
+    pattern: str
+    metric: str
+    fraction: Fraction
+
+
+def _parse(text: str) -> _Rule:
+    match = _SYNTAX.fullmatch(text.strip())
+    if not match:
+        raise UserError(
+            f"{shorten(text)!r} isn't a threshold.",
+            "Write METRIC=N% or PATTERN:METRIC=N%, as in 'kws/*:latency=2.5%'.",
+        )
+    if match[2] not in _DEFAULTS:
+        raise UserError(f"{shorten(match[2])} is no metric.", f"Use one of {listing(_DEFAULTS)}.")
+    return _Rule(match[1] or "*", match[2], Fraction(match[3]) / 100)
+
+
+def matches(benchmark: str, pattern: str) -> bool:
+    """An id with brackets in it matches itself, too."""
+    return benchmark == pattern or fnmatch.fnmatchcase(benchmark, pattern)
+
+
+class Thresholds:
+    """The last rule that matches wins."""
+
+    def __init__(self, rules: Iterable[str] = ()) -> None:
+        self._rules = [_parse(text) for text in rules][::-1]
+
+    def of(self, benchmark: str, metric: str) -> Fraction:
+        for rule in self._rules:
+            if rule.metric == metric and matches(benchmark, rule.pattern):
+                return rule.fraction
+        return _DEFAULTS.get(metric) or Fraction(0)
+
+    def unused_patterns(self, benchmarks: Sequence[str]) -> list[str]:
+        patterns = dict.fromkeys(rule.pattern for rule in self._rules)
+        return [each for each in patterns if not any(matches(id_, each) for id_ in benchmarks)]

@@ -1,0 +1,70 @@
+"""What the text, the Markdown and the HTML say alike."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from iree_bench.compare.verdicts import BenchmarkVerdict, MetricVerdict, Moved
+from iree_bench.results.units import format_change, format_value
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+class Cells(NamedTuple):
+    base: str
+    new: str
+    change: str
+    interval: str
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def cells(metric: MetricVerdict) -> Cells:
+    return Cells(
+        "-" if metric.base is None else format_value(metric.base, metric.unit),
+        "-" if metric.new is None else format_value(metric.new, metric.unit),
+        "" if metric.change is None else format_change(metric.change),
+        " to ".join(map(format_change, metric.interval or ())),
+    )
+
+
+def movement(dispatch: Moved) -> str:
+    state = " (new)" if not dispatch.base else " (gone)" if not dispatch.new else ""
+    return f"{dispatch.new - dispatch.base:+,}{state}"
+
+
+def _is_one_sided(benchmark: BenchmarkVerdict) -> bool:
+    return all(None in (metric.base, metric.new) for metric in benchmark.metrics.values())
+
+
+def notable_metrics(benchmark: BenchmarkVerdict) -> dict[str, MetricVerdict]:
+    """Without equal counts, times that weren't tested, and what its own verdict already says."""
+    if _is_one_sided(benchmark):
+        return {}
+    return {
+        name: metric
+        for name, metric in benchmark.metrics.items()
+        if metric.verdict != "unchanged"
+        or metric.interval
+        or (metric.unit != "ns" and metric.base != metric.new)
+    }
+
+
+def shared_differences(benchmarks: Sequence[BenchmarkVerdict]) -> list[str]:
+    """Those that hold throughout, which need saying only once."""
+    compared = [each.differences for each in benchmarks if not _is_one_sided(each)] or [[]]
+    shared = set(compared[0]).intersection(*compared)
+    return [line for line in compared[0] if line in shared]
+
+
+def reasons(benchmark: BenchmarkVerdict) -> list[str]:
+    """Its own and its metrics', each once."""
+    found = [benchmark.reason, *(metric.reason for metric in benchmark.metrics.values())]
+    return [*dict.fromkeys(filter(None, found))]
+
+
+def interval_note(confidence: float) -> str:
+    return f"The intervals hold all at once with {confidence:.0%} confidence."

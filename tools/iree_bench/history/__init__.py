@@ -1,0 +1,1 @@
+"""Keeps results by commit and machine."""

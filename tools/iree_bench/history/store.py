@@ -1,0 +1,181 @@
+"""The SQLite store. docs/history.md has its tables."""
+
+import contextlib
+import hashlib
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from iree_bench.compare.differences import ORIGIN_LABELS
+from iree_bench.errors import UserError, listing, shorten
+from iree_bench.results.measurements import Unit
+from iree_bench.results.merging import what_ran
+from iree_bench.results.schema import Result
+
+ANY_MACHINE = "any"  # Of what is counted and not timed.
+
+_APPLICATION_ID = int.from_bytes(b"IREE")
+_VERSION = 1
+_WAIT_SECONDS = 300
+_SCHEMA = [
+    """CREATE TABLE commits (
+        number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, time REAL NOT NULL)""",
+    """CREATE TABLE results (
+        number INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE,
+        commit_number INTEGER NOT NULL REFERENCES commits, machine TEXT NOT NULL, id TEXT NOT NULL,
+        origin TEXT NOT NULL, weights TEXT, build TEXT, zlib_json BLOB NOT NULL)""",
+    "CREATE INDEX results_by_commit ON results (commit_number)",
+    "CREATE INDEX results_by_id ON results (id)",
+    """CREATE TABLE measurements (
+        result_number INTEGER NOT NULL REFERENCES results, metric TEXT NOT NULL,
+        unit TEXT NOT NULL, samples TEXT NOT NULL,
+        PRIMARY KEY (result_number, metric)) WITHOUT ROWID""",
+    f"PRAGMA application_id = {_APPLICATION_ID}",
+    f"PRAGMA user_version = {_VERSION}",
+]
+_JOINED = "results JOIN commits ON commits.number = commit_number"
+# Commits of one second, as a rebase makes them, stay in the order in which they were added.
+_IN_ORDER = "ORDER BY time, commits.number"
+
+
+class Entry(NamedTuple):
+    machine: str
+    result: Result
+
+
+class Measurement(NamedTuple):
+    machine: str
+    origin: str  # Whether the weights are published or rebuilt, which are never one series.
+    metric: str
+    unit: Unit
+    commit: str
+    time: float
+    weights: str | None
+    build: str | None
+    samples: str  # A JSON array.
+
+
+def entry(result: Result, machine: str | None = None) -> Entry:
+    """`machine` replaces the name of the one that timed it."""
+    return Entry(machine or result.machine.name if result.machine else ANY_MACHINE, result)
+
+
+def _build(result: Result) -> str | None:
+    digest = hashlib.sha256(msgspec.json.encode(what_ran(result))).hexdigest()
+    return digest[:16] if "module" in result.digests else None
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def add(self, new: Entry) -> bool:
+        """Returns False if it is there already. Its result must have a commit."""
+        machine, result = new
+        text = msgspec.json.encode(result, order="sorted")
+        digest = hashlib.sha256(msgspec.json.encode(machine) + text).digest()
+        if self._execute("SELECT 1 FROM results WHERE digest = ?", [digest]).fetchone():
+            return False
+        when = result.committed_at.timestamp() if result.committed_at else time.time()
+        self._execute("INSERT OR IGNORE INTO commits VALUES (NULL, ?, ?)", [result.commit, when])
+        origin = ", ".join(filter(None, map(result.labels.get, ORIGIN_LABELS)))
+        identity = machine, result.id, origin, result.digests.get("source"), _build(result)
+        number = self._execute(
+            """INSERT INTO results
+                SELECT NULL, ?, number, ?, ?, ?, ?, ?, ? FROM commits WHERE name = ?""",
+            [digest, *identity, zlib.compress(msgspec.json.encode(result)), result.commit],
+        ).lastrowid
+        for name, metric in result.metrics.items():
+            if not metric.cached:  # Or it would stand for a commit that it wasn't measured at.
+                row = number, name, metric.unit, msgspec.json.encode(metric.samples).decode()
+                self._execute("INSERT INTO measurements VALUES (?, ?, ?, ?)", row)
+        return True
+
+    def commits(self) -> list[str]:
+        """Oldest first."""
+        return [name for (name,) in self._execute(f"SELECT name FROM commits {_IN_ORDER}")]
+
+    def find_commit(self, prefix: str) -> str:
+        known = self.commits()
+        found = [prefix] if prefix in known else [each for each in known if each.startswith(prefix)]
+        if len(found) != 1:
+            raise UserError(
+                f"{shorten(prefix)!r} begins {len(found)} of the store's commits.",
+                f"Name one, such as: {listing(reversed(found or known))}.",
+            )
+        return found[0]
+
+    def ids(self) -> list[str]:
+        return [id_ for (id_,) in self._execute("SELECT DISTINCT id FROM results ORDER BY id")]
+
+    def entries(self, commit: str) -> list[Entry]:
+        query = f"""SELECT machine, zlib_json FROM {_JOINED}
+            WHERE name = ? ORDER BY id, machine, results.number"""
+        return [
+            Entry(machine, msgspec.json.decode(zlib.decompress(packed), type=Result))
+            for machine, packed in self._execute(query, [commit])
+        ]
+
+    def measurements(self, benchmark: str) -> Iterator[Measurement]:
+        """Oldest first."""
+        query = f"""SELECT machine, origin, metric, unit, name, time, weights, build, samples
+            FROM {_JOINED} JOIN measurements ON result_number = results.number
+            WHERE id = ? {_IN_ORDER}"""
+        return map(Measurement._make, self._execute(query, [benchmark]))
+
+
+def _check_kind(connection: sqlite3.Connection, path: Path, may_create: bool) -> None:
+    application, version, tables = connection.execute(
+        """SELECT *, (SELECT count(*) FROM sqlite_master)
+            FROM pragma_application_id, pragma_user_version"""
+    ).fetchone()
+    if not tables and may_create:
+        for statement in _SCHEMA:
+            connection.execute(statement)
+    elif not tables:
+        raise UserError(f"{path} is empty.", "Fill it with `bench history add`.")
+    elif application != _APPLICATION_ID:
+        raise UserError(f"{path} is some other program's database.", "Name another file.")
+    elif version != _VERSION:
+        raise UserError(
+            f"{path} has store version {version}, and this tool reads {_VERSION}.",
+            "Update rules_iree_bench.",
+        )
+
+
+@contextlib.contextmanager
+def _transaction(path: Path, *, write: bool) -> Iterator[Store]:
+    try:
+        if write:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        connection = sqlite3.connect(path.absolute(), timeout=_WAIT_SECONDS, isolation_level=None)
+        with contextlib.closing(connection):
+            # A writer queues up at once, since one that began as a reader couldn't wait.
+            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            _check_kind(connection, path, may_create=write)
+            yield Store(connection)
+            connection.execute("COMMIT")
+    except BrokenPipeError:
+        raise
+    except (OSError, sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
+        raise UserError(
+            f"{path} can't be used as a history store: {shorten(error)}.",
+            "Nothing was changed. Check the path and the disk, or restore the file from a copy.",
+        ) from error
+
+
+def add(path: Path, entries: Sequence[Entry]) -> int:
+    """Adds all or none, and returns how many were new."""
+    with _transaction(path, write=True) as store:
+        return sum(store.add(each) for each in entries)
+
+
+def reading(path: Path) -> contextlib.AbstractContextManager[Store]:
+    if not path.exists():
+        raise UserError(f"{path} doesn't exist.", "Make it with `bench history add`.")
+    return _transaction(path, write=False)

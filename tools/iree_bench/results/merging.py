@@ -1,0 +1,85 @@
+"""Joins shards of one run, and repeats of one benchmark."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from iree_bench.errors import UserError, listing, shorten
+from iree_bench.results.measurements import Metric
+from iree_bench.results.reading import read_results
+from iree_bench.results.schema import Result
+
+
+def describe_commit(result: Result, length: int = 12) -> str:
+    return (result.commit or "no commit")[:length] + (" with changes" if result.dirty else "")
+
+
+def read_shards(paths: Sequence[Path]) -> list[Result]:
+    """The results of one commit. A file that is given twice counts once."""
+    merged: dict[int, Result] = {}
+    commits: dict[tuple[str | None, bool], str] = {}
+    for path in paths:
+        for result in read_results(path):
+            merged.setdefault(hash(msgspec.json.encode(result)), result)
+            commits.setdefault((result.commit, result.dirty), f"{describe_commit(result)} ({path})")
+    if len(commits) > 1:
+        raise UserError(
+            f"These results are of different commits: {listing(commits.values())}.",
+            "Give the shards of one commit. To compare two, give one as the base.",
+        )
+    return sorted(merged.values(), key=lambda result: result.id)
+
+
+def what_ran(result: Result) -> tuple[object, ...]:
+    """All that a measurement depends on, but for the machine."""
+    module, runtime = result.digests.get("module"), result.digests.get("runtime")
+    settings = result.device, result.driver, result.threads, tuple(result.flags.get("run", ()))
+    return module, runtime, result.versions.get("runtime"), result.emulated_cpu, *settings
+
+
+def is_same_build(first: Result, second: Result) -> bool:
+    return "module" in first.digests and what_ran(first) == what_ran(second)
+
+
+def machine_name(result: Result) -> str | None:
+    return result.machine.name if result.machine else None
+
+
+def _severity(result: Result) -> tuple[bool, ...]:
+    return result.is_unexpected_failure, result.status == "failed", result.status == "ok"
+
+
+def _joined(first: Result, second: Result) -> Result:
+    if not first.status == second.status == "ok":
+        return max(first, second, key=_severity)
+    if what_ran(first) != what_ran(second):
+        raise UserError(
+            f"{shorten(first.id)!r} is the id of two different benchmarks or builds"
+            f" ({listing([first.target, second.target])}).",
+            "Set variant or run_config to tell them apart, or give one file as the base.",
+        )
+    ours, theirs = first.metrics.get("latency"), second.metrics.get("latency")
+    if not (ours and theirs) or machine_name(first) != machine_name(second):
+        return first
+    latency = Metric(ours.unit, ours.samples + theirs.samples)
+    pairing = first.pairing if first.pairing == second.pairing else None
+    metrics = first.metrics | {"latency": latency}
+    return msgspec.structs.replace(first, metrics=metrics, pairing=pairing)
+
+
+def by_id(results: Iterable[Result]) -> dict[str, Result]:
+    """One result a benchmark. Of repeats, a failure wins, and a machine's times are pooled."""
+    found: dict[str, Result] = {}
+    for result in results:
+        found[result.id] = _joined(found[result.id], result) if result.id in found else result
+    return found
+
+
+def read_run(paths: Sequence[Path]) -> dict[str, Result]:
+    """The shards of one commit, by id."""
+    results = read_shards(paths)
+    try:
+        return by_id(results)
+    except UserError as error:
+        raise UserError(f"In {listing(paths)}, {error.cause}", error.remedy) from error

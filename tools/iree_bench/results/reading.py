@@ -1,0 +1,83 @@
+"""Reads the result files that a user names, however they were saved, and checks their sense."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from iree_bench.errors import UserError, shorten
+from iree_bench.results.schema import Result, parse_results
+from iree_bench.sources import archives
+
+MAX_BYTES = 1 << 30
+_MAX_SAMPLE = 2**63
+_REMEDY = "Run the benchmarks again, with `bench run --output`."
+
+
+def _nonsense(result: Result) -> str | None:
+    if result.status == "ok" and result.check and result.check.verdict == "failed":
+        return "is ok, though its check failed"
+    if result.status == "ok" and not result.metrics:
+        return "is ok, and has no metrics"
+    for name, metric in result.metrics.items():
+        least, most = min(metric.samples), max(metric.samples)
+        if least < 0 or most > _MAX_SAMPLE or (name == "latency" and least < 1e-3):
+            return f"has a {shorten(name)} of {shorten(most if most > _MAX_SAMPLE else least)}"
+    if not all(0 <= count <= _MAX_SAMPLE for count in result.dispatch_instructions.values()):
+        return "has an impossible count in dispatch_instructions"
+    return None
+
+
+def read_text(path: Path, name: str = "") -> str:
+    """In UTF-8, or in the UTF-16 that PowerShell writes. Errors call the file `name`."""
+    name = name or str(path)
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{name} is larger than {MAX_BYTES >> 30} GiB.", "Split it up.")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UserError(f"{name} can't be read: {error.strerror}.", "Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{name} isn't text in UTF-8.", "Check the path, or save it so.") from error
+
+
+def _read_plain(path: Path, name: str) -> list[Result]:
+    text = read_text(path, name)
+    if not text or text.isspace():
+        raise UserError(f"{name} is empty.", _REMEDY)
+    results = parse_results(text, name)
+    if not results:
+        raise UserError(f"{name} holds no results.", _REMEDY)
+    for result in results:
+        if nonsense := _nonsense(result):
+            raise UserError(f"{name} isn't sound: {shorten(result.id)!r} {nonsense}.", _REMEDY)
+    return results
+
+
+def _plain_files(path: Path, scratch: Path) -> Iterator[tuple[Path, str]]:
+    """The file itself, or those that it packs, each with its name for errors."""
+    kind = archives.kind_of(path)
+    if kind is None:
+        yield path, str(path)
+        return
+    members = archives.unpack(path, kind, str(path), scratch, MAX_BYTES)
+    if len(members) != 1:
+        members = [member for member in members if member.suffix.lower() == ".json"]
+    if not members:
+        raise UserError(f"{path} holds no .json file.", _REMEDY)
+    for member in members:
+        yield member, f"{member.relative_to(scratch)} in {path}"
+
+
+def read_results(path: Path) -> list[Result]:
+    """From a result file, or from all those in a gzip, tar or zip file."""
+    if not path.is_file():
+        cause = "isn't a plain file" if path.exists() else "doesn't exist"
+        raise UserError(f"{path} {cause}.", "Name a file that `bench run --output` wrote.")
+    try:
+        with tempfile.TemporaryDirectory() as scratch:
+            found = _plain_files(path, Path(scratch))
+            return [result for file, name in found for result in _read_plain(file, name)]
+    except OSError as error:
+        raise UserError(f"{path} can't be read: {error.strerror}.", "Check the path.") from error
