@@ -4,6 +4,8 @@ An output's path depends on its configuration. So each transition pins whatever 
 and every route to a target meets at the same action.
 """
 
+load(":labels.bzl", "display")
+
 visibility("private")
 
 _PLATFORMS = "//command_line_option:platforms"
@@ -34,7 +36,7 @@ once_transition = transition(
 )
 
 def _overrides_transition_impl(settings, _attr):
-    compiler = [] if settings[_USE] == Label(":no_override") else ["use=%s" % settings[_USE]]
+    compiler = [] if settings[_USE] == Label(":no_override") else ["use=" + display(settings[_USE])]
     return {_OVERRIDES: compiler + ["flag=" + flag for flag in settings[_FLAG]]}
 
 # A path shows only what a transition changed, and not what the command line set. With this copy,

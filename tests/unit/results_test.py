@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from iree_bench.errors import UserError
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result, parse_results, write_results
-from iree_bench.results.units import format_value
+from iree_bench.results.units import format_change, format_value
 
 SAMPLE = Path(__file__).with_name("results_v1.json").read_bytes()
 SAMPLES = st.lists(st.integers(0, 2**62) | st.floats(0, 1e18), min_size=1)
@@ -68,3 +68,12 @@ def test_a_newer_version_is_refused():
 )
 def test_units(value, unit, text):
     assert format_value(value, unit) == text
+
+
+def test_a_small_change_still_shows():
+    assert [*map(format_change, [0, 0.0512, -0.00042, 3e-7])] == [
+        "0%",
+        "+5.1%",
+        "-0.04%",
+        "+0.00003%",
+    ]

@@ -10,10 +10,10 @@ from rich.table import Column, Table
 
 from iree_bench import errors
 from iree_bench.cli.bazel import workspace_root
-from speed import cached, overhead, scaling
+from speed import cached, overhead, reports, scaling
 from speed.figure import Figure
 
-_PARTS = {"overhead": overhead, "cached": cached, "scaling": scaling}
+_PARTS = {"overhead": overhead, "cached": cached, "scaling": scaling, "reports": reports}
 _PART = flags.DEFINE_multi_enum("part", list(_PARTS), _PARTS, "What to measure.")
 
 

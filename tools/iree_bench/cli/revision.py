@@ -1,14 +1,13 @@
 """Checks another revision out, away from the user's work tree, which is only read."""
 
 import contextlib
-import dataclasses
 import fcntl
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from iree_bench.cli import git
-from iree_bench.cli.bazel import Bazel, workspace_root
+from iree_bench.cli.bazel import working_directory, workspace_root
 from iree_bench.cli.paths import kept_folder
 from iree_bench.errors import UserError, shorten
 
@@ -65,8 +64,8 @@ def _link_settings(workspace: Path, copy: Path) -> None:
 
 
 @contextlib.contextmanager
-def checked_out(commit: str, bazel: Bazel) -> Iterator[Bazel]:
-    """A Bazel that stands where the user does, in that commit. Its output base is kept."""
+def checked_out(commit: str) -> Iterator[tuple[Path, Path]]:
+    """Yields where the user would stand in that commit, and an output base. Both are kept."""
     workspace = workspace_root().resolve()
     repository = Path(git.output(workspace, "rev-parse", "--show-toplevel"))
     kept = kept_folder("revisions", str(workspace))
@@ -76,15 +75,10 @@ def checked_out(commit: str, bazel: Bazel) -> Iterator[Bazel]:
         fcntl.flock(lock, fcntl.LOCK_EX)
         copy = _link_surroundings(repository, kept / "tree")
         _check_out(repository, commit, copy)
-        folder = copy / bazel.folder.resolve().relative_to(repository)
+        folder = copy / working_directory().resolve().relative_to(repository)
         if not folder.is_dir():
             raise UserError(
                 f"{commit[:12]} has no {folder.relative_to(copy)}.", "Start from a folder it has."
             )
         _link_settings(workspace, copy / workspace.relative_to(repository))
-        options = [f"--output_base={kept / 'output'}"]
-        other = dataclasses.replace(bazel, folder=folder, startup_options=options)
-        try:
-            yield other
-        finally:
-            other.shut_down()
+        yield folder, kept / "output"

@@ -119,7 +119,9 @@ def prepare(choice: Choice, targets: Sequence[str], bazel: Bazel, scratch: Path)
     bazel = dataclasses.replace(bazel, flags=[*bazel.flags, *choice.bazel_flags])
     with contextlib.ExitStack() as stack:
         if choice.commit:
-            bazel = stack.enter_context(revision.checked_out(choice.commit, bazel))
+            folder, output_base = stack.enter_context(revision.checked_out(choice.commit))
+            bazel = Bazel(bazel.flags, folder, [f"--output_base={output_base}"])
+            stack.callback(bazel.shut_down)
         results = by_id(collect(bazel, targets)[1])
         timed = {
             str(result.target): result

@@ -1,11 +1,13 @@
 """What, besides its numbers, sets one result apart from another."""
 
+import re
 import shlex
 
 from iree_bench.results.merging import machine_name
 from iree_bench.results.schema import Result
 
 ORIGIN_LABELS = ("source", "weights")
+_GIT_HASH = re.compile(r"(?<=@ [0-9a-f]{12})[0-9a-f]{28}\b")
 
 
 def _both_known_and_different(base: str | None, new: str | None) -> bool:
@@ -42,7 +44,7 @@ def _flag_change(base: list[str], new: list[str]) -> str:
 
 def _settings(result: Result) -> dict[str, object]:
     return {
-        **result.versions,
+        **{name: _GIT_HASH.sub("", version) for name, version in result.versions.items()},
         "driver": result.driver,
         "threads": result.threads,
         "emulated CPU": result.emulated_cpu,

@@ -83,7 +83,7 @@ class Store:
             return False
         when = result.committed_at.timestamp() if result.committed_at else time.time()
         self._execute("INSERT OR IGNORE INTO commits VALUES (NULL, ?, ?)", [result.commit, when])
-        origin = ", ".join(filter(None, map(result.labels.get, ORIGIN_LABELS)))
+        origin = ", ".join(dict.fromkeys(filter(None, map(result.labels.get, ORIGIN_LABELS))))
         identity = machine, result.id, origin, result.digests.get("source"), _build(result)
         number = self._execute(
             """INSERT INTO results

@@ -20,7 +20,8 @@ def format_value(value: float, unit: Unit) -> str:
 
 
 def format_change(fraction: float) -> str:
-    """A change too small for one decimal still shows that it is one."""
+    """To one decimal, or to as many as show a small change."""
     if not fraction:
         return "0%"
-    return f"{fraction:+.1%}" if abs(fraction) >= 0.0005 else f"{'-+'[fraction > 0]}<0.1%"
+    decimals = next((n for n in range(1, 6) if round(100 * fraction, n)), 6)
+    return f"{fraction:+.{decimals}%}"

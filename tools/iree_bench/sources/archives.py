@@ -107,9 +107,7 @@ def _unpack(members: _Members, name: str, folder: Path, max_bytes: int) -> list[
     return sorted(files)
 
 
-def unpack(
-    path: Path, kind: Kind, name: str, folder: Path, max_bytes: int = MAX_BYTES
-) -> list[Path]:
+def unpack(path: Path, kind: Kind, name: str, folder: Path, max_bytes: int) -> list[Path]:
     """Writes an archive's plain files, and no links, under `folder`. Errors call it `name`."""
     try:
         return _unpack(_READERS[kind](path), name, folder, max_bytes)

@@ -71,7 +71,7 @@ def open_source(
                 f"{src.name} is packed more than {MAX_NESTING} times over.", "Unpack it yourself."
             )
         folder = scratch / f"layer{depth}"
-        files = archives.unpack(path, kind, name, folder)
+        files = archives.unpack(path, kind, name, folder, archives.MAX_BYTES)
         if kind == "gzip":
             path = files[0]
         else:

@@ -50,12 +50,14 @@ function chip([word, all]) {
 }
 
 const ids = [...new Set([...verdicts.keys(), ...benchmarks.keys()])];
-const words = ids.flatMap((id) => [...wordsFor(id)]);
+// Verdicts first. A benchmark can have failed as both its verdict and its outcome, and counts once.
+const isVerdict = (word) => report.comparison?.benchmarks.some((each) => each.verdict === word) ?? false;
+const words = [...Map.groupBy(ids.flatMap((id) => [...wordsFor(id)]), (word) => word)].sort(([a], [b]) => isVerdict(b) - isVerdict(a));
 const metrics = new Set(report.benchmarks.flatMap((each) => Object.keys(each.metrics)));
 const subject = report.comparison ? `Base: ${report.comparison.base}  →  New: ${report.comparison.new}` : report.commit;
 
 document.getElementById("subject").textContent = [subject, ...report.machines].join("  ·  ");
-document.getElementById("chips").append(...[...Map.groupBy(words, (word) => word)].map(chip));
+document.getElementById("chips").append(...words.map(chip));
 metricChoice.append(el("option", { value: SPEED }, "latency or instructions"), ...[...metrics].map((name) => el("option", { value: name }, name)));
 search.oninput = metricChoice.onchange = draw;
 draw();

@@ -1,0 +1,54 @@
+import pytest
+
+from iree_bench.cli import revision
+from iree_bench.errors import UserError
+from tests.support.workspace import git
+
+
+def commit(repository, files):
+    for name, text in files.items():
+        (repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (repository / name).write_text(text)
+    git(repository, "init")
+    git(repository, "add", ".")
+    git(repository, "commit", "-m", "A change")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    root = tmp_path / "my project"
+    commit(root / "vendored", {"version": "1"})
+    commit(root, {"models/kws": "old", "models/dropped": "", ".gitignore": "user.bazelrc"})
+    (root / "models/dropped").unlink()
+    commit(root / "vendored", {"version": "2"})
+    commit(root, {"models/kws": "committed"})
+    (root / "models/kws").write_text("edited")
+    (root / "user.bazelrc").write_text("mine")
+    (tmp_path / "neighbour").write_text("beside")
+    monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(root))
+    monkeypatch.setenv("BUILD_WORKING_DIRECTORY", str(root / "models"))
+    monkeypatch.setenv("IREE_BENCH_HOME", str(tmp_path / "home"))
+    return root
+
+
+def test_a_checkout_has_the_commit_and_its_surroundings(repository, monkeypatch):
+    before = contents(repository)
+    monkeypatch.setenv("GIT_DIR", str(repository / ".git"))  # As in a hook.
+    for name, expected in {"HEAD~": ("old", "1", True), "HEAD": ("committed", "2", False)}.items():
+        with revision.checked_out(revision.resolve(name)) as (folder, _):
+            texts = [(folder / path).read_text() for path in ("kws", "../vendored/version")]
+            assert (*texts, (folder / "dropped").exists()) == expected
+            assert (folder / "../user.bazelrc").read_text() == "mine"
+            assert (folder / "../../neighbour").read_text() == "beside"
+    assert contents(repository) == before
+
+
+@pytest.mark.parametrize("name", ["nowhere", "--all", ""])
+@pytest.mark.usefixtures("repository")
+def test_what_is_no_commit(name):
+    with pytest.raises(UserError, match="is no commit here"):
+        revision.resolve(name)
