@@ -73,7 +73,7 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
             (file,) = folder.glob(f"**/{name}")
             shutil.copy(file, build / ("lib" if name.endswith(".so") else "tools"))
 
-    build = tmp_path / "iree build"
+    build = tmp_path / "iree-build"
     for folder in ("lib", "tools"):
         (build / folder).mkdir(parents=True)
     (build / "tools/libIREECompiler.so").symlink_to("../lib/libIREECompiler.so")  # For its RUNPATH.
@@ -103,6 +103,11 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     rebuilt = workspace.bazel("build", "//ab:native", "--subcommands", *local)
     assert compiled_and_imported(rebuilt) == [1, 0]
     assert "Set it to the absolute path" in workspace.error("//ab:native", f"{USE}local")
+
+    for tool in external.glob("*iree_bench_iree_3_13_0/runtime/iree-*-module"):
+        shutil.copy(tool, build / "tools")
+    versions = workspace.results("//ab:timed", flags=local)["timed"]["versions"]
+    assert (versions["compiler"][:6], versions["runtime"]) == ("3.13.0", "local build")
 
 
 def test_a_runtime_that_doesnt_match(workspace):

@@ -82,21 +82,29 @@ def _link_files(rctx, root):
                 rctx.symlink(file, links[file.basename])
     return links
 
+def _problem(folder, links):
+    if " " in folder:
+        return "has a space, and IREE can't start a linker there. Move the build."
+    if "iree-compile" not in links:
+        return "has no tools/iree-compile or bin/iree-compile. Set it to the absolute path of a build of IREE."
+    if ("iree-run-module" in links) != ("iree-benchmark-module" in links):
+        return "has only one of iree-run-module and iree-benchmark-module. Build both."
+    return None
+
 def _local_build_impl(rctx):
     folder = rctx.getenv(rctx.attr.variable, "")
     links = _link_files(rctx, rctx.path(folder)) if folder.startswith("/") else {}
-    if "iree-compile" not in links:
+    problem = _problem(folder, links)
+    if problem:
         # Not fail(), which would also stop a query of all dependencies.
-        message = "%s is %r, which has no tools/iree-compile or bin/iree-compile. Set it to the absolute path of a build of IREE."
-        _declare(rctx, "missing_toolchain", message = message % (rctx.attr.variable, folder))
+        _declare(rctx, "missing_toolchain", message = "%s is %r, which %s" % (rctx.attr.variable, folder, problem))
         return
     compiler = links.pop("iree-compile")
-    runtime = {"benchmark_module": links.pop("iree-benchmark-module", None), "run_module": links.pop("iree-run-module", None)}
-    if all(runtime.values()):
-        runtime["runtime_version"] = "local build"
-    elif any(runtime.values()):
-        _declare(rctx, "missing_toolchain", message = "%s has only one of iree-run-module and iree-benchmark-module. Build both." % folder)
-        return
+    runtime = {} if "iree-run-module" not in links else {
+        "benchmark_module": links.pop("iree-benchmark-module"),
+        "run_module": links.pop("iree-run-module"),
+        "runtime_version": "local build",
+    }
     _declare(rctx, "iree_toolchain", compiler = compiler, compiler_data = sorted(links.values()), **runtime)
 
 _local_build = repository_rule(implementation = _local_build_impl, attrs = {"variable": attr.string()}, local = True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from iree_bench.compare import latency
 from iree_bench.compare.differences import differences
 from iree_bench.compare.pair import Finding, Pair, lone
-from iree_bench.compare.thresholds import Thresholds
+from iree_bench.compare.thresholds import Thresholds, in_usual_order
 from iree_bench.compare.verdicts import VERDICTS, BenchmarkVerdict, Comparison
 from iree_bench.results.merging import describe_commit
 from iree_bench.results.schema import Result
@@ -37,7 +37,8 @@ def _unpaired(id_: str, base: Result | None, new: Result | None) -> BenchmarkVer
     for result in filter(None, (base, new)):
         found.target = result.target
         if result.status == "ok":
-            found.metrics = {name: lone(each, verdict) for name, each in result.metrics.items()}
+            names = in_usual_order(result.metrics)
+            found.metrics = {name: lone(result.metrics[name], verdict) for name in names}
     if base and new and base.versions and new.versions:
         found.differences = differences(base, new)
     return found
@@ -45,7 +46,7 @@ def _unpaired(id_: str, base: Result | None, new: Result | None) -> BenchmarkVer
 
 def _paired(pair: Pair, thresholds: Thresholds) -> BenchmarkVerdict:
     id_ = pair.new.id
-    names = pair.new.metrics | pair.base.metrics
+    names = in_usual_order(pair.new.metrics | pair.base.metrics)
     return BenchmarkVerdict(
         id_,
         "unchanged",  # Until its latency is known.

@@ -3,7 +3,7 @@
 import dataclasses
 import fnmatch
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
 from iree_bench.errors import UserError, listing, shorten
@@ -41,6 +41,12 @@ def _parse(text: str) -> _Rule:
     if match[2] not in _DEFAULTS:
         raise UserError(f"{shorten(match[2])} is no metric.", f"Use one of {listing(_DEFAULTS)}.")
     return _Rule(match[1] or "*", match[2], Fraction(match[3]) / 100)
+
+
+def in_usual_order(metrics: Collection[str]) -> list[str]:
+    """Speed first, whatever order a file has them in."""
+    known = [metric for metric in _DEFAULTS if metric in metrics]
+    return known + sorted(metric for metric in metrics if metric not in _DEFAULTS)
 
 
 def matches(benchmark: str, pattern: str) -> bool:
