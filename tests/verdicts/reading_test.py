@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.cli import compare, report
+from iree_bench.cli import compare, history, report
 from iree_bench.errors import UserError
 from iree_bench.results import reading
 from iree_bench.results.reading import read_results
@@ -111,6 +111,18 @@ def test_no_edit_gives_a_traceback(tmp_path):
             assert "edited.json" in error.cause  # noqa: PT017
 
     edit_and_use()
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    (file := tmp_path / "mine").write_text(TEXT)
+    for command in [
+        (report, file),
+        (compare, SAMPLE, file),
+        (history, "export", "--format=csv", "--store", file),
+    ]:
+        with pytest.raises(UserError, match="is an input"):
+            call(*command, "--output", file)
+    assert file.read_text() == TEXT
 
 
 def test_bad_input_exits_with_2_and_keeps_the_old_output(tmp_path):

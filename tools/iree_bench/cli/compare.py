@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from iree_bench.cli.bazel import Bazel
-from iree_bench.cli.paths import emit
+from iree_bench.cli.paths import check_not_an_input, emit
 from iree_bench.compare import judging, markdown, text
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Comparison
@@ -61,6 +61,7 @@ def warn_of_unused(thresholds: Thresholds, comparison: Comparison) -> None:
 
 def main(arguments: argparse.Namespace, _bazel: Bazel) -> int:
     thresholds = Thresholds(arguments.threshold)
+    check_not_an_input(arguments.output, [arguments.base, arguments.new])
     comparison = judging.compare(read_run([arguments.base]), read_run([arguments.new]), thresholds)
     warn_of_unused(thresholds, comparison)
     emit(rendered(comparison, arguments.format, to_stdout=not arguments.output), arguments.output)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.compare import add_threshold_argument
-from iree_bench.cli.paths import emit
+from iree_bench.cli.paths import check_not_an_input, emit
 from iree_bench.compare.thresholds import Thresholds, matches
 from iree_bench.compare.wording import printable
 from iree_bench.errors import UserError, listing, shorten
@@ -101,6 +101,7 @@ def _exported(entries: Iterable[store.Entry], arguments: argparse.Namespace) -> 
 
 
 def _export(arguments: argparse.Namespace) -> None:
+    check_not_an_input(arguments.output, [*arguments.files, arguments.store])
     if arguments.files and arguments.commit:
         raise UserError("--commit chooses from the store.", "Give it or files, and not both.")
     if arguments.files:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from iree_bench import files
@@ -28,6 +29,11 @@ def check_writable(path: Path) -> None:
         or not os.access(existing, os.W_OK)
     ):
         raise UserError(f"{path} can't be written.", _REMEDY)
+
+
+def check_not_an_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
+    if output and output.resolve() in (each.resolve() for each in inputs if each):
+        raise UserError(f"{output} is an input, and would be lost.", "Give --output another file.")
 
 
 def emit(text: str, path: Path | None) -> None:

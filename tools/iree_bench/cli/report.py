@@ -5,7 +5,7 @@ from pathlib import Path
 
 from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.compare import add_threshold_argument, warn_of_unused
-from iree_bench.cli.paths import check_writable, emit
+from iree_bench.cli.paths import check_not_an_input, emit
 from iree_bench.compare import judging
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.history import store
@@ -20,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, help="The result files of one commit.")
     parser.add_argument("--output", type=Path, required=True, metavar="FILE")
     parser.add_argument(
-        "--base", type=Path, action="append", metavar="FILE", help="Results to compare them with."
+        "--base",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="Results to compare them with.",
     )
     parser.add_argument("--history", type=Path, metavar="STORE", help="For trends.")
     add_threshold_argument(parser)
@@ -28,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace, _bazel: Bazel) -> int:
     thresholds = Thresholds(arguments.threshold)
-    check_writable(arguments.output)
+    check_not_an_input(arguments.output, [*arguments.files, *arguments.base, arguments.history])
     results = read_run(arguments.files)
     base = read_run(arguments.base) if arguments.base else {}
     comparison = judging.compare(base, results, thresholds) if base else None

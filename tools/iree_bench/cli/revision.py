@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +33,7 @@ def _link_surroundings(repository: Path, tree: Path) -> Path:
         copy.mkdir(exist_ok=True)
         with contextlib.suppress(PermissionError):
             for neighbour in folder.iterdir():
-                if neighbour.name != next_name and not (copy / neighbour.name).is_symlink():
+                if neighbour.name != next_name and not os.path.lexists(copy / neighbour.name):
                     (copy / neighbour.name).symlink_to(neighbour)
         copy /= next_name
     return copy

@@ -15,7 +15,10 @@ Finding = tuple[Verdict, str | None]
 
 def exceeds(base: float, new: float, threshold: Fraction) -> bool:
     """In exact arithmetic, so that a change of just the threshold never counts."""
-    return base != new and abs(Fraction(new) - Fraction(base)) > Fraction(base) * threshold
+    # Over a common denominator, since Fraction's own arithmetic is ten times slower.
+    (before, of_before), (after, of_after) = base.as_integer_ratio(), new.as_integer_ratio()
+    before, after = before * of_after, after * of_before
+    return abs(after - before) * threshold.denominator > before * threshold.numerator
 
 
 def lone(metric: Metric, verdict: Verdict) -> MetricVerdict:
