@@ -164,6 +164,7 @@ def test_a_revision_against_the_work_tree(workspace, tmp_path):
         ([], "The two sides are the same"),
         (["--base_compiler=2.1"], "Use one of 3.12.0, 3.13.0, 3.14.0"),
         (["--new_compiler=nowhere"], "is no release, label or folder"),
+        (["--base_flags=--no-such-flag"], "Nothing passed on the base side"),
     ],
 )
 def test_bad_input_exits_with_2(workspace, arguments, message):

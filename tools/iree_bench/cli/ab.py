@@ -63,6 +63,17 @@ def _prepare(
         raise UserError(f"On the {choice.name} side: {error.cause}", error.remedy) from error
 
 
+def _refuse_if_broken(base: interleaving.Side) -> None:
+    """Or a mistyped flag would make every benchmark `new`, and pass."""
+    results = base.results.values()
+    failed = [each for each in results if each.is_unexpected_failure]
+    if failed and not any(each.status == "ok" for each in results):
+        raise UserError(
+            f"Nothing passed on the base side. {failed[0].id}: {failed[0].reason}",
+            "Mend that, or change --base_flags or --base_compiler.",
+        )
+
+
 def _time(duels: list[sampling.Duel], budget: float | None) -> None:
     seconds = sampling.SECONDS_EACH * len(duels) if budget is None else budget
     if duels:
@@ -84,7 +95,10 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
         check_writable(arguments.output / "report.html")
 
     with tempfile.TemporaryDirectory() as scratch:
-        base, new = (_prepare(each, arguments.targets, bazel, Path(scratch)) for each in choices)
+        base = _prepare(choices[0], arguments.targets, bazel, Path(scratch))
+        if not choices[0].commit:  # A change that mends a broken revision must be able to pass.
+            _refuse_if_broken(base)
+        new = _prepare(choices[1], arguments.targets, bazel, Path(scratch))
         duels = interleaving.duels(base, new, thresholds, shortcut=shortcut)
         _time(duels, arguments.budget)
         interleaving.record(base, new, duels)
