@@ -51,6 +51,7 @@ def test_latency(samples, verdict):
     [
         ({"metrics": {"latency": times(2e6, count=8)}}, "Too few samples: 10 against 8"),
         ({"metrics": {"latency": times(noise=0.3)}}, "Too much noise"),
+        ({"metrics": {"latency": times(1.028e6)}}, "may be within the threshold of 3%"),
         ({"machine": Machine("Other", 4, "Linux", 0)}, "A CPU, 4 cores against Other, 4 cores"),
         ({"digests": {"module": "b", "source": "other"}}, "Other weights"),
         ({"labels": {"source": "published"}}, "Other weights: rebuilt against published"),

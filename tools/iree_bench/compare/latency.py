@@ -46,4 +46,7 @@ def judge(interval: Interval, threshold: float, drift: float = 0) -> tuple[Verdi
         return "regressed" if interval.change > 0 else "improved", None
     if -threshold <= interval.low and interval.high <= threshold:
         return "unchanged", None
-    return "inconclusive", f"Too much noise to rule out a change of {threshold * 100:g}%."
+    limit = f"{threshold * 100:g}%"
+    if is_significant:
+        return "inconclusive", f"It changed, but may be within the threshold of {limit}."
+    return "inconclusive", f"Too much noise to rule out a change of {limit}."
