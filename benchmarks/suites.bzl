@@ -11,6 +11,10 @@ def _settings(module):
         "tags": module.entry.tags + [module.platform, module.variant],
     }
 
+def with_settings(modules):
+    """From suite_modules, for iree_benchmark_suite."""
+    return {module.label: _settings(module) for module in modules}
+
 def catalog_suite(name, modules, large_settings = {}, **kwargs):
     """Declares `<name>` of the quick modules, and `<name>_large`, which is manual, of the slow ones.
 
@@ -22,12 +26,12 @@ def catalog_suite(name, modules, large_settings = {}, **kwargs):
     """
     iree_benchmark_suite(
         name = name,
-        modules = {module.label: _settings(module) for module in modules if not module.slow},
+        modules = with_settings([module for module in modules if not module.slow]),
         **kwargs
     )
     iree_benchmark_suite(
         name = name + "_large",
-        modules = {module.label: _settings(module) for module in modules if module.slow},
+        modules = with_settings([module for module in modules if module.slow]),
         tags = ["manual"],
         **(kwargs | large_settings)
     )

@@ -36,6 +36,8 @@ _RESNET_WEIGHTS = _checkpoint(
     "9c6061af1f450bb0847e529fd742aa5066017be379c71bbf5546b198e5b13a1e",
 )
 
+ANDROID = ["android_arm64", "android_adreno", "android_mali"]
+
 _BERT_IDS = {0: (0, 30521)}
 
 _TFLITE = [
@@ -46,8 +48,8 @@ _TFLITE = [
         architecture = "deeplab_v3",
         inputs = ["1x257x257x3xf32"],
         published = _ARTIFACTS + "deeplabv3.tflite",
-        platforms = ["x86_64", "arm64", "riscv64"],
-        slow_on = ["x86_64", "arm64", "riscv64"],
+        platforms = ["x86_64", "arm64", "riscv64"] + ANDROID,
+        slow_on = ["x86_64", "arm64", "riscv64"] + ANDROID,
     ),
     model(
         name = "mobile_ssd",
@@ -56,8 +58,8 @@ _TFLITE = [
         architecture = "mobile_ssd",
         inputs = ["1x320x320x3xf32"],
         published = _ARTIFACTS + "mobile_ssd_v2_float_coco.tflite",
-        platforms = ["x86_64", "arm64"],
-        slow_on = ["x86_64", "arm64"],
+        platforms = ["x86_64", "arm64"] + ANDROID,
+        slow_on = ["x86_64", "arm64"] + ANDROID,
     ),
     model(
         name = "posenet",
@@ -66,8 +68,8 @@ _TFLITE = [
         architecture = "posenet",
         inputs = ["1x353x257x3xf32"],
         published = _ARTIFACTS + "posenet.tflite",
-        platforms = ["x86_64", "arm64"],
-        slow_on = ["x86_64", "arm64"],
+        platforms = ["x86_64", "arm64"] + ANDROID,
+        slow_on = ["x86_64", "arm64"] + ANDROID,
     ),
     model(
         name = "efficientnet_int8",

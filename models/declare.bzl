@@ -72,13 +72,13 @@ def modules_for_every_platform(name, quick = []):
       quick: The labels of those that a wildcard should build.
     """
     for platform in PLATFORMS:
-        for variant, flags in ({"default": []} | VARIANTS.get(platform, {})).items():
+        for variant, attrs in ({"default": {}} | VARIANTS.get(platform, {})).items():
             module = module_name(name, platform, variant)
             iree_module(
                 name = module,
                 src = name,
-                flags = flags,
                 platform = "//platforms:" + platform,
                 variant = variant,
                 tags = [] if "//models:" + module in quick else ["manual"],
+                **attrs
             )

@@ -1,17 +1,21 @@
 """Which of the catalog's modules each suite has."""
 
-load(":catalog.bzl", "CATALOG")
+load(":catalog.bzl", "ANDROID", "CATALOG")
 
 visibility(["//benchmarks/...", "//tests/..."])
 
-PLATFORMS = ["x86_64", "arm64", "riscv64", "riscv32", "riscv32_zve64x", "cuda"]
+PLATFORMS = ["x86_64", "arm64", "riscv64", "riscv32", "riscv32_zve64x", "cuda", "vulkan", "vmvx"] + ANDROID
 
-# A suite's variants. Any other has the default one alone.
+# A suite's variants, as iree_module's attributes. Any other has the default one alone.
 VARIANTS = {
+    "android_mali": {
+        "default": {},
+        "repeated": {"dispatch_repeats": 32},
+    },
     "x86_64": {
-        "tiled": ["--iree-opt-data-tiling=true", "--iree-llvmcpu-enable-ukernels=none"],
-        "ukernels": ["--iree-opt-data-tiling=true", "--iree-llvmcpu-enable-ukernels=all"],
-        "untiled": ["--iree-opt-data-tiling=false"],
+        "tiled": {"flags": ["--iree-opt-data-tiling=true", "--iree-llvmcpu-enable-ukernels=none"]},
+        "ukernels": {"flags": ["--iree-opt-data-tiling=true", "--iree-llvmcpu-enable-ukernels=all"]},
+        "untiled": {"flags": ["--iree-opt-data-tiling=false"]},
     },
 }
 

@@ -3,6 +3,7 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load(":emulation.bzl", "emulate")
 load(":explain.bzl", "explanation")
+load(":hardware.bzl", "device_runtime")
 load(":labels.bzl", "refuse")
 load(":plan.bzl", "PlanInfo", "benchmark_plan")
 load(":providers.bzl", "IreeDeviceInfo")
@@ -15,20 +16,49 @@ _TIMING_TAGS = ["exclusive", "external", "no-cache"]
 
 _HELPER = {"tags": ["manual"], "testonly": True, "visibility": ["//visibility:private"]}
 
-_RunInfo = provider(doc = "What a benchmark's test reads.", fields = {"files": "dict: the runner's flag to its File."})
+_RunInfo = provider(
+    doc = "What a benchmark's test needs.",
+    fields = {"files": "dict: the runner's flag to its File.", "hardware": "IreeDeviceInfo.hardware, or None."},
+)
 
-def _benchmark_run_impl(ctx):
-    plan = ctx.attr.plan[PlanInfo]
-    emulator = ctx.attr.device and ctx.attr.device[0][IreeDeviceInfo].emulator
-    if not emulator:
-        return [_RunInfo(files = plan.files)]
+def _emulated_run(ctx, plan, emulator):
     emulation = emulate(ctx, plan, emulator)
     steps = plan.steps | {"emulate": emulation.steps}
     return [
         DefaultInfo(files = depset([emulation.outcome])),
         OutputGroupInfo(iree_explain = explanation(ctx, plan.settings["target"], plan.module, steps, emulation.files, [emulator.tool.files_to_run])),
-        _RunInfo(files = plan.files | {"emulation": emulation.outcome}),
+        _RunInfo(files = plan.files | {"emulation": emulation.outcome}, hardware = None),
     ]
+
+def _hardware_run(ctx, plan, device):
+    module = plan.module
+    files = plan.files | device_runtime(plan.label, device, module.iree)
+    if module.platform.cpu_target:
+        files["cpu_target"] = module.platform.cpu_target
+    if plan.settings["profile"]:
+        files["tracy_capture"] = module.iree.tracy_capture
+    else:
+        files.pop("tracy_benchmark_module", None)
+
+    # For `bench ab`, which also reads what earlier revisions of these rules wrote. So keys are only ever added.
+    listing = ctx.actions.declare_file(ctx.label.name + ".files.json")
+    ctx.actions.write(listing, json.encode({name: file.path for name, file in files.items()}))
+    explained = {name: files[name] for name in plan.steps["run"]}
+    steps = {"run": {name: file.path for name, file in explained.items()}}
+    return [
+        OutputGroupInfo(
+            iree_explain = explanation(ctx, plan.settings["target"], module, steps, explained.values()),
+            iree_run_files = [listing] + files.values(),
+        ),
+        _RunInfo(files = files, hardware = device.hardware),
+    ]
+
+def _benchmark_run_impl(ctx):
+    plan = ctx.attr.plan[PlanInfo]
+    if not ctx.attr.device:
+        return [_RunInfo(files = plan.files, hardware = None)]
+    device = ctx.attr.device[0][IreeDeviceInfo]
+    return _emulated_run(ctx, plan, device.emulator) if device.emulator else _hardware_run(ctx, plan, device)
 
 _benchmark_run = rule(
     implementation = _benchmark_run_impl,
@@ -40,12 +70,19 @@ _benchmark_run = rule(
 )
 
 def _iree_benchmark_test_impl(ctx):
-    files = ctx.attr.run[_RunInfo].files
+    files, hardware = ctx.attr.run[_RunInfo].files, ctx.attr.run[_RunInfo].hardware
     command = [ctx.executable._runner.short_path] + ["--%s=%s" % (flag, file.short_path) for flag, file in files.items()]
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
     runfiles = ctx.runfiles(files.values()).merge(ctx.attr._runner[DefaultInfo].default_runfiles)
-    return [DefaultInfo(executable = script, runfiles = runfiles)]
+
+    # On Ctrl-C, the first gives it time to put the device back as it was.
+    requirements = ["supports-graceful-termination"] + (["no-sandbox"] if hardware and not hardware.is_sandboxed else [])
+    return [
+        DefaultInfo(executable = script, runfiles = runfiles),
+        RunEnvironmentInfo(inherited_environment = hardware.variables if hardware else []),
+        testing.ExecutionInfo({requirement: "" for requirement in requirements}),
+    ]
 
 iree_benchmark_test = rule(
     implementation = _iree_benchmark_test_impl,
@@ -78,9 +115,9 @@ def iree_benchmark(
       name: The test's name.
       module: An iree_module.
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
-      driver: `local-sync`, `local-task` or `cuda`. Defaults to the platform's first, or with `threads` to `local-task`.
+      driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first, or with `threads` to `local-task`.
       threads: The number of local-task's workers. Defaults to one per core. The emulator needs a number.
-        A timed benchmark with more than the machine has cores is skipped.
+        A timed benchmark with more than its device has cores is skipped.
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: Metric name to its maximum, in the metric's unit. Latency is judged by its median.
       input_count: Checks on no more of the model's inputs than this, for a slow device.

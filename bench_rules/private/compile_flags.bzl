@@ -4,6 +4,8 @@ load(":labels.bzl", "refuse")
 
 visibility("private")
 
+REPEAT_COUNT = "iree-hal-benchmark-dispatch-repeat-count"
+
 _SET_BY_THE_RULE = ["o", "iree-scheduling-dump-statistics-file", "iree-scheduling-dump-statistics-format"]
 
 def parse_flags(flags):

@@ -1,8 +1,56 @@
-"""The action that runs a module under QEMU. It is deterministic, so it is cached."""
+"""The iree_device that is QEMU, and the action that runs a module on it. That is deterministic, so it is cached."""
 
+load(":cpus.bzl", "CPU_ARCHITECTURES")
 load(":labels.bzl", "refuse")
+load(":providers.bzl", "IreeDeviceInfo")
+load(":transitions.bzl", "only_for_a_run")
 
 visibility("private")
+
+def _emulator_impl(ctx):
+    return [IreeDeviceInfo(
+        architectures = CPU_ARCHITECTURES,
+        emulator = struct(
+            benchmark_module = ctx.file.benchmark_module,
+            bridge = ctx.files.bridge,
+            qemu = ctx.files.qemu,
+            qemu_cpu = ctx.attr.qemu_cpu,
+            run_module = ctx.file.run_module,
+            stall_timeout = ctx.attr.stall_timeout,
+            sysroot = ctx.files.sysroot,
+            tool = ctx.attr.tool[DefaultInfo] if ctx.attr.tool else None,
+        ),
+        hardware = None,
+        name = ctx.label.name,
+        runtime_version = ctx.attr.runtime_version or None,
+        skip_reason = None,
+    )]
+
+_emulator = rule(
+    implementation = _emulator_impl,
+    attrs = {
+        "benchmark_module": attr.label(allow_single_file = True),
+        "bridge": attr.label(),
+        "qemu": attr.label(),
+        "qemu_cpu": attr.string(),
+        "run_module": attr.label(allow_single_file = True),
+        "runtime_version": attr.string(),
+        "stall_timeout": attr.int(),
+        "sysroot": attr.label_list(allow_files = True),
+        "tool": attr.label(cfg = "exec", executable = True),
+    },
+    provides = [IreeDeviceInfo],
+)
+
+def emulator_device(name, sysroot = [], **kwargs):
+    _emulator(
+        name = name,
+        bridge = only_for_a_run(Label("//tools/emulator:bridge")),
+        qemu = only_for_a_run(Label("@iree_bench_qemu//:files")),
+        sysroot = only_for_a_run(sysroot if type(sysroot) == "list" else [sysroot], []),
+        tool = only_for_a_run(Label("//tools/iree_bench/emulator")),
+        **kwargs
+    )
 
 def _emulator_resources(_os, _input_count):
     # It spreads over idle cores, but slows nothing that is timed, and its counts don't depend on them.

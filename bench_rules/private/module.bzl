@@ -2,9 +2,9 @@
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load(":compile_flags.bzl", "check_compile_flags")
+load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":explain.bzl", "explanation")
-load(":labels.bzl", "display")
+load(":labels.bzl", "display", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
@@ -53,15 +53,24 @@ def _compile(ctx, module):
         toolchain = TOOLCHAIN_TYPE,
     )
 
+def _own_flags(ctx):
+    repeats = ctx.attr.dispatch_repeats
+    if repeats < 1:
+        refuse(ctx.label, "dispatch_repeats = %d. Give a whole number from 1, or leave it out." % repeats)
+    if repeats > 1 and REPEAT_COUNT in dict(parse_flags(ctx.attr.flags)):
+        refuse(ctx.label, "dispatch_repeats sets --%s. Remove that from flags." % REPEAT_COUNT)
+    return ctx.attr.flags + (["--%s=%d" % (REPEAT_COUNT, repeats)] if repeats > 1 else [])
+
 def _iree_module_impl(ctx):
     platform = ctx.attr._platform[IreePlatformInfo]
     if ctx.attr._for_run[BuildSettingInfo].value:
         return [platform.device]
-    flags = ctx.attr.flags + ctx.attr._more_flags[BuildSettingInfo].value
+    own_flags = _own_flags(ctx)
+    flags = own_flags + ctx.attr._more_flags[BuildSettingInfo].value
     check_compile_flags(ctx.label, flags)
     imported = ctx.attr.src[IreeImportInfo]
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
-    customised = ctx.attr.flags or ctx.attr.compiler or imported.flags
+    customised = own_flags or ctx.attr.compiler or imported.flags
     module = IreeModuleInfo(
         flags = platform.flags + flags,
         imported = imported,
@@ -89,6 +98,10 @@ def _module_rule(extra_attrs):
         cfg = module_transition,
         attrs = extra_attrs | COMPILER_ATTRS | {
             "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to [`//compilers:use`](compilers.md), or else to the registered one."),
+            "dispatch_repeats": attr.int(
+                default = 1,
+                doc = "Runs each kernel this many times in a row, and divides its benchmarks' times by as much. That hides a GPU's cost of starting work.",
+            ),
             "flags": attr.string_list(doc = "For iree-compile, after the platform's. `target-cpu=host` is refused, since it can't be cached."),
             "platform": attr.label(
                 providers = [platform_common.PlatformInfo],

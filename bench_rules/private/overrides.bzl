@@ -5,7 +5,7 @@ load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeToolchainInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
-visibility(["//bench_rules/...", "//compilers"])
+visibility(["//bench_rules/...", "//compilers", "//platforms"])
 
 COMPILER_ATTRS = {"_compiler": attr.label(default = "//compilers:use")}
 

@@ -1,7 +1,7 @@
 """Settles what a benchmark will run, and writes it down for the Python tools."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load(":compile_flags.bzl", "parse_flags")
+load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
@@ -37,17 +37,19 @@ _MAX_EMULATED_THREADS = 64
 
 # Run flags that would change what is checked or reported, and what to use in their place.
 _SET_BY_THE_RULE = {
-    "batch_size": "It follows the module's --iree-hal-benchmark-dispatch-repeat-count",
+    "batch_size": "It follows the module's dispatch_repeats",
     "benchmark_filter": "Set the model's entry_function",
     "benchmark_format": "Read result.json",
     "benchmark_out": "Read result.json",
     "benchmark_out_format": "Read result.json",
     "benchmark_repetitions": "Each sample is a process of its own",
     "device": "Set driver",
+    "dispatch_statistics": "Pass --@rules_iree_bench//platforms:profile",
     "function": "Set the model's entry_function",
     "input": "Set the model's input_data",
     "module": "Set module",
     "output": "Outputs are checked against the model's reference",
+    "task_topology_cpu_ids": "Give the iree_device cores",
     "task_topology_group_count": "Set threads",
 }
 
@@ -88,9 +90,11 @@ def _run_settings(ctx, label, module):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
     return {
         "device": device.name,
-        "dispatch_repeats": dict(parse_flags(module.flags)).get("iree-hal-benchmark-dispatch-repeat-count"),
+        "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
         "driver": driver,
+        "hardware": device.hardware.settings if device.hardware else {},
         "input_count": ctx.attr.input_count or None,
+        "profile": ctx.attr._profile[BuildSettingInfo].value,
         "run_config": _run_config_name(ctx, driver),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
         "skip_reason": device.skip_reason,
@@ -124,16 +128,9 @@ def _benchmark_plan_impl(ctx):
     }
     steps = {"run": {name: file.path for name, file in run_files.items()}} if run_files else {}
     files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb}
-
-    # For `bench ab`, which also reads what earlier revisions of these rules wrote. So keys are only ever added.
-    listing = ctx.actions.declare_file(ctx.label.name + ".files.json")
-    ctx.actions.write(listing, json.encode({name: file.path for name, file in files.items()}))
     return [
         DefaultInfo(files = depset([plan])),
-        OutputGroupInfo(
-            iree_explain = explanation(ctx, display(label), module, steps, run_files.values()),
-            iree_run_files = [listing] + files.values(),
-        ),
+        OutputGroupInfo(iree_explain = explanation(ctx, display(label), module, steps, run_files.values())),
         PlanInfo(
             files = files,
             label = label,
@@ -159,5 +156,6 @@ benchmark_plan = rule(
         "run_config": attr.string(),
         "threads": attr.int(),
         "_overrides": attr.label(default = ":overrides"),
+        "_profile": attr.label(default = "//platforms:profile"),
     },
 )

@@ -1,7 +1,7 @@
 """iree_platform"""
 
 load(":compile_flags.bzl", "check_compile_flags")
-load(":device.bzl", "CPU_ARCHITECTURES")
+load(":cpus.bzl", "CPU_ARCHITECTURES")
 load(":labels.bzl", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
@@ -32,14 +32,28 @@ _BACKENDS = {
         flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"],
         required = ["triple", "cpu"],
     ),
+    "vmvx": struct(
+        device = Label("//platforms:host"),
+        drivers = ["local-sync", "local-task"],
+        fields = {},
+        flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"],
+        required = [],
+    ),
+    "vulkan": struct(
+        device = Label("//platforms:vulkan_gpu"),
+        drivers = ["vulkan"],
+        fields = {"gpu": "--iree-vulkan-target="},
+        flags = ["--iree-hal-target-device=vulkan"],
+        required = ["gpu"],
+    ),
 }
 
-def _compile_sample(ctx):
+def _compile_sample(ctx, suffix, flags = []):
     iree = default_iree(ctx)
-    sample = ctx.actions.declare_file(ctx.label.name + ".vmfb")
+    sample = ctx.actions.declare_file(ctx.label.name + suffix)
     ctx.actions.run(
         executable = iree.compiler,
-        arguments = [ctx.actions.args().add(ctx.file._sample).add_all(ctx.attr.flags).add("-o", sample)],
+        arguments = [ctx.actions.args().add(ctx.file._sample).add_all(ctx.attr.flags + flags).add("-o", sample)],
         inputs = [ctx.file._sample],
         tools = [iree.compiler_files],
         outputs = [sample],
@@ -50,13 +64,15 @@ def _compile_sample(ctx):
     return sample
 
 def _platform_fields_impl(ctx):
+    is_cpu = ctx.attr.architecture in CPU_ARCHITECTURES
     return [IreePlatformInfo(
         architecture = ctx.attr.architecture,
+        cpu_target = _compile_sample(ctx, ".mlir", ["--compile-to=preprocessing"]) if is_cpu else None,
         device = ctx.attr.device[IreeDeviceInfo],
         drivers = ctx.attr.drivers,
         emulation = struct(
             cpu = ctx.attr.plain_cpu,
-            sample = _compile_sample(ctx) if ctx.attr.architecture.startswith("riscv") else None,
+            sample = _compile_sample(ctx, ".vmfb") if ctx.attr.architecture.startswith("riscv") else None,
         ),
         flags = ctx.attr.flags,
         libcalls = ctx.file.libcalls,
@@ -103,16 +119,16 @@ def iree_platform(
 
     Args:
       name: The platform's name, also in results.
-      backend: `llvm-cpu` or `cuda`.
+      backend: `llvm-cpu`, `cuda`, `vulkan`, or `vmvx`, IREE's portable interpreter.
       triple: llvm-cpu: LLVM's target triple. The platform's CPU and OS constraints follow from it.
       cpu: llvm-cpu: LLVM's name for the CPU.
       abi: llvm-cpu: the ABI, such as `lp64d`.
       cpu_features: llvm-cpu: features such as `["+m", "+v"]`.
-      gpu: cuda: the GPU's architecture, such as `sm_80`.
+      gpu: cuda and vulkan: the GPU's architecture, such as `sm_80`, `rdna3` or `valhall4`.
       flags: More iree-compile flags for every module on this platform.
       libcalls: llvm-cpu: whether to link in routines for what the CPU has no instruction for, such as
         converting int64 to float. Defaults to True on riscv32.
-      device: Where its modules run by default. Defaults to the emulator or, for cuda, this machine's GPU.
+      device: Where its modules run by default. Defaults to the emulator for llvm-cpu, and otherwise to this machine.
         Give `@rules_iree_bench//platforms:host` to time a platform that this machine can run.
       constraint_values: More constraints.
       **kwargs: For Bazel's `platform`.

@@ -27,6 +27,7 @@ IreePlatformInfo = provider(
     doc = "What code is compiled for.",
     fields = {
         "architecture": "str: the triple's first part, or the backend's name where there is no triple.",
+        "cpu_target": "Opaque: what lists the CPU features that its code may use.",
         "device": "Opaque: where its modules run by default.",
         "drivers": "list of str: the runtime drivers that can run its modules. The first is the default.",
         "emulation": "Opaque: what the emulator's CPU is derived from.",
@@ -55,6 +56,7 @@ IreeDeviceInfo = provider(
     fields = {
         "architectures": "list of str: the platforms' architectures that it runs.",
         "emulator": "struct: iree_device's attributes and tools, or None for hardware.",
+        "hardware": "struct: how to reach it and set it up, or None for the emulator.",
         "name": "str: the device's name in results.",
         "runtime_version": "str: of the device's own runtime, or None if it uses the toolchain's.",
         "skip_reason": "str: why it can't be used in this invocation, or None.",
@@ -70,5 +72,7 @@ IreeToolchainInfo = provider(
         "linker": "File: iree-lld, or None if the compiler has none beside it.",
         "run_module": "File: iree-run-module.",
         "runtime_version": "str: shown in results.",
+        "tracy_benchmark_module": "File: an iree-benchmark-module that is built with Tracy, or None.",
+        "tracy_capture": "File: iree-tracy-capture.",
     },
 )

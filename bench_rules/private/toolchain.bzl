@@ -10,8 +10,12 @@ TOOLCHAIN_TYPE = Label("//bench_rules:toolchain_type")
 
 _PINNED_RUN_MODULE = Label("@iree_bench_iree_runtime//:iree-run-module")
 
+def _is_pinned(tool):
+    return tool.label.workspace_name == _PINNED_RUN_MODULE.workspace_name
+
 def _iree_toolchain_impl(ctx):
-    has_pinned_runtime = ctx.attr.run_module.label.workspace_name == _PINNED_RUN_MODULE.workspace_name
+    has_pinned_runtime = _is_pinned(ctx.attr.run_module)
+    has_tracy = has_pinned_runtime or not _is_pinned(ctx.attr.tracy_benchmark_module)
     iree = IreeToolchainInfo(
         benchmark_module = ctx.file.benchmark_module,
         compiler = ctx.file.compiler,
@@ -19,6 +23,8 @@ def _iree_toolchain_impl(ctx):
         linker = ([file for file in ctx.files.compiler_data if file.basename == "iree-lld"] + [None])[0],
         run_module = ctx.file.run_module,
         runtime_version = ctx.attr.runtime_version or (PINNED_VERSION if has_pinned_runtime else "unknown"),
+        tracy_benchmark_module = ctx.file.tracy_benchmark_module if has_tracy else None,
+        tracy_capture = ctx.file.tracy_capture,
     )
     return [iree, platform_common.ToolchainInfo(iree = iree)]
 
@@ -34,6 +40,8 @@ iree_toolchain = rule(
         "compiler_data": attr.label_list(allow_files = True, cfg = "exec", doc = "What the compiler loads or starts. A platform's `libcalls` needs an `iree-lld` among them."),
         "run_module": _tool(_PINNED_RUN_MODULE, "iree-run-module. Defaults to the pinned IREE's."),
         "runtime_version": attr.string(doc = "Shown in results, since a runtime of your own can't say."),
+        "tracy_benchmark_module": _tool("@iree_bench_iree_runtime//:tracy-benchmark-module", "iree-benchmark-module, built with Tracy. With the pinned runtime, it defaults to that one's."),
+        "tracy_capture": _tool("@iree_bench_iree_runtime//:iree-tracy-capture", "iree-tracy-capture. Defaults to the pinned IREE's."),
     },
     provides = [IreeToolchainInfo],
 )

@@ -67,3 +67,7 @@ def _run_transition_impl(_settings, _attr):
 # So a benchmark depends on its module a second time, through this. Here the module has no actions
 # and stands for its device, which brings its tools if it is there, and is incompatible if not.
 run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN])
+
+def only_for_a_run(value, otherwise = None):
+    """Every module depends on its default device, and compiling must not fetch what running needs."""
+    return select({Label(":is_for_run"): value, "//conditions:default": otherwise})

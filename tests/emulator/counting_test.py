@@ -66,14 +66,14 @@ def test_single_stepping_gives_the_same_count(tmp_path, target):
     runner.workers = 1
     logging = ["-singlestep", "-d", "exec,nochain", "-dfilter", "0x10000000+0x10000000", "-D", log]
     runner.qemu_command[3:] = map(str, logging)  # In place of the plugin.
-    launch = runner.launch
+    launch = runner.run
 
     def launch_and_count(*arguments, **kwargs):
         finished = launch(*arguments, **kwargs)
         steps.append(log.read_text().count("Trace "))
         return finished
 
-    runner.launch = launch_and_count
+    runner.run = launch_and_count
     model.emulate(runner)
     whole_run, loading_alone = steps
     assert 0 < whole_run - loading_alone == model.counts()["kernel_instructions"]

@@ -84,7 +84,7 @@ class Pipeline:
             "flags": {"run": [*QUICK, *flags]},
         }
         files.write_json(self.files.plan, Plan(**names, **(defaults | plan)))
-        return benchmark.run_benchmark(dataclasses.replace(self.files, **dict(tools)))
+        return benchmark.run_benchmark(dataclasses.replace(self.files, **dict(tools)), self.folder)
 
     def verdict(self):
         result = self.benchmark()

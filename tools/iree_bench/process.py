@@ -1,5 +1,6 @@
 """Starts IREE's tools, and turns their failures into short errors."""
 
+import contextlib
 import dataclasses
 import os
 import re
@@ -93,21 +94,28 @@ def run(
     cwd: Path | None = None,
     environment: Mapping[str, str] = {},
     watch: Callable[[], None] | None = None,
+    reading: Path | None = None,
+    writing: Path | None = None,
 ) -> Finished:
     """Runs a tool to its end. If it fails, the error offers `remedy`.
 
     `environment` adds to this program's. `watch` is called every second, and may raise to end it.
+    `reading` and `writing` are files for its standard input and output.
     """
     name = name or Path(command[0]).name
     cpu_before = _children_cpu_seconds()
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    with (
+        reading.open("rb") if reading else contextlib.nullcontext(subprocess.DEVNULL) as stdin,
+        writing.open("w+b") if writing else tempfile.TemporaryFile() as stdout,
+        tempfile.TemporaryFile() as stderr,
+    ):
         try:
             process = subprocess.Popen(
                 command,
                 cwd=cwd,
                 # Symbolizing a crash takes LLVM seconds, and the trace isn't shown.
                 env={**os.environ, "LLVM_DISABLE_SYMBOLIZATION": "1", **environment},
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
             )

@@ -17,10 +17,17 @@ RELEASES = {
     },
 }
 
+# The checksums of the runtime's wheels for arm64 boards.
+_AARCH64_RUNTIMES = {
+    "3.12.0": "c618169d0b33d32afb6e4f97ca48e29c4de4f062aebaa3e60fbc7e3ecaab338f",
+    "3.13.0": "2a46a517c7dbdaa8701f9ee324dd94089af51a8251f36bd689949ee37e30d1d1",
+    PINNED_VERSION: "2c4e85d895218880feeebe7d4a12bc6c8165b874c0d33de0bddd64e317da0f40",
+}
+
 # By the variable that names the folder. There are two so that both sides of a comparison stay built.
 BUILDS = {"local": "IREE_BENCH_BUILD", "local_base": "IREE_BENCH_BASE_BUILD"}
 
-_WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": "iree/_runtime_libs"}
+_WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": "iree"}
 
 _BUILD = """\
 load("{rules}", "{rule}")
@@ -52,11 +59,13 @@ def _release_impl(rctx):
     _declare(
         rctx,
         "iree_toolchain",
-        benchmark_module = "runtime/iree-benchmark-module",
+        benchmark_module = "runtime/_runtime_libs/iree-benchmark-module",
         compiler = "compiler/iree-compile",
         compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"],
-        run_module = "runtime/iree-run-module",
+        run_module = "runtime/_runtime_libs/iree-run-module",
         runtime_version = rctx.attr.version,
+        tracy_benchmark_module = "runtime/_runtime_libs_tracy/iree-benchmark-module",
+        tracy_capture = "runtime/_runtime_libs_tracy/iree-tracy-capture",
     )
 
 _RELEASE_ATTRS = {
@@ -68,6 +77,24 @@ _RELEASE_ATTRS = {
 release = repository_rule(implementation = _release_impl, attrs = _RELEASE_ATTRS | PIP_ATTRS)
 
 RELEASE = struct(rule = release, attrs = _RELEASE_ATTRS, doc = "A release of IREE's compiler, with its runtime. `@name` is its iree_toolchain.")
+
+_AARCH64_BUILD = """\
+filegroup(
+    name = "files",
+    srcs = glob(["*/*/iree-benchmark-module", "*/*/iree-run-module"]),
+    visibility = ["//visibility:public"],
+)
+"""
+
+def _aarch64_runtimes_impl(rctx):
+    for version, sha256 in _AARCH64_RUNTIMES.items():
+        wheel = download_wheel(rctx, "iree-base-runtime==" + version, "3.12", ["manylinux_2_28_aarch64"])
+        rctx.download_and_extract(file_url(wheel), version, sha256 = sha256, type = "zip", stripPrefix = "iree")
+        rctx.delete(wheel)
+    rctx.file("BUILD.bazel", _AARCH64_BUILD)
+
+# All in one, since a device can't know which release its modules will be of.
+_aarch64_runtimes = repository_rule(implementation = _aarch64_runtimes_impl, attrs = PIP_ATTRS)
 
 def _link_files(rctx, root):
     """Links to what a compile or a run reads, so that Bazel sees each rebuild. Returns the links by name."""
@@ -111,7 +138,8 @@ _local_build = repository_rule(implementation = _local_build_impl, attrs = {"var
 
 # buildifier: disable=unnamed-macro
 def compiler_repositories():
-    """Declares the repositories behind //compilers."""
+    """Declares the repositories behind //compilers, and that of their runtimes for arm64."""
+    _aarch64_runtimes(name = repository_name("aarch64"))
     for version, checksums in RELEASES.items():
         release(name = repository_name(version), version = version, **checksums)
     for name, variable in BUILDS.items():

@@ -13,6 +13,7 @@ _ENVIRONMENTS = ["browser", "buildgrid", "cli", "compile", "jax", "mlir", "onnx"
 
 _COMPILER = "iree/compiler/_mlir_libs/"
 _RUNTIME = "iree/_runtime_libs/"
+_TRACY = "iree/_runtime_libs_tracy/"
 
 # Two thirds of its files are for C++ and for other systems.
 _UNUSED_BY_ZIG = ["libcxx", "libcxxabi", "libtsan"] + ["libc/" + each for each in ["darwin", "mingw", "musl", "wasi"]] + [
@@ -38,15 +39,17 @@ def tool_repositories(interpreter, qemu):
     _wheels("torch", fallback = Label("//tools/locks:torch_cuda.txt"))
 
     # The binaries themselves, since pip's wrapper scripts swallow fatal signals.
-    _wheels("iree_compiler", precompile = False, files = [
-        _COMPILER + "iree-compile",
-        _COMPILER + "iree-lld",
-        _COMPILER + "libIREECompiler.so",
-    ])
-    _wheels("iree_runtime", precompile = False, files = [
-        _RUNTIME + "iree-benchmark-module",
-        _RUNTIME + "iree-run-module",
-    ])
+    _wheels("iree_compiler", precompile = False, files = {
+        name: _COMPILER + name
+        for name in ["iree-compile", "iree-lld", "libIREECompiler.so"]
+    })
+    _wheels("iree_runtime", precompile = False, files = {
+        "iree-benchmark-module": _RUNTIME + "iree-benchmark-module",
+        "iree-run-module": _RUNTIME + "iree-run-module",
+        "iree-tracy-capture": _TRACY + "iree-tracy-capture",
+        "tracy-benchmark-module": _TRACY + "iree-benchmark-module",
+    })
+    _wheels("ptxas", precompile = False, files = {"ptxas": "nvidia/cuda_nvcc/bin/ptxas"})
     compiler_repositories()
 
     wheel_file(

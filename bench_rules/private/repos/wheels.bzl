@@ -20,7 +20,7 @@ py_library(
     imports = ["site-packages"],
 )
 
-[alias(name = file.rpartition("/")[2], actual = "site-packages/" + file) for file in {files}]
+[alias(name = name, actual = "site-packages/" + file) for name, file in {files}.items()]
 """
 
 _INSTALL = ["--require-hashes", "--no-compile", "--no-user", "--target=site-packages", "--requirement=lock.txt"]
@@ -55,7 +55,7 @@ wheels_repository = repository_rule(
     implementation = _wheels_repository_impl,
     attrs = PIP_ATTRS | {
         "fallback": attr.label(doc = "The lock to use if pip's indexes lack a wheel of `lock`."),
-        "files": attr.string_list(doc = "Installed files to export, each under its base name."),
+        "files": attr.string_dict(doc = "Installed files to export, by their targets' names."),
         "lock": attr.label(mandatory = True, doc = "A requirements file with hashes."),
         "precompile": attr.bool(default = True, doc = "Whether to compile bytecode, which halves the time to import."),
         "unused": attr.string_list(doc = "Installed paths to delete, since even a cached build hashes all that is left."),

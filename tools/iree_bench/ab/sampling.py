@@ -52,16 +52,22 @@ class Duel:
 
 
 def run(
-    duels: Sequence[Duel], seconds: float, on_end: Callable[[Duel], None] = lambda _: None
+    duels: Sequence[Duel],
+    seconds: float,
+    on_end: Callable[[Duel], None] = lambda _: None,
+    tests: int | None = None,
 ) -> None:
-    """Each gets a round at the least. They take turns too, and share the time that one leaves."""
+    """Each gets a round at the least. They take turns too, and share the time that one leaves.
+
+    `tests` is the number of all the comparison's duels, if there are others.
+    """
     deadline = time.monotonic() + seconds
     playing = list(duels)
     while playing:
         duel = playing.pop(0)
         if not duel.rounds or time.monotonic() < deadline:
             duel.play_round()
-            if not duel.is_over(len(duels)):
+            if not duel.is_over(tests or len(duels)):
                 playing.append(duel)
                 continue
         on_end(duel)

@@ -26,7 +26,7 @@ def _copied(source: Path, folder: Path) -> Path:
 
 
 def stage(paths: Mapping[str, Path], checked: Result, folder: Path) -> Timer:
-    """`paths` are by the names that plan.bzl gives them."""
+    """`paths` are by the names that benchmark.bzl gives them."""
     needed = ("vmfb", "reference", "run_module", "benchmark_module")
     copies = {name: _copied(paths[name], folder) for name in needed}
     for digest, name in {"module": "vmfb", "runtime": "benchmark_module"}.items():
@@ -36,6 +36,8 @@ def stage(paths: Mapping[str, Path], checked: Result, folder: Path) -> Timer:
                 "Run again, and change neither the workspace nor the compiler meanwhile.",
             )
     function = Metadata.read(paths["metadata"]).signature.function
-    invocation = Plan.read(paths["plan"]).invocation(copies["vmfb"], function)
+    plan = Plan.read(paths["plan"])
+    invocation = plan.invocation(copies["vmfb"], function)
     ((with_inputs, _),) = cases.runs(invocation, copies["reference"], folder, input_count=1)
-    return Timer(Runtime(copies["run_module"], copies["benchmark_module"]), with_inputs)
+    runtime = Runtime(copies["run_module"], copies["benchmark_module"])
+    return Timer(runtime, with_inputs, plan.hardware)

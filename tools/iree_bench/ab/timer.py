@@ -7,7 +7,11 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from iree_bench.devices.hardware import Hardware
+from iree_bench.devices.settings import Settings
+from iree_bench.run import setting_up
 from iree_bench.run.commands import Invocation
+from iree_bench.run.placing import place
 from iree_bench.run.runtime import Runtime
 
 # Noise changes within a tenth of a second, so short samples cancel more of it than long ones.
@@ -20,12 +24,20 @@ _PROCESSOR_FIELD = 36  # Of /proc/self/stat, after the name.
 class Timer:
     runtime: Runtime
     invocation: Invocation
+    hardware: Settings = dataclasses.field(default_factory=Settings)
+
+    def on(self, device: Hardware) -> "Timer":
+        """Set up as it was when it was checked."""
+        invocation = setting_up.take_cores(device, self.invocation)
+        runtime, (placed,) = place(device, self.runtime, [invocation])
+        gpu = setting_up.find_gpu(device, runtime, placed.driver)
+        return Timer(runtime, dataclasses.replace(placed, gpu=gpu and gpu.uri), self.hardware)
 
     def shortened(self, latency_ns: float) -> "Timer":
         """Unless its own flags say how long to run."""
         length = f"--benchmark_min_time={math.ceil(_SAMPLE_NS / latency_ns)}x"
         flags = [_WARM_UP, length, *self.invocation.flags]
-        return Timer(self.runtime, dataclasses.replace(self.invocation, flags=flags))
+        return Timer(self.runtime, dataclasses.replace(self.invocation, flags=flags), self.hardware)
 
     @property
     def has_one_thread(self) -> bool:

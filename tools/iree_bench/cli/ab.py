@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from iree_bench.ab import interleaving, sampling
+from iree_bench.ab import interleaving, sampling, sittings
 from iree_bench.cli import compare, sides
 from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.paths import check_writable, emit
@@ -78,7 +78,7 @@ def _time(duels: list[sampling.Duel], budget: float | None) -> None:
     seconds = sampling.SECONDS_EACH * len(duels) if budget is None else budget
     if duels:
         print(f"Timing {len(duels)} in turns, for up to {seconds:g} s.", file=sys.stderr)
-    sampling.run(
+    sittings.run(
         duels, seconds, lambda duel: print(f"  {duel.id}: {duel.rounds} rounds", file=sys.stderr)
     )
 

@@ -37,6 +37,11 @@ def plan_label(benchmark: str) -> str:
     return f"{benchmark}.plan"
 
 
+def run_label(benchmark: str) -> str:
+    """Its other one, which has the device's tools, and can't be built without the device."""
+    return f"{benchmark}.run"
+
+
 @dataclasses.dataclass(frozen=True)
 class Bazel:
     flags: Sequence[str] = ()  # The user's, for build and test.

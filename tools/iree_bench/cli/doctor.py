@@ -12,9 +12,9 @@ import msgspec
 from iree_bench import process
 from iree_bench.cli.bazel import RULES, Bazel
 from iree_bench.compile.compiler import compiler_version
+from iree_bench.devices import facts, gpus
 from iree_bench.emulator.qemu import Qemu
 from iree_bench.errors import UserError, shorten
-from iree_bench.run.machine import this_machine
 
 HELP = "Report the versions, the devices and the emulator, and whether the cache answers."
 
@@ -59,25 +59,26 @@ def _versions(setup: _Setup, bazel: Bazel, locate: Callable[[str], Path]) -> Ite
     yield _Finding("Runtime", setup.runtime_version)
 
 
-def _gpus(run_module: Path) -> list[str]:
+def _gpus(subject: str, run_module: Path, declared: list[str]) -> _Finding:
+    driver = subject.lower()
+    flag = f"--{RULES}platforms:devices={driver}"
     try:
-        return process.run([run_module, "--list_devices=cuda"], remedy="").stdout.split()
-    except process.ToolError:  # No driver.
-        return []
+        found = ", ".join(gpu.name for gpu in gpus.find(process.run, run_module, driver))
+    except UserError:
+        if driver not in declared:
+            return _Finding(subject, "no GPU")
+        remedy = f"Install {gpus.DRIVERS[driver]}, or leave out {flag}."
+        return _Finding(subject, "declared, and the runtime finds no GPU", remedy)
+    return _Finding(subject, found if driver in declared else f"{found}, which {flag} would use")
 
 
 def _devices(setup: _Setup, locate: Callable[[str], Path]) -> Iterator[_Finding]:
-    host = this_machine()
-    yield _Finding("Host", f"{host.cpu}, {host.cores} cores, load {host.load}")
-    found = ", ".join(_gpus(locate(setup.run_module)))
-    flag = f"--{RULES}platforms:devices=cuda"
-    if "cuda" not in setup.devices:
-        yield _Finding("CUDA", f"{found}, which {flag} would use" if found else "no GPU")
-    elif found:
-        yield _Finding("CUDA", found)
-    else:
-        remedy = f"Install NVIDIA's driver, or leave out {flag}."
-        yield _Finding("CUDA", "declared, and the runtime finds no GPU", remedy)
+    host = facts.Facts.parse(process.run(["sh", "-c", facts.PROBE], remedy="").stdout)
+    yield _Finding("Host", f"{host.cpu}, {len(host.cores)} cores, load {host.load}")
+    for subject in ("CUDA", "Vulkan"):
+        yield _gpus(subject, locate(setup.run_module), setup.devices)
+    if others := [name for name in setup.devices if name not in gpus.DRIVERS]:
+        yield _Finding("Declared", f"{', '.join(others)}, which each benchmark probes as it begins")
 
 
 def _emulator(programs: list[Path], bridge: Path) -> Iterator[_Finding]:

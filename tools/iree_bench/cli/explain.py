@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label
+from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, run_label
 from iree_bench.errors import UserError, shorten
 from iree_bench.importers.metadata import Metadata
 from iree_bench.run import cases
@@ -84,6 +84,10 @@ def _script(steps: _Steps, locate: Callable[[str], Path]) -> Iterator[str]:
         yield _command([str(locate(steps.emulate.tool)), *arguments, *files, *own])
         return
 
+    if plan.hardware.kind != "host":
+        yield _comment(f"\nThe rest runs on {plan.device}, over {plan.hardware.kind}.")
+    if plan.hardware.cores:
+        yield _comment(f"\nThe benchmark pins what follows to its cores: {plan.hardware.cores}")
     base = plan.invocation(vmfb, metadata.signature.function)
     runs = cases.runs(base, reference, Path(), plan.input_count)
     yield _comment(f"\nCheck. The expected outputs have the same names in {reference}")
@@ -99,8 +103,8 @@ def _explainable(bazel: Bazel, pattern: str) -> list[str]:
     listed = bazel.output("query", f'"{pattern}" + tests("{pattern}")', "--output=label_kind")
     kinds = {label: kind for kind, _, label in (line.split(" ", 2) for line in listed.splitlines())}
     benchmarks = [label for label, kind in kinds.items() if kind == BENCHMARK_KIND]
-    # Only its plan can be built for a skipped benchmark, and only its run knows of the emulator.
-    labels = [*map(plan_label, benchmarks), *(f"{label}.run" for label in benchmarks)]
+    # Only its plan can be built for a skipped benchmark, and only its run knows of the device.
+    labels = [*map(plan_label, benchmarks), *map(run_label, benchmarks)]
     labels += [label for label, kind in kinds.items() if kind in _MODULE_KINDS]
     if not labels:
         raise UserError(
@@ -117,8 +121,9 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
         raise UserError(f"The inputs of {arguments.target} can't be built.", "The error is above.")
     locate = bazel.locator()
     files = [path for path in built.files if path.name.endswith(".explain.json")]
+    files.sort(key=lambda path: path.name.endswith(".run.explain.json"))
     found = [msgspec.json.decode(file.read_bytes(), type=_Steps) for file in files]
-    found.sort(key=lambda steps: (steps.target, bool(steps.emulate)))
+    found.sort(key=lambda steps: steps.target)
     for steps in {steps.target: steps for steps in found}.values():
         print(*_script(steps, locate), "", sep="\n")
     return 0

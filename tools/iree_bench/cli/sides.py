@@ -13,7 +13,7 @@ import msgspec
 from iree_bench.ab.interleaving import Side
 from iree_bench.ab.staging import stage
 from iree_bench.cli import revision
-from iree_bench.cli.bazel import RULES, Bazel, plan_label
+from iree_bench.cli.bazel import RULES, Bazel, run_label
 from iree_bench.cli.collect import collect
 from iree_bench.errors import UserError, listing, shorten
 from iree_bench.results.merging import by_id, describe_commit
@@ -104,13 +104,13 @@ class Choice:
 def _run_files(bazel: Bazel, targets: Sequence[str]) -> Iterator[dict[str, Path]]:
     if not targets:
         return
-    labels = [plan_label(target) for target in targets]
+    labels = [run_label(target) for target in targets]
     exit_code, built = bazel.build(labels, "--output_groups=iree_run_files")
     if exit_code:
         raise UserError("What was checked can't be built again.", "Bazel's error is above.")
     locate = bazel.locator()
     for file in built.files:
-        if file.name.endswith(".plan.files.json"):
+        if file.name.endswith(".run.files.json"):
             paths = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
             yield {name: locate(path) for name, path in paths.items()}
 

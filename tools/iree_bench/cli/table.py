@@ -70,6 +70,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         main_note = result.known_failure or result.reason or check_note
         for note in filter(None, [main_note, result.note]):
             targets_by_note[result.outcome, note].append(target)
+        for warning in result.warnings:
+            targets_by_note["warning", warning].append(target)
     for id_, targets in targets_by_id.items():
         if len(targets) > 1:
             note = f"They share the id {id_}. Set variant or run_config to tell them apart."

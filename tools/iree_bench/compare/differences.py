@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from iree_bench.results.merging import machine_name
+from iree_bench.results.merging import machine_name, set_up
 from iree_bench.results.schema import Result
 
 ORIGIN_LABELS = ("source", "weights")
@@ -48,6 +48,7 @@ def _settings(result: Result) -> dict[str, object]:
         "driver": result.driver,
         "threads": result.threads,
         "emulated CPU": result.emulated_cpu,
+        **set_up(result),
         "check": result.check and result.check.verdict,
     }
 

@@ -2,6 +2,7 @@
 
 import collections
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench import process
@@ -19,22 +20,25 @@ class BridgedRunner(Runner):
         self, machine: Machine, watchdog: Watchdog, scratch: Path, module: Path, threads: int | None
     ) -> None:
         """`threads` is local-task's. Without it, local-sync's workgroups use every core."""
-        super().__init__(machine, watchdog, scratch)
-        self._module = module
+        super().__init__(machine, watchdog, scratch, module)
         self._threads = threads
         self._dispatches_last_time = 0
         self.workers = threads or len(os.sched_getaffinity(0))
         self.cpu_seconds: collections.Counter[str] = collections.Counter()
-        self.loadable = scratch / "for_host.vmfb"
-        stub = (machine.parts / "stub.so").read_bytes()
-        self.loadable.write_bytes(vmfb.Module(module.read_bytes()).for_host(stub))
+
+    def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
+        """In the module's place goes a copy whose kernels are stubs."""
+        stubbed = self.scratch / "for_host.vmfb"
+        stub = (self.machine.parts / "stub.so").read_bytes()
+        stubbed.write_bytes(vmfb.Module(self.module.read_bytes()).for_host(stub))
+        return [stubbed if file == self.module else file for file in files]
 
     def _environment(self) -> dict[str, str]:
         command = [*self.qemu_command, str(self.machine.qemu.guest)]
         return {
             "LD_PRELOAD": str(self.machine.parts / "host.so"),
             "TMPDIR": str(self.scratch),  # The runtime writes each stub there to load it.
-            "BRIDGE_MODULE": str(self._module),
+            "BRIDGE_MODULE": str(self.module),
             "BRIDGE_TRACE": str(self._trace.path),
             "BRIDGE_WORKERS": str(self.workers),
             **({} if self._threads else {"BRIDGE_FAN_OUT": "1"}),
@@ -47,7 +51,7 @@ class BridgedRunner(Runner):
         status = f"dispatch {self._trace.dispatch_count}{total}"
         self.watchdog.check(advanced=advanced, status=status)
 
-    def launch(self, command: process.Command, *, remedy: str) -> process.Finished:
+    def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         self._trace = trace.Trace(self.scratch / "trace")
         try:
             finished = process.run(

@@ -4,18 +4,18 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench.check import judge
+from iree_bench import process
 from iree_bench.emulator import isa, qemu, trace, vmfb
 from iree_bench.emulator.bridged import BridgedRunner
-from iree_bench.emulator.counts import Counts
 from iree_bench.emulator.runner import Machine, Runner
 from iree_bench.emulator.watchdog import Watchdog
 from iree_bench.emulator.whole_runtime import WholeRuntimeRunner
 from iree_bench.errors import UserError
 from iree_bench.results.measurements import Metric
-from iree_bench.run import cases, runtime
+from iree_bench.run import checking
 from iree_bench.run.commands import Invocation
 from iree_bench.run.outcome import Outcome
+from iree_bench.run.runtime import Runtime, memory_metrics
 
 _NO_COUNT = (
     "There is no instruction count, since this QEMU can't load the counting plugin. To get one,"
@@ -49,7 +49,7 @@ def _check_bridgeable(module: Path, architecture: str) -> None:
         )
 
 
-def _machine(device: Device, module: Path) -> Machine:
+def _machine(device: Device) -> Machine:
     program = qemu.Qemu(device.qemu, device.parts / f"guest_{device.architecture}")
     if device.qemu_cpu:
         cpu = device.qemu_cpu
@@ -59,7 +59,6 @@ def _machine(device: Device, module: Path) -> Machine:
     else:
         cpu = program.named_cpu(device.platform_cpu)
     program.check_cpu(cpu)
-    qemu.check_vector_length(cpu, isa.riscv_extensions(module.read_bytes()))
     return Machine(device.architecture, program, cpu, device.parts)
 
 
@@ -67,50 +66,53 @@ def make_runner(device: Device, invocation: Invocation, target: str, scratch: Pa
     """Raises a UserError for a module that the device can't run."""
     if not device.own_runtime:
         _check_bridgeable(invocation.vmfb, device.architecture)
-    shared = _machine(device, invocation.vmfb), Watchdog(target, device.stall_seconds), scratch
+    shared = _machine(device), Watchdog(target, device.stall_seconds), scratch
     if device.own_runtime:
         return WholeRuntimeRunner(*shared, invocation.vmfb, device.sysroot)
     return BridgedRunner(*shared, invocation.vmfb, invocation.threads)
 
 
-def _add_counts(outcome: Outcome, whole: Counts, loading: Counts, repeats: int) -> None:
-    counts = whole.per_inference(loading, repeats)
-    outcome.metrics["kernel_instructions"] = Metric("count", [counts.total])
-    outcome.metrics["init_instructions"] = Metric("count", [loading.total // repeats])
-    if counts.critical_path is not None:
-        outcome.metrics["modelled_critical_path"] = Metric("count", [counts.critical_path])
-    outcome.dispatch_instructions = counts.by_kernel
+class _Counter(checking.Meter):
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+
+    def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
+        self._runner.watchdog.begin("input 1")
+        return invocation.counting_memory(map_module=self._runner.can_map_module)
+
+    def after_input(self, number: int, count: int, finished: process.Finished) -> None:
+        if number == 0:
+            self._memory = memory_metrics(finished)
+            self._whole = self._runner.counts() if self._runner.can_count else None
+        self._runner.watchdog.begin(f"input {number + 2} of {count}")
+
+    def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        outcome = Outcome(metrics=self._memory if checked.shows_all_memory else {})
+        if self._whole is None:
+            outcome.note = _NO_COUNT
+            return outcome
+        self._runner.watchdog.begin("loading alone")
+        runtime.load_only(checked)
+        loading, repeats = self._runner.counts(), int(checked.dispatch_repeats or 1)
+        counts = self._whole.per_inference(loading, repeats)
+        outcome.metrics["kernel_instructions"] = Metric("count", [counts.total])
+        outcome.metrics["init_instructions"] = Metric("count", [loading.total // repeats])
+        if counts.critical_path is not None:
+            outcome.metrics["modelled_critical_path"] = Metric("count", [counts.critical_path])
+        outcome.dispatch_instructions = counts.by_kernel
+        return outcome
 
 
 def emulate(
     runner: Runner,
-    tools: runtime.Runtime,
+    tools: Runtime,
     invocation: Invocation,
     reference: Path,
     input_count: int | None = None,
 ) -> Outcome:
-    tools = dataclasses.replace(tools, launch=runner.launch)
-    invocation = dataclasses.replace(invocation, vmfb=runner.loadable)
-    invocation = invocation.counting_memory(map_module=runner.can_map_module)
-    runs = cases.runs(invocation, reference, runner.scratch, input_count)
-    tools.check_timing_flags(invocation)
-    for number, (each, outputs) in enumerate(runs):
-        runner.watchdog.begin(f"input {number + 1} of {len(runs)}")
-        finished = tools.infer(each, outputs)
-        if number == 0:
-            first, whole = finished, runner.counts() if runner.can_count else None
-
-    outcome = Outcome(check=judge.judge(reference, runner.scratch, input_count))
+    outcome = checking.check_then_measure(
+        runner, _Counter(runner), tools, invocation, reference, input_count
+    )
     outcome.versions["emulator"] = runner.machine.qemu.version()
     outcome.emulated_cpu = runner.machine.cpu
-    if outcome.failure:
-        return outcome
-    if invocation.shows_all_memory:
-        outcome.metrics |= runtime.memory_metrics(first)
-    if whole is None:
-        outcome.note = _NO_COUNT
-        return outcome
-    runner.watchdog.begin("loading alone")
-    tools.load_only(runs[0][0])
-    _add_counts(outcome, whole, runner.counts(), int(invocation.dispatch_repeats or 1))
     return outcome

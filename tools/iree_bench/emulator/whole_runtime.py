@@ -32,13 +32,12 @@ class WholeRuntimeRunner(Runner):
         module: Path,
         sysroot: Sequence[Path],
     ) -> None:
-        super().__init__(machine, watchdog, scratch)
-        self.loadable = module
+        super().__init__(machine, watchdog, scratch, module)
         self._count_file = scratch / "count"
         if sysroot:
             self.qemu_command += ["-L", str(_root_of(sysroot).absolute())]
 
-    def launch(self, command: process.Command, *, remedy: str) -> process.Finished:
+    def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         self._count_file.unlink(missing_ok=True)
         return process.run(
             [*self.qemu_command, *command],

@@ -9,7 +9,7 @@ import msgspec
 from iree_bench.compare import wording
 from iree_bench.compare.verdicts import BenchmarkVerdict, Comparison, MetricVerdict
 from iree_bench.history.series import Series
-from iree_bench.results.merging import describe_commit, machine_name
+from iree_bench.results.merging import describe_commit, machine_name, set_up
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_value
 
@@ -31,6 +31,7 @@ def _facts(result: Result) -> dict[str, str]:
     facts = {
         **result.versions,
         "machine": machine_name(result),
+        **set_up(result),
         "emulated CPU": result.emulated_cpu,
         **{f"label {name}": value for name, value in result.labels.items()},
         **{f"{stage} flags": shlex.join(flags) for stage, flags in result.flags.items()},
@@ -63,7 +64,7 @@ def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) ->
         "name": " ".join(filter(None, [variant, result.run_config])),
         "ok": result.status == "ok",
         "outcome": result.outcome,
-        "notes": [*dict.fromkeys(filter(None, notes))],
+        "notes": [*dict.fromkeys(filter(None, notes + result.warnings))],
         "metrics": {name: (each[0], format_value(*each)) for name, each in medians.items()},
         "samples": {"base": _samples(base), "new": _samples(result)},
         "dispatches": _dispatches(result),

@@ -38,8 +38,13 @@ def what_ran(result: Result) -> tuple[object, ...]:
     return module, runtime, result.versions.get("runtime"), result.emulated_cpu, *settings
 
 
+def set_up(result: Result) -> dict[str, str]:
+    return result.machine.set_up if result.machine else {}
+
+
 def is_same_build(first: Result, second: Result) -> bool:
-    return "module" in first.digests and what_ran(first) == what_ran(second)
+    is_alike = what_ran(first) == what_ran(second) and set_up(first) == set_up(second)
+    return "module" in first.digests and is_alike
 
 
 def machine_name(result: Result) -> str | None:
@@ -65,7 +70,8 @@ def _joined(first: Result, second: Result) -> Result:
     latency = Metric(ours.unit, ours.samples + theirs.samples)
     pairing = first.pairing if first.pairing == second.pairing else None
     metrics = first.metrics | {"latency": latency}
-    return msgspec.structs.replace(first, metrics=metrics, pairing=pairing)
+    warnings = [*dict.fromkeys(first.warnings + second.warnings)]
+    return msgspec.structs.replace(first, metrics=metrics, pairing=pairing, warnings=warnings)
 
 
 def by_id(results: Iterable[Result]) -> dict[str, Result]:

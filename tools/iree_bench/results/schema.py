@@ -15,16 +15,35 @@ FORMAT_VERSION = 1
 Status = Literal["ok", "failed", "skipped"]
 
 
-class Machine(msgspec.Struct):
+class Machine(msgspec.Struct, omit_defaults=True):
     cpu: str
     cores: int
     os: str
-    load: float  # The one-minute average as the benchmark began.
+    load: float | None = None  # The one-minute average as the benchmark began.
+    pinned_cores: list[int] = []
+    governor: str | None = None
+    # The least and the most, between samples.
+    megahertz: tuple[int, int] | None = None
+    celsius: tuple[float, float] | None = None
+    gpu: str | None = None
+    gpu_driver: str | None = None
+    software_gpu: bool = False
 
     @property
     def name(self) -> str:
         """Times can be compared between machines of one name."""
-        return f"{self.cpu}, {self.cores} cores"
+        gpu = f", {self.gpu}{' (software)' if self.software_gpu else ''}" if self.gpu else ""
+        return f"{self.cpu}, {self.cores} cores{gpu}"
+
+    @property
+    def set_up(self) -> dict[str, str]:
+        """What can differ on one machine, and move a time."""
+        parts = {
+            "pinned cores": ", ".join(map(str, self.pinned_cores)),
+            "governor": self.governor,
+            "GPU driver": self.gpu_driver,
+        }
+        return {name: value for name, value in parts.items() if value}
 
 
 class Result(msgspec.Struct, omit_defaults=True):
@@ -38,6 +57,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
     note: str | None = None  # Why a metric is missing.
+    warnings: list[str] = []  # What may have spoilt the measurement.
     target: str | None = None
     variant: str | None = None
     device: str | None = None

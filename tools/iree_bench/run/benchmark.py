@@ -7,15 +7,16 @@ import msgspec
 
 from iree_bench import files
 from iree_bench.compile.report import CompileReport
-from iree_bench.errors import UserError, listing
+from iree_bench.devices import features
+from iree_bench.errors import Interruption, UserError, listing
 from iree_bench.importers.metadata import Metadata
 from iree_bench.results.measurements import Metric
-from iree_bench.results.schema import Result
+from iree_bench.results.schema import Machine, Result
 from iree_bench.run import mismatch
-from iree_bench.run.machine import this_machine
 from iree_bench.run.outcome import Outcome
 from iree_bench.run.plan import Plan
 from iree_bench.run.runtime import Runtime
+from iree_bench.run.setting_up import Skip
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,22 +32,32 @@ class Files:
     run_module: Path | None = None
     benchmark_module: Path | None = None
     emulation: Path | None = None  # The outcome of the action that ran it already.
+    cpu_target: Path | None = None  # It lists the platform's CPU features.
+    tracy_benchmark_module: Path | None = None
+    tracy_capture: Path | None = None
 
 
-def _outcome(plan: Plan, given: Files, metadata: Metadata) -> Outcome:
+def _outcome(
+    plan: Plan, given: Files, metadata: Metadata, outputs: Path
+) -> tuple[Outcome, Machine | None]:
     if given.emulation:
-        return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome)
+        return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome), None
     if not (given.reference and given.run_module and given.benchmark_module):
-        return Outcome()
+        return Outcome(), None
     # Only here: importing numpy would be much of the time of a test that runs nothing.
-    from iree_bench.run import local
+    from iree_bench.run import profiling, timing
 
     invocation = plan.invocation(given.vmfb, metadata.signature.function)
     runtime = Runtime(given.run_module, given.benchmark_module)
+    needed = features.of_target(given.cpu_target.read_text()) if given.cpu_target else set()
+    tracy = given.tracy_benchmark_module, given.tracy_capture
+    profiler = profiling.Profiler(outputs, *tracy) if plan.profile else None
     try:
-        return local.measure(runtime, invocation, given.reference, plan.input_count)
+        return timing.measure(plan, runtime, invocation, given.reference, needed, profiler)
+    except Interruption:
+        raise
     except UserError as error:
-        return Outcome(error=str(error))
+        return Outcome(error=str(error)), None
 
 
 def _budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
@@ -75,17 +86,19 @@ def _apply_known_failure(result: Result, why: str) -> None:
         result.reason = f"It passed, but is listed as a known failure ({why}).\nRemove the entry."
 
 
-def run_benchmark(given: Files) -> Result:
-    """A failure is a result too."""
+def run_benchmark(given: Files, outputs: Path) -> Result:
+    """A failure is a result too. A profile's files go in `outputs`."""
     plan = Plan.read(given.plan)
     metadata = Metadata.read(given.metadata)
     report = CompileReport.read(given.report)
-    machine = this_machine() if plan.driver and not given.emulation else None
-    if machine and plan.threads and plan.threads > machine.cores:
-        return plan.result(
-            "skipped", f"It needs {plan.threads} cores, and this machine has {machine.cores}."
-        )
-    outcome = Outcome(error=report.failure) if report.failure else _outcome(plan, given, metadata)
+    outcome, machine = Outcome(error=report.failure), None
+    try:
+        if not report.failure:
+            outcome, machine = _outcome(plan, given, metadata, outputs)
+    except Skip as skip:
+        return plan.result("skipped", str(skip))
+    except Interruption as error:  # The device's fault, which is no known failure of the module.
+        return plan.result("failed", str(error))
     if outcome.error and plan.runtime_version and not report.failure:
         outcome.error = mismatch.explained(outcome.error, report.compiler, plan.runtime_version)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
@@ -96,6 +109,7 @@ def run_benchmark(given: Files) -> Result:
         metrics=metrics,
         dispatch_instructions=outcome.dispatch_instructions,
         note=outcome.note,
+        warnings=outcome.warnings,
         digests={
             "source": metadata.source_sha256,
             "module": files.sha256(given.vmfb),

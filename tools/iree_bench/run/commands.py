@@ -24,6 +24,7 @@ class Invocation:
     dispatch_repeats: str | None = None
     # As an application would. Without it, a loop of inferences mostly measures page faults.
     reuse_buffers: bool = True
+    gpu: str | None = None  # As --device takes it. Otherwise the driver's default.
 
     @property
     def timing_flags(self) -> list[str]:
@@ -44,7 +45,7 @@ class Invocation:
         return [
             f"--module={self.vmfb}",
             f"--function={self.function}",
-            f"--device={self.driver}",
+            f"--device={self.gpu or self.driver}",
             *([f"--task_topology_group_count={self.threads}"] if self.threads else []),
             *(["--device_allocator=caching"] if self.reuse_buffers else []),
             *(f"--input={value}" for value in self.inputs),

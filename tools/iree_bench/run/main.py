@@ -2,16 +2,20 @@
 
 import dataclasses
 import os
+import signal
 from pathlib import Path
+from typing import NoReturn
 from xml.etree import ElementTree
 
 from absl import app, flags
 
 from iree_bench import files
+from iree_bench.errors import Interruption
 from iree_bench.results import schema
 from iree_bench.results.units import format_value
 from iree_bench.run import benchmark
 
+_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _FILES = {
     field.name: flags.DEFINE_string(field.name, None, "A path.", required=field.default is not None)
     for field in dataclasses.fields(benchmark.Files)
@@ -29,6 +33,10 @@ def _print(result: schema.Result) -> None:
             print(f"  {check.note}")
     if result.note:
         print(f"  {result.note}")
+    for warning in result.warnings:
+        print(f"  Warning: {warning}")
+    if machine := result.machine:
+        print("  on", "; ".join([machine.name, *map(" ".join, machine.set_up.items())]))
     for name, metric in result.metrics.items():
         cached = " (cached)" if metric.cached else ""
         print(f"  {name}: {format_value(metric.median, metric.unit)}{cached}")
@@ -45,12 +53,23 @@ def _report_skip(result: schema.Result, path: Path) -> None:
         ElementTree.ElementTree(suite).write(partial)
 
 
+def _stop(_signal: int, _frame: object) -> NoReturn:
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)  # Or a second one would cut the clean-up short.
+    raise Interruption(
+        "It was interrupted, or ran out of time.", "If it needs longer, raise the test's timeout."
+    )
+
+
 def main(_argv: list[str]) -> int:
+    for each in _ENDING_SIGNALS:
+        signal.signal(each, _stop)
     given = benchmark.Files(
         **{name: Path(flag.value) for name, flag in _FILES.items() if flag.value}
     )
-    result = benchmark.run_benchmark(given)
-    if outputs := os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR"):
+    outputs = os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR")
+    result = benchmark.run_benchmark(given, Path(outputs or "."))
+    if outputs:
         schema.write_results(Path(outputs, "result.json"), [result])
     if result.status == "skipped" and (report := os.environ.get("XML_OUTPUT_FILE")):
         _report_skip(result, Path(report))

@@ -13,6 +13,7 @@ class Outcome(msgspec.Struct):
     versions: dict[str, str] = {}
     emulated_cpu: str | None = None
     note: str | None = None
+    warnings: list[str] = []
 
     @property
     def failure(self) -> str | None:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import msgspec
 
+from iree_bench.devices.settings import Settings
 from iree_bench.results.schema import Result, Status
 from iree_bench.run.commands import Invocation
 
@@ -25,6 +26,8 @@ class Plan(msgspec.Struct, frozen=True):
     budgets: dict[str, float] = {}
     known_failure: str | None = None
     skip_reason: str | None = None
+    hardware: Settings = Settings()
+    profile: bool = False
 
     @classmethod
     def read(cls, path: Path) -> "Plan":

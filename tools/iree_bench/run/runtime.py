@@ -3,7 +3,7 @@
 import dataclasses
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -28,10 +28,22 @@ class _Row(msgspec.Struct):
     real_time: float
     time_unit: str
     error_occurred: bool = False
+    calls: float | None = None  # Only a dispatch's row has it.
+
+    @property
+    def nanoseconds(self) -> int:
+        return round(self.real_time * _NANOSECONDS[self.time_unit])
 
 
 class _Timings(msgspec.Struct):
     benchmarks: list[_Row]
+
+
+def _rows(finished: process.Finished) -> list[_Row]:
+    try:
+        return msgspec.json.decode(finished.stdout, type=_Timings).benchmarks
+    except msgspec.DecodeError:
+        return []
 
 
 def _missing(tool: Path, what: str, finished: process.Finished) -> UserError:
@@ -54,11 +66,12 @@ class Runtime:
     run_module: Path
     benchmark_module: Path
     launch: Launcher = process.run
+    exist: Callable[[Sequence[Path]], bool] = lambda paths: all(map(Path.exists, paths))
 
     def infer(self, invocation: Invocation, outputs: Sequence[Path]) -> process.Finished:
         """Writes the outputs as raw files. Unlike its sibling, this tool refuses unknown flags."""
         finished = self.launch(invocation.run_command(self.run_module, outputs), remedy=_REMEDY)
-        if not all(path.exists() for path in outputs):
+        if not self.exist(outputs):
             raise _missing(self.run_module, "outputs", finished)
         return finished
 
@@ -87,12 +100,20 @@ class Runtime:
     def latency(self, invocation: Invocation) -> int:
         """One sample, in ns: the mean wall time of an inference in one process."""
         finished = self.launch(invocation.benchmark_command(self.benchmark_module), remedy=_REMEDY)
-        try:
-            rows = msgspec.json.decode(finished.stdout, type=_Timings).benchmarks
-        except msgspec.DecodeError:
-            rows = []
-        for row in rows:
+        for row in _rows(finished):
             ours = row.name.startswith(f"BM_{invocation.function}/")
             if ours and not row.error_occurred and row.real_time > 0:
-                return round(row.real_time * _NANOSECONDS[row.time_unit])
+                return row.nanoseconds
         raise _missing(self.benchmark_module, "time", finished)
+
+    def dispatch_times(self, invocation: Invocation) -> dict[str, int]:
+        """Each kernel's ns in one inference, costliest first. Not every driver has them."""
+        command = [*invocation.benchmark_command(self.benchmark_module), "--dispatch_statistics"]
+        try:
+            rows = [row for row in _rows(self.launch(command, remedy=_REMEDY)) if row.calls]
+        except process.ToolError as error:
+            if error.status < 0:
+                raise
+            return {}
+        rows.sort(key=lambda row: -row.nanoseconds)
+        return {row.name.partition("/")[2]: row.nanoseconds for row in rows}

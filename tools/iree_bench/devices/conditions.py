@@ -1,0 +1,47 @@
+"""A device's load, frequency and temperature between samples, and what they say of the samples."""
+
+import dataclasses
+import statistics
+from collections.abc import Iterator
+
+from iree_bench.devices import facts
+from iree_bench.devices.facts import Facts
+
+_HOT_CELSIUS = 80
+_UNSTEADY = 1.1
+# Some zones hold a threshold or a voltage, and not a temperature.
+_PLAUSIBLE_MILLIDEGREES = range(1000, 125_000)
+
+
+@dataclasses.dataclass
+class Conditions:
+    cores: list[int]  # The benchmark's.
+    megahertz: list[int] = dataclasses.field(default_factory=list)  # Of its fastest core.
+    celsius: list[float] = dataclasses.field(default_factory=list)  # Of the hottest sensor.
+    other_tasks: list[int] = dataclasses.field(default_factory=list)
+
+    def add(self, reading: Facts) -> None:
+        """What facts.READINGS prints."""
+        files = (facts.core_file(core, "cpufreq/scaling_cur_freq") for core in self.cores)
+        if kilohertz := max((reading.number(file) or 0 for file in files), default=0):
+            self.megahertz.append(round(kilohertz / 1000))
+        zones = reading.numbers_under("/sys/class/thermal/")
+        if heat := max((each for each in zones if each in _PLAUSIBLE_MILLIDEGREES), default=0):
+            self.celsius.append(round(heat / 1000, 1))
+        if reading.other_running_tasks is not None:
+            self.other_tasks.append(reading.other_running_tasks)
+
+    def warnings(self, spare_cores: int) -> Iterator[str]:
+        """The load average would tell of the build just before, so this counts running tasks."""
+        if self.other_tasks and statistics.median_low(self.other_tasks) > spare_cores:
+            yield "Other programs competed for the cores. Stop them, and run again."
+        if self.megahertz and max(self.megahertz) > min(self.megahertz) * _UNSTEADY:
+            yield (
+                f"The CPU's frequency moved between {min(self.megahertz)} and {max(self.megahertz)}"
+                ' MHz. Give the iree_device governor = "performance", and keep it cool.'
+            )
+        if self.celsius and max(self.celsius) >= _HOT_CELSIUS:
+            yield (
+                f"The device reached {max(self.celsius):g} °C, and may have slowed itself down."
+                " Let it cool, and run again."
+            )

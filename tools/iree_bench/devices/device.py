@@ -1,0 +1,35 @@
+"""What a benchmark needs of the place where it runs."""
+
+import abc
+from collections.abc import Sequence
+from pathlib import Path
+
+from iree_bench import process
+
+
+class Device(abc.ABC):
+    """As it stands, one that shares this machine's files and leaves nothing of its own."""
+
+    scratch: Path  # A folder on the device, for outputs.
+
+    @abc.abstractmethod
+    def probe(self) -> None:
+        """Raises a UserError if it can't run the platform's modules."""
+
+    def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
+        """Where the files are on the device, which then still has room for `spare_bytes`."""
+        return list(files)
+
+    @abc.abstractmethod
+    def run(self, command: process.Command, *, remedy: str) -> process.Finished:
+        """Like process.run."""
+
+    def exists(self, files: Sequence[Path]) -> bool:
+        return all(file.exists() for file in files)
+
+    def fetch(self, files: Sequence[Path]) -> Path:
+        """A folder on this machine that holds these files of `scratch`."""
+        return self.scratch
+
+    def clean_up(self) -> None:  # noqa: B027
+        """Ends what still runs, and undoes what was changed."""

@@ -1,0 +1,63 @@
+"""Finds a device's GPUs through IREE's runtime, and chooses one."""
+
+import dataclasses
+import re
+from pathlib import Path
+
+from iree_bench import process
+from iree_bench.devices.settings import FLAGS
+from iree_bench.errors import Interruption, listing, shorten
+from iree_bench.run.runtime import Launcher
+
+# IREE's drivers for GPUs, and what each needs.
+DRIVERS = {"cuda": "NVIDIA's driver", "vulkan": "a Vulkan 1.3 driver and loader"}
+
+_HEADING = re.compile(r"^# --device=(\S+)\n#   (.*)$", re.MULTILINE)
+
+
+@dataclasses.dataclass(frozen=True)
+class Gpu:
+    uri: str
+    name: str
+    driver: str
+    is_software: bool = False
+
+
+def parse(dump: str) -> list[Gpu]:
+    """From --dump_devices."""
+    parts = _HEADING.split(dump)
+    found = []
+    for uri, title, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        fields = dict(re.findall(r"^(?:- )?([\w-]+): (.*)$", body, re.MULTILINE))
+        if cuda := fields.get("driver-max-cuda-version"):
+            driver = f"CUDA {cuda}"
+        else:
+            driver = f"{fields.get('driver', 'unknown')} {fields.get('driver_info', '')}".strip()
+        found.append(Gpu(uri, fields.get("name", title), driver, fields.get("type") == "cpu"))
+    return found
+
+
+def find(launch: Launcher, run_module: Path, driver: str) -> list[Gpu]:
+    """At least one."""
+    remedy = f"Install {DRIVERS[driver]} there, or take the device out of {FLAGS}devices."
+    try:
+        found = parse(launch([run_module, f"--dump_devices={driver}"], remedy=remedy).stdout)
+    except process.ToolError as error:
+        raise Interruption(f"There is no {driver} GPU. {error.cause}", remedy) from error
+    if not found:
+        raise Interruption(f"There is no {driver} GPU.", remedy)
+    return found
+
+
+def choose(gpus: list[Gpu], wanted: str | None) -> Gpu:
+    """By its number, or a part of its name or UUID. Otherwise the first that isn't software."""
+    if wanted is None:
+        return min(gpus, key=lambda gpu: gpu.is_software)
+    for number, gpu in enumerate(gpus):
+        is_named = not wanted.isdecimal() and wanted.lower() in f"{gpu.name} {gpu.uri}".lower()
+        if is_named or wanted == str(number):
+            return gpu
+    raise Interruption(
+        f"No GPU is {shorten(wanted)!r}.",
+        f"Give {FLAGS}gpu one of: {listing(f'{n} ({gpu.name})' for n, gpu in enumerate(gpus))}.",
+    )

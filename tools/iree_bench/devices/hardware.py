@@ -1,0 +1,160 @@
+"""What all real devices share: one holder at a time, the probe, cores and governors."""
+
+import abc
+import shlex
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from iree_bench import process
+from iree_bench.devices import cores, facts, features, keeper
+from iree_bench.devices.device import Device
+from iree_bench.devices.facts import Facts
+from iree_bench.devices.settings import Settings
+from iree_bench.errors import Interruption, listing
+
+_GOVERNOR = "cpufreq/scaling_governor"
+
+
+class Hardware(Device):
+    facts: Facts
+
+    def __init__(self, settings: Settings, features: Set[str] = frozenset()) -> None:
+        """`features` are those of the CPU that the platform's code may use."""
+        self.settings, self.features = settings, features
+        self.name = f"the device {settings.hardware}"
+        self.pinned: list[int] = []
+        self._keeper: keeper.Keeper | None = None
+
+    @abc.abstractmethod
+    def shell_command(self, script: str, *, is_first: bool = False) -> list[str]:
+        """Runs a line of `sh` on the device, and passes on its streams and its exit code."""
+
+    @property
+    @abc.abstractmethod
+    def folder(self) -> str:
+        """Ours on the device."""
+
+    @property
+    @abc.abstractmethod
+    def reaching_remedy(self) -> str: ...
+
+    @abc.abstractmethod
+    def run(
+        self, command: process.Command, *, remedy: str, environment: Mapping[str, str] = {}
+    ) -> process.Finished: ...
+
+    @abc.abstractmethod
+    def forwarding(self, port: int) -> AbstractContextManager[object]:
+        """While it lasts, that port of this machine's loopback leads to the device's."""
+
+    def take(self) -> None:
+        patience = self.settings.patience_seconds
+        script = shlex.join(["exec", "sh", "-c", keeper.SCRIPT, "sh", self.folder, str(patience)])
+        command = self.shell_command(script, is_first=True)
+        name = self.name[0].upper() + self.name[1:]
+        self._keeper = keeper.Keeper(command, name, patience, self.reaching_remedy)
+        self.scratch = self._keeper.take()
+        self.facts = Facts.parse(self.shell(facts.PROBE))
+
+    def clean_up(self) -> None:
+        if self._keeper:
+            self._keeper.release()
+
+    def _watcher(self, name: str, held: keeper.Keeper) -> Callable[[], None]:
+        limit = self.settings.stall_seconds
+        deadline = time.monotonic() + limit
+
+        def watch() -> None:
+            held.check()
+            if time.monotonic() > deadline:
+                raise Interruption(
+                    f"{name} was still running after {limit:g} s.",
+                    "If it is slow and not hung, raise the iree_device's stall_timeout.",
+                )
+
+        return watch
+
+    def _watched(
+        self,
+        command: process.Command,
+        name: str,
+        remedy: str,
+        environment: Mapping[str, str] = {},
+        reading: Path | None = None,
+        writing: Path | None = None,
+    ) -> process.Finished:
+        assert self._keeper
+        try:
+            finished = process.run(
+                command,
+                name=name,
+                remedy=remedy,
+                environment=environment,
+                watch=self._watcher(name, self._keeper),
+                reading=reading,
+                writing=writing,
+            )
+        except process.ToolError:
+            self._keeper.confirm()
+            raise
+        self._keeper.confirm()
+        return finished
+
+    def _in_scratch(self, script: str) -> list[str]:
+        """The keeper knows what to end by where it started."""
+        return self.shell_command(f"cd {shlex.quote(str(self.scratch))} || exit\n{script}")
+
+    def shell(self, script: str, reading: Path | None = None, writing: Path | None = None) -> str:
+        """What the script prints."""
+        name, remedy = f"A command on {self.name}", f"Check its folder {self.scratch.parent}."
+        return self._watched(self._in_scratch(script), name, remedy, {}, reading, writing).stdout
+
+    def probe(self) -> None:
+        found = self.facts.first("architecture")
+        if self.settings.architecture not in (None, found):
+            raise Interruption(
+                f"The CPU of {self.name} is {found}, and its iree_device says"
+                f" {self.settings.architecture}.",
+                f"Check {self.settings.how_to_address}, or run another platform there.",
+            )
+        if lacking := features.missing(self.features, self.facts):
+            raise Interruption(
+                f"The CPU of {self.name} lacks {listing(lacking)}, which the platform uses.",
+                "Declare an iree_platform with this device's cpu and cpu_features.",
+            )
+
+    def pin(self, threads: int | None) -> None:
+        """`threads` is None for one on each core."""
+        if self.settings.cores:
+            self.pinned = cores.choose(self.facts, self.settings.cores, threads)
+
+    @property
+    def cores(self) -> list[int]:
+        """Those that the benchmark runs on."""
+        return self.pinned or self.facts.cores
+
+    def _of_cores(self, name: str) -> Iterator[tuple[str, str]]:
+        files = (facts.core_file(core, name) for core in self.cores)
+        return ((file, value) for file in files if (value := self.facts.first(file)))
+
+    @property
+    def governors(self) -> Sequence[str]:
+        return sorted({governor for _, governor in self._of_cores(_GOVERNOR)})
+
+    def set_governor(self) -> None:
+        """As far as it is permitted. The keeper puts the old ones back."""
+        wanted, before = self.settings.governor, dict(self._of_cores(_GOVERNOR))
+        if not (wanted and before):
+            return
+        for _, known in self._of_cores("cpufreq/scaling_available_governors"):
+            if wanted not in known.split():
+                raise Interruption(
+                    f"There is no {wanted} governor on {self.name}.",
+                    f"Give the iree_device one of: {listing(known.split())}.",
+                )
+        records = shlex.join(f"{old} {file}" for file, old in before.items())
+        writes = [f"echo {shlex.quote(wanted)} >{file}" for file in before]
+        self.shell(f"printf '%s\\n' {records} >governors || exit\n" + "\n".join([*writes, ":"]))
+        self.facts = Facts.parse(self.shell(facts.PROBE))

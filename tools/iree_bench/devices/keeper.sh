@@ -1,0 +1,60 @@
+# shellcheck shell=sh
+# Runs on a device for as long as a benchmark has it: sh keeper.sh FOLDER PATIENCE
+# It answers each byte of its input with a line. When the input ends or falls silent, it cleans up,
+# so that the device needs no further word from a host that was killed or cut off.
+patience=$2
+
+fail() {
+  echo "$1" >&2
+  exit 1
+}
+
+hear() {
+  [ -n "$(timeout "$patience" dd bs=1 count=1 2>/dev/null)" ]
+}
+
+# Commands start in the run's folder, which tells them and their children from all else.
+kill_those_in() {
+  found=false
+  for process in /proc/[0-9]*; do
+    # shellcheck disable=SC3013 # Every shell has -ef.
+    [ "$process/cwd" -ef "$1" ] && kill -9 "${process#/proc/}" && found=true
+  done
+  $found
+}
+
+clean() {
+  for run in "$folder"/run.*; do
+    mv "$run" "$run.ended" || continue # No late command can start in it now.
+    for _ in 1 2 3 4 5; do kill_those_in "$run.ended" || break; done
+    while read -r governor file; do echo "$governor" >"$file"; done <"$run.ended/governors"
+    rm -rf "$run.ended"
+  done 2>/dev/null
+}
+
+for tool in dd flock sha256sum timeout; do
+  command -v "$tool" >/dev/null || fail "It has no $tool program."
+done
+folder=$(mkdir -p -- "$1/files" && CDPATH='' cd -- "$1" && pwd) || exit
+
+# One lock for all users, sandboxes and folders, which the kernel frees. Android's shell passes on
+# only the standard descriptors.
+exec 9</sys/devices/system/cpu
+if ! flock -n 0 <&9; then
+  while echo busy; hear || exit; do
+    timeout 2 flock 0 <&9
+    case $? in
+      0) break ;;
+      124 | 142 | 143) ;;
+      *) fail "It can't be locked." ;;
+    esac
+  done
+fi
+
+trap '' PIPE
+trap exit HUP INT TERM
+trap clean EXIT
+clean # After a keeper that was killed.
+run=$folder/run.$$
+mkdir "$run" && : >"$run/governors" || exit
+while echo "ready $run"; hear; do :; done

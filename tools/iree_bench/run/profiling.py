@@ -1,0 +1,74 @@
+"""Keeps each dispatch's time, and a Tracy capture. Neither comes from a timed run."""
+
+import concurrent.futures
+import contextlib
+import dataclasses
+import socket
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from iree_bench import files, process
+from iree_bench.devices.hardware import Hardware
+from iree_bench.errors import Interruption
+from iree_bench.run.commands import Invocation
+from iree_bench.run.runtime import Runtime
+
+_TRACED_RUNS = ["--benchmark_min_warmup_time=0", "--benchmark_min_time=3x"]
+_TRACY_SETTINGS = ["NO_EXIT", "NO_INVARIANT_CHECK", "ONLY_IPV4", "ONLY_LOCALHOST"]
+_LOOPBACK = "127.0.0.1"
+_CONNECTING_SECONDS = 60
+_REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run without profile."
+
+
+def _free_port() -> int:
+    with socket.create_server((_LOOPBACK, 0)) as server:
+        return int(server.getsockname()[1])
+
+
+@dataclasses.dataclass(frozen=True)
+class Profiler:
+    folder: Path  # For its files.
+    tracy_benchmark_module: Path | None
+    tracy_capture: Path | None
+
+    def _capture(self, port: int, traced: concurrent.futures.Future[process.Finished]) -> None:
+        def watch() -> None:
+            if traced.done():
+                traced.result()
+
+        deadline = time.monotonic() + _CONNECTING_SECONDS
+        with files.replacing(self.folder / "profile.tracy") as partial:
+            command = [str(self.tracy_capture), "-a", _LOOPBACK, f"-p{port}", "-o", str(partial)]
+            # A forwarded port accepts a connection, and drops it, until the runtime listens.
+            while not partial.exists():
+                if traced.done() or time.monotonic() > deadline:
+                    watch()
+                    raise Interruption("iree-tracy-capture got no trace.", _REMEDY)
+                with contextlib.suppress(process.ToolError):
+                    process.run(command, remedy=_REMEDY, watch=watch)
+                time.sleep(0.1)
+            traced.result()
+
+    def _trace(self, device: Hardware, tool: Path, invocation: Invocation) -> None:
+        brief = dataclasses.replace(invocation, flags=[*invocation.flags, *_TRACED_RUNS])
+        command = brief.benchmark_command(*device.put([tool]))
+        port = _free_port()
+        settings = {f"TRACY_{name}": "1" for name in _TRACY_SETTINGS} | {"TRACY_PORT": str(port)}
+        # Not waited for: if the capture fails, giving the device back ends the run.
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        with device.forwarding(port):
+            traced = pool.submit(device.run, command, remedy=_REMEDY, environment=settings)
+            pool.shutdown(wait=False)
+            self._capture(port, traced)
+
+    def profile(self, device: Hardware, runtime: Runtime, invocation: Invocation) -> Iterator[str]:
+        """Yields what it couldn't keep, and why."""
+        if times := runtime.dispatch_times(invocation):
+            files.write_json(self.folder / "dispatch_times.json", times)
+        else:
+            yield f"There are no dispatch times: this runtime's {invocation.driver} gives none."
+        if self.tracy_benchmark_module and self.tracy_capture:
+            self._trace(device, self.tracy_benchmark_module, invocation)
+        else:
+            yield "There is no Tracy capture. Give the runtime a tracy_benchmark_module."

@@ -1,0 +1,40 @@
+"""Fits a benchmark to the hardware at hand: its cores, its governor and its GPU."""
+
+import dataclasses
+
+from iree_bench.devices import gpus
+from iree_bench.devices.hardware import Hardware
+from iree_bench.errors import listing
+from iree_bench.run.commands import Invocation
+from iree_bench.run.runtime import Runtime
+
+
+class Skip(Exception):  # noqa: N818
+    """The device works, and isn't one for this benchmark."""
+
+
+def take_cores(device: Hardware, invocation: Invocation) -> Invocation:
+    is_threaded = invocation.driver == "local-task"
+    device.pin(invocation.threads if invocation.driver != "local-sync" else 1)
+    if invocation.threads and invocation.threads > len(device.cores):
+        has = "is pinned to" if device.pinned else "has"
+        raise Skip(
+            f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}."
+        )
+    device.set_governor()
+    if is_threaded and device.pinned and not invocation.threads:
+        # Left to itself, IREE may place a worker on any core.
+        return dataclasses.replace(invocation, threads=len(device.pinned))
+    return invocation
+
+
+def find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
+    """None for a driver that uses the CPU."""
+    if driver not in gpus.DRIVERS:
+        return None
+    found = gpus.find(runtime.launch, runtime.run_module, driver)
+    family = device.settings.gpu_family or ""
+    if not (fitting := [gpu for gpu in found if family.lower() in gpu.name.lower()]):
+        names = listing(gpu.name for gpu in found)
+        raise Skip(f"It needs a GPU of the {family} family, and {device.name} has {names}.")
+    return gpus.choose(fitting, device.settings.given_gpu())

@@ -1,0 +1,86 @@
+"""Checks a module on real hardware, then times it."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence, Set
+from pathlib import Path
+
+from iree_bench.devices import facts, kinds
+from iree_bench.devices.conditions import Conditions
+from iree_bench.devices.gpus import Gpu
+from iree_bench.devices.hardware import Hardware
+from iree_bench.emulator import isa
+from iree_bench.results.measurements import Metric
+from iree_bench.results.schema import Machine
+from iree_bench.run import checking, machine, setting_up
+from iree_bench.run.commands import LATENCY_SAMPLES, Invocation
+from iree_bench.run.outcome import Outcome
+from iree_bench.run.plan import Plan
+from iree_bench.run.profiling import Profiler
+from iree_bench.run.runtime import Runtime, memory_metrics
+
+_LEAST_VECTOR_LENGTH = 128
+
+
+@dataclasses.dataclass
+class _Timer(checking.Meter):
+    device: Hardware
+    conditions: Conditions
+    profiler: Profiler | None
+    gpu: Gpu | None = None
+
+    def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
+        self.gpu = setting_up.find_gpu(self.device, runtime, invocation.driver)
+        return dataclasses.replace(invocation, gpu=self.gpu and self.gpu.uri)
+
+    def _warnings(self, timed: Invocation) -> Iterator[str]:
+        if self.gpu and self.gpu.is_software:
+            yield f"{self.gpu.name} is a software device, so its time is no GPU's."
+        wanted, found = self.device.settings.governor, self.device.governors
+        if wanted and found != [wanted]:
+            why = "Setting it takes root" if found else "The kernel doesn't offer one"
+            yield f"The governor isn't {wanted}. {why} on {self.device.name}."
+        busy = (timed.threads or len(self.device.cores)) if timed.driver == "local-task" else 1
+        yield from self.conditions.warnings(len(self.device.facts.online_cores) - busy)
+
+    def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        samples: list[int | float] = []
+        for _ in range(LATENCY_SAMPLES):
+            samples.append(runtime.latency(checked))
+            self.conditions.add(facts.Facts.parse(self.device.shell(facts.READINGS)))
+        counted = checked.counting_memory()
+        if not counted.shows_all_memory:
+            counted = dataclasses.replace(counted, driver="local-sync")
+        memory = memory_metrics(runtime.infer(counted, outputs))
+        warnings = [*self._warnings(checked)]
+        if self.profiler:
+            warnings += self.profiler.profile(self.device, runtime, checked)
+        return Outcome(metrics={"latency": Metric("ns", samples), **memory}, warnings=warnings)
+
+
+def _doubts(cpu_features: Set[str]) -> list[str]:
+    """Of what the probe couldn't see, for a check that has failed."""
+    if (length := isa.vector_length(cpu_features)) <= _LEAST_VECTOR_LENGTH:
+        return []
+    return [
+        f"The platform assumes a VLEN of {length}, which Linux doesn't report. A CPU with less"
+        " gives wrong numbers. Declare an iree_platform with the device's own +zvl feature."
+    ]
+
+
+def measure(
+    plan: Plan,
+    runtime: Runtime,
+    invocation: Invocation,
+    reference: Path,
+    cpu_features: Set[str],
+    profiler: Profiler | None,
+) -> tuple[Outcome, Machine]:
+    with kinds.holding(plan.hardware, cpu_features) as device:
+        invocation = setting_up.take_cores(device, invocation)
+        timer = _Timer(device, Conditions(device.cores), profiler)
+        outcome = checking.check_then_measure(
+            device, timer, runtime, invocation, reference, plan.input_count
+        )
+    if outcome.failure:
+        outcome.warnings = _doubts(cpu_features)
+    return outcome, machine.describe(device, timer.gpu, timer.conditions)
