@@ -16,6 +16,11 @@ from iree_bench.run.plan import Plan
 from iree_bench.sources.source import open_source
 
 COMPILER = iree_wheel.compiler_tool("iree-compile")
+_TRACY = iree_wheel.runtime_tool("iree-run-module").parent.with_name("_runtime_libs_tracy")
+TRACY = {
+    "tracy_benchmark_module": _TRACY / "iree-benchmark-module",
+    "tracy_capture": _TRACY / "iree-tracy-capture",
+}
 CPU = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
 HOST = [*CPU, "--iree-llvmcpu-target-cpu=x86-64-v3"]
 QUICK = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
@@ -70,11 +75,7 @@ class Pipeline:
         tensor = manifest.Reference.read(self.files.reference).cases[0].inputs[0]
         return arrays.read_raw(manifest.input_file(self.files.reference, 0, 0), tensor.type)
 
-    def benchmark(self, flags=(), tools=(), **plan):
-        if not self.files.vmfb.exists():
-            self.compile()
-        if not self.files.reference.exists():
-            self.refer()
+    def write_plan(self, flags=(), **plan):
         names = dict.fromkeys(
             ["target", "model", "platform", "variant", "device", "run_config"], "x"
         )
@@ -84,6 +85,13 @@ class Pipeline:
             "flags": {"run": [*QUICK, *flags]},
         }
         files.write_json(self.files.plan, Plan(**names, **(defaults | plan)))
+
+    def benchmark(self, flags=(), tools=(), **plan):
+        if not self.files.vmfb.exists():
+            self.compile()
+        if not self.files.reference.exists():
+            self.refer()
+        self.write_plan(flags, **plan)
         return benchmark.run_benchmark(dataclasses.replace(self.files, **dict(tools)), self.folder)
 
     def verdict(self):

@@ -26,11 +26,11 @@ class Adb(Remote):
         return self._adb("shell", "-T", "-e", "none", "--", script)
 
     @contextlib.contextmanager
-    def forwarding(self, port: int) -> Iterator[None]:
-        end = f"tcp:{port}"
-        process.run(self._adb("forward", "--no-rebind", end, end), remedy="Run again.")
+    def forwarding(self, port: int) -> Iterator[int]:
+        made = process.run(self._adb("forward", "tcp:0", f"tcp:{port}"), remedy="Run again.")
+        near = int(made.stdout)
         try:
-            yield
+            yield near
         finally:
             with contextlib.suppress(process.ToolError):  # It went with a lost connection.
-                process.run(self._adb("forward", "--remove", end), remedy="")
+                process.run(self._adb("forward", "--remove", f"tcp:{near}"), remedy="")

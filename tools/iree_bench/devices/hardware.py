@@ -2,6 +2,7 @@
 
 import abc
 import shlex
+import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
@@ -15,6 +16,12 @@ from iree_bench.devices.settings import Settings
 from iree_bench.errors import Interruption, listing
 
 _GOVERNOR = "cpufreq/scaling_governor"
+LOOPBACK = "127.0.0.1"
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as server:
+        return int(server.getsockname()[1])
 
 
 class Hardware(Device):
@@ -46,15 +53,14 @@ class Hardware(Device):
     ) -> process.Finished: ...
 
     @abc.abstractmethod
-    def forwarding(self, port: int) -> AbstractContextManager[object]:
-        """While it lasts, that port of this machine's loopback leads to the device's."""
+    def forwarding(self, port: int) -> AbstractContextManager[int]:
+        """Gives a port of this machine's loopback that leads to this one of the device's."""
 
     def take(self) -> None:
         patience = self.settings.patience_seconds
         script = shlex.join(["exec", "sh", "-c", keeper.SCRIPT, "sh", self.folder, str(patience)])
         command = self.shell_command(script, is_first=True)
-        name = self.name[0].upper() + self.name[1:]
-        self._keeper = keeper.Keeper(command, name, patience, self.reaching_remedy)
+        self._keeper = keeper.Keeper(command, self.name, patience, self.reaching_remedy)
         self.scratch = self._keeper.take()
         self.facts = Facts.parse(self.shell(facts.PROBE))
 

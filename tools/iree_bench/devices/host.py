@@ -44,5 +44,5 @@ class Host(Hardware):
     ) -> process.Finished:
         return self._watched(command, Path(command[0]).name, remedy, environment)
 
-    def forwarding(self, port: int) -> AbstractContextManager[object]:
-        return contextlib.nullcontext()
+    def forwarding(self, port: int) -> AbstractContextManager[int]:
+        return contextlib.nullcontext(port)

@@ -78,7 +78,7 @@ class Keeper:
             lines = self._errors.read(1 << 16).decode(errors="replace").splitlines()
             said = [shorten(each) for each in lines if each.strip()][-3:]
             why = said or [f"It didn't answer in {self._patience} s."]
-            raise Interruption("\n  ".join([f"{self._name} can't be used:", *why]), self._remedy)
+            raise Interruption("\n  ".join([f"Taking {self._name} failed:", *why]), self._remedy)
         if not line.startswith(_READY):
             raise Interruption(
                 f"Logging in to {self._name} prints {shorten(line)!r}.",

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 
 from iree_bench import process
+from iree_bench.devices.hardware import LOOPBACK, free_port
 from iree_bench.devices.remote import Remote
 from iree_bench.errors import Interruption, shorten
 
@@ -57,8 +58,9 @@ class Ssh(Remote):
         return [*self._ssh(role), f"exec sh -c {shlex.quote(script)}"]
 
     @contextlib.contextmanager
-    def forwarding(self, port: int) -> Iterator[None]:
+    def forwarding(self, port: int) -> Iterator[int]:
         """It ends with the connection."""
-        route = f"127.0.0.1:{port}:127.0.0.1:{port}"
+        near = free_port()
+        route = f"{LOOPBACK}:{near}:{LOOPBACK}:{port}"
         process.run(self._ssh("-O", "forward", "-L", route), remedy="Run again.")
-        yield
+        yield near

@@ -42,12 +42,14 @@ class Invocation:
         return dataclasses.replace(self, flags=flags, reuse_buffers=False)
 
     def _shared_arguments(self) -> list[str]:
+        # IREE 3.14's Vulkan driver can't allocate a transient buffer through that allocator.
+        is_caching = self.reuse_buffers and self.driver != "vulkan"
         return [
             f"--module={self.vmfb}",
             f"--function={self.function}",
             f"--device={self.gpu or self.driver}",
             *([f"--task_topology_group_count={self.threads}"] if self.threads else []),
-            *(["--device_allocator=caching"] if self.reuse_buffers else []),
+            *(["--device_allocator=caching"] if is_caching else []),
             *(f"--input={value}" for value in self.inputs),
             *(flag for flag in self.flags if flag not in self.timing_flags),
         ]

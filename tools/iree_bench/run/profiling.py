@@ -3,27 +3,20 @@
 import concurrent.futures
 import contextlib
 import dataclasses
-import socket
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from iree_bench import files, process
-from iree_bench.devices.hardware import Hardware
+from iree_bench.devices.hardware import LOOPBACK, Hardware, free_port
 from iree_bench.errors import Interruption
 from iree_bench.run.commands import Invocation
 from iree_bench.run.runtime import Runtime
 
 _TRACED_RUNS = ["--benchmark_min_warmup_time=0", "--benchmark_min_time=3x"]
 _TRACY_SETTINGS = ["NO_EXIT", "NO_INVARIANT_CHECK", "ONLY_IPV4", "ONLY_LOCALHOST"]
-_LOOPBACK = "127.0.0.1"
 _CONNECTING_SECONDS = 60
 _REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run without profile."
-
-
-def _free_port() -> int:
-    with socket.create_server((_LOOPBACK, 0)) as server:
-        return int(server.getsockname()[1])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +32,7 @@ class Profiler:
 
         deadline = time.monotonic() + _CONNECTING_SECONDS
         with files.replacing(self.folder / "profile.tracy") as partial:
-            command = [str(self.tracy_capture), "-a", _LOOPBACK, f"-p{port}", "-o", str(partial)]
+            command = [str(self.tracy_capture), "-a", LOOPBACK, f"-p{port}", "-o", str(partial)]
             # A forwarded port accepts a connection, and drops it, until the runtime listens.
             while not partial.exists():
                 if traced.done() or time.monotonic() > deadline:
@@ -53,14 +46,14 @@ class Profiler:
     def _trace(self, device: Hardware, tool: Path, invocation: Invocation) -> None:
         brief = dataclasses.replace(invocation, flags=[*invocation.flags, *_TRACED_RUNS])
         command = brief.benchmark_command(*device.put([tool]))
-        port = _free_port()
+        port = free_port()  # On another machine, only likely to be.
         settings = {f"TRACY_{name}": "1" for name in _TRACY_SETTINGS} | {"TRACY_PORT": str(port)}
         # Not waited for: if the capture fails, giving the device back ends the run.
         pool = concurrent.futures.ThreadPoolExecutor(1)
-        with device.forwarding(port):
+        with device.forwarding(port) as near:
             traced = pool.submit(device.run, command, remedy=_REMEDY, environment=settings)
             pool.shutdown(wait=False)
-            self._capture(port, traced)
+            self._capture(near, traced)
 
     def profile(self, device: Hardware, runtime: Runtime, invocation: Invocation) -> Iterator[str]:
         """Yields what it couldn't keep, and why."""

@@ -1,0 +1,107 @@
+"""However a run ends, nothing of it is left on the device."""
+
+import concurrent.futures
+import dataclasses
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from iree_bench.devices import kinds
+from iree_bench.results.schema import parse_results
+from tests.devices.on_peers import before_each_sample, benchmark, model, settings
+from tests.devices.peers import wait_until
+
+SET_UP = {"cores": "big", "governor": "performance"}
+
+
+class Hang:
+    """A runtime that never ends, ignores what it can, and has a child."""
+
+    def __init__(self, folder):
+        self._file = folder / "pids"
+        line = f"trap '' HUP INT TERM; sleep 600 & echo $$ $! >{self._file}; wait"
+        self.tools = before_each_sample(folder, line)
+
+    def wait_for_start(self):
+        wait_until(lambda: self._file.exists() and self._file.read_text())
+        assert self.is_running()
+
+    def is_running(self):
+        return any(Path("/proc", pid, "cwd").exists() for pid in self._file.read_text().split())
+
+
+@pytest.fixture
+def hang(tmp_path):
+    return Hang(tmp_path)
+
+
+@pytest.fixture
+def pool():
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        yield pool
+
+
+@pytest.mark.parametrize("fault", ["cut", "silence"])
+def test_a_lost_connection(peer, hang, pool, fault):
+    running = pool.submit(benchmark, peer, hang.tools, patience_seconds=4, **SET_UP)
+    hang.wait_for_start()
+    assert not peer.is_clean()
+    getattr(peer, fault)()
+    try:
+        result = running.result(60)
+        wait_until(peer.is_clean)  # With no word from this side.
+    finally:
+        peer.reconnect()
+    assert (result.status, result.metrics) == ("failed", {})
+    assert "The connection to the device peer was lost" in result.reason
+    assert not hang.is_running()
+    assert benchmark(peer).status == "ok"
+
+
+def test_a_hang(peer, hang):
+    result = benchmark(peer, hang.tools, stall_seconds=3, **SET_UP)
+    assert "on the device peer was still running after 3 s" in result.reason
+    assert not hang.is_running()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_the_test_is_ended(peer, hang, tmp_path, ending):
+    model().write_plan(hardware=settings(peer, **SET_UP))
+    files = vars(dataclasses.replace(model().files, **hang.tools))
+    test = subprocess.Popen(
+        ["tools/iree_bench/run/run", *(f"--{k}={v}" for k, v in files.items() if v)],
+        env=os.environ | {"TEST_UNDECLARED_OUTPUTS_DIR": str(tmp_path)},
+        start_new_session=True,
+    )
+    hang.wait_for_start()
+    os.killpg(test.pid, ending)
+    assert test.wait(60)
+    if ending == signal.SIGKILL:
+        wait_until(peer.is_clean)
+    else:
+        (result,) = parse_results((tmp_path / "result.json").read_bytes(), "")
+        assert "It was interrupted, or ran out of time" in result.reason
+    assert not hang.is_running()
+
+
+def test_the_next_benchmark_cleans_up_after_a_killed_keeper(peer, hang, pool):
+    running = pool.submit(benchmark, peer, hang.tools, **SET_UP)
+    hang.wait_for_start()
+    (run,) = peer.folder.glob("run.*")
+    os.kill(int(run.suffix[1:]), signal.SIGKILL)
+    assert running.result(60).status == "failed"
+    assert benchmark(peer).machine.governor == "schedutil"
+    assert not hang.is_running()
+
+
+def test_a_second_benchmark_waits_its_turn(peer, pool, tmp_path, capsys):
+    with kinds.holding(settings(peer, patience_seconds=4)) as first:
+        second = pool.submit(benchmark, peer, folder=str(tmp_path), patience_seconds=4)
+        wait_until(lambda: "Waiting for another benchmark" in capsys.readouterr().err)
+        first.shell("sleep 5")  # Longer than either's patience.
+        assert not second.done()
+        assert not any(tmp_path.glob("run.*"))
+    assert second.result(60).status == "ok"
