@@ -48,8 +48,8 @@ _TFLITE = [
         architecture = "deeplab_v3",
         inputs = ["1x257x257x3xf32"],
         published = _ARTIFACTS + "deeplabv3.tflite",
-        platforms = ["x86_64", "arm64", "riscv64"] + ANDROID,
-        slow_on = ["x86_64", "arm64", "riscv64"] + ANDROID,
+        platforms = ["x86_64", "arm64", "riscv64", "vulkan"] + ANDROID,
+        slow_on = ["x86_64", "arm64", "riscv64", "vulkan"] + ANDROID,
     ),
     model(
         name = "mobile_ssd",
@@ -58,8 +58,8 @@ _TFLITE = [
         architecture = "mobile_ssd",
         inputs = ["1x320x320x3xf32"],
         published = _ARTIFACTS + "mobile_ssd_v2_float_coco.tflite",
-        platforms = ["x86_64", "arm64"] + ANDROID,
-        slow_on = ["x86_64", "arm64"] + ANDROID,
+        platforms = ["x86_64", "arm64", "vulkan"] + ANDROID,
+        slow_on = ["x86_64", "arm64", "vulkan"] + ANDROID,
     ),
     model(
         name = "posenet",
@@ -68,8 +68,8 @@ _TFLITE = [
         architecture = "posenet",
         inputs = ["1x353x257x3xf32"],
         published = _ARTIFACTS + "posenet.tflite",
-        platforms = ["x86_64", "arm64"] + ANDROID,
-        slow_on = ["x86_64", "arm64"] + ANDROID,
+        platforms = ["x86_64", "arm64", "vulkan"] + ANDROID,
+        slow_on = ["x86_64", "arm64", "vulkan"] + ANDROID,
     ),
     model(
         name = "efficientnet_int8",

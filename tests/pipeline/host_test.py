@@ -1,0 +1,94 @@
+"""This machine as a device."""
+
+import concurrent.futures
+import json
+import os
+import shutil
+
+import pytest
+
+from iree_bench.devices import kinds
+from iree_bench.devices.settings import Settings
+from iree_bench.importers.mlir_importer import MlirModel
+from tests.support.pipeline import TRACY, Pipeline, script
+
+TWO_KERNELS = """
+func.func @f(%x: tensor<64x32xf32>, %y: tensor<32x64xf32>) -> tensor<64x32xf32> {
+  %a = stablehlo.dot %x, %y : (tensor<64x32xf32>, tensor<32x64xf32>) -> tensor<64x64xf32>
+  %b = stablehlo.dot %a, %x : (tensor<64x64xf32>, tensor<64x32xf32>) -> tensor<64x32xf32>
+  return %b : tensor<64x32xf32>
+}"""
+CORES = os.sched_getaffinity(0)
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return Pipeline(MlirModel, tmp_path_factory.mktemp("model"), TWO_KERNELS).compile().refer()
+
+
+def spy(model, folder, line):
+    return {"benchmark_module": script(folder, f'{line}; exec {model.files.benchmark_module} "$@"')}
+
+
+def test_it_is_pinned_with_a_worker_for_each_core(model, tmp_path):
+    core = max(CORES)
+    tools = spy(model, tmp_path, f'echo "$*" $(grep Cpus_allowed_list /proc/$$/status) >{tmp_path}/s')
+    result = model.benchmark(tools=tools, driver="local-task", hardware=Settings(cores=(core,)))
+    assert (result.machine.pinned_cores, result.machine.cores) == ([core], len(CORES))
+    seen = (tmp_path / "s").read_text()
+    assert "--task_topology_group_count=1 " in seen
+    assert seen.endswith(f"Cpus_allowed_list: {core}\n")
+    assert os.sched_getaffinity(0) == CORES
+
+
+def test_a_core_that_doesnt_exist(model):
+    assert "no usable core 5000" in model.benchmark(hardware=Settings(cores=(5000,))).reason
+
+
+def test_the_machine_is_locked_while_it_times(model, tmp_path):
+    tools = spy(model, tmp_path, f"flock -n /sys/devices/system/cpu true; echo $? >>{tmp_path}/s")
+    assert model.benchmark(tools=tools).status == "ok"
+    assert set((tmp_path / "s").read_text().split()) == {"1"}
+
+
+def test_a_second_benchmark_waits(model):
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        with kinds.holding(Settings()):
+            second = pool.submit(model.benchmark)
+            assert not concurrent.futures.wait([second], 2).done
+        assert second.result().status == "ok"
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="This machine may have a GPU.")
+def test_a_missing_gpu_is_no_known_failure(model):
+    result = model.benchmark(driver="cuda", known_failure="wrong outputs")
+    assert result.is_unexpected_failure
+    assert "There is no cuda GPU" in result.reason
+
+
+def test_a_profile_is_from_other_runs_than_the_timed_ones(model, tmp_path):
+    tools = spy(model, tmp_path, f'echo "$*" >>{tmp_path}/calls') | TRACY
+    result = model.benchmark(tools=tools, profile=True)
+    calls = (tmp_path / "calls").read_text().splitlines()[1:]  # After --help.
+    assert ["--dispatch_statistics" in call for call in calls] == [False] * 10 + [True]
+    assert len(result.metrics["latency"].samples) == 10
+    times = json.loads((model.folder / "dispatch_times.json").read_text())
+    assert sorted(name[: len("f_dispatch_0")] for name in times) == ["f_dispatch_0", "f_dispatch_1"]
+    assert min(times.values()) > 0
+    assert (model.folder / "profile.tracy").stat().st_size > 1000
+
+
+def test_a_profile_without_tracy_says_so(model):
+    assert "no Tracy capture" in model.benchmark(profile=True).warnings[-1]
+
+
+def test_a_traced_run_that_crashes_fails(model, tmp_path):
+    tools = TRACY | {"tracy_benchmark_module": script(tmp_path, "kill -SEGV $$")}
+    assert "died of SIGSEGV" in model.benchmark(tools=tools, profile=True).reason
+
+
+def test_wrong_outputs_on_risc_v_point_to_the_vector_length(model, tmp_path):
+    (target := tmp_path / "target").write_text('cpu_features = "+zvl128b,+zvl512b"')
+    empty = script(tmp_path, 'for a; do case $a in --output=@*) : >"${a#*@}";; esac; done')
+    result = model.benchmark(tools={"run_module": empty, "cpu_target": target})
+    assert "assumes a VLEN of 512" in result.warnings[0]
