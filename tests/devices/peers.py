@@ -10,14 +10,15 @@ import shlex
 import signal
 import socket
 import subprocess
-import sys
 import time
 from pathlib import Path
 
 from iree_bench.devices.hardware import free_port
 from tests.devices.relay import Relay
+from tests.support.pipeline import CONFINED
 
 HERE = Path("tests/devices").absolute()
+BUSYBOX_TOOLS = "sh cat dd df find grep ln mv rm sha256sum taskset timeout touch"
 LITTLE, BIG = sorted(os.sched_getaffinity(0))[:2]
 
 
@@ -105,7 +106,7 @@ class Board(Peer):
 
     def __init__(self, root):
         super().__init__(root)
-        for tool in "sh cat dd df find grep ln mv rm sha256sum taskset timeout touch".split():
+        for tool in BUSYBOX_TOOLS.split():
             (root / "bin" / tool).symlink_to(installed() / "bin/busybox")
         for key in ("host", "user", "stranger"):
             keygen = installed() / "usr/bin/ssh-keygen"
@@ -165,10 +166,9 @@ class Phone(Peer):
     def __init__(self, root):
         super().__init__(root)
         (root / "bin/sh").symlink_to(installed() / "bin/mksh")
-        confined = [sys.executable, "-I", HERE / "without_vsock.py"]
         loopback = f"{installed()}/bin/busybox ip link set lo up; : >confined"
         adbd = installed() / "usr/sbin/adbd"
-        daemon = self.start_confined(["--net"], loopback, *confined, adbd, ADBD_PORT="5555")
+        daemon = self.start_confined(["--net"], loopback, *CONFINED, adbd, ADBD_PORT="5555")
         wait_until((root / "confined").exists)
         self._beside = ["nsenter", f"-t{daemon.pid}", "--user", "--net", "--preserve-credentials"]
 

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -8,7 +9,7 @@ from iree_bench.ab import interleaving, sittings, staging
 from iree_bench.compare.thresholds import Thresholds
 from tests.devices.on_peers import before_each_sample, benchmark, model
 from tests.devices.peers import BIG, LITTLE, write
-from tests.support.pipeline import TRACY, script
+from tests.support.pipeline import script, tracy_tools
 
 
 def lines(path):
@@ -74,11 +75,11 @@ def test_room_is_made_or_its_lack_is_an_error(peer, tmp_path):
     ("changes", "message"),
     [
         ({"architecture": "riscv64"}, "The CPU of the device peer is x86_64, and its iree_device"),
-        ({"cores": (BIG, 99)}, f"no usable core 99.\nGive the iree_device some of its cores: {LITTLE}"),
-        ({"governor": "$(fast)"}, "no $(fast) governor on the device peer.\nGive the iree_device one"),
+        ({"cores": (BIG, 99)}, "The device has no usable core 99."),
+        ({"governor": "$(fast)"}, "no $(fast) governor on the device peer."),
         ({"folder": "/proc/no"}, "Taking the device peer failed:\n  mkdir: "),
     ],
-)  # fmt: skip
+)
 def test_what_the_device_lacks(peer, changes, message):
     result = benchmark(peer, plan={"known_failure": "not this"}, **changes)
     assert result.is_unexpected_failure
@@ -87,7 +88,7 @@ def test_what_the_device_lacks(peer, changes, message):
 
 def test_a_missing_feature_is_found_before_anything_is_sent(peer, tmp_path):
     target = write(tmp_path / "target", 'cpu_features = "+sse3,+amx-tile,+avx512fp16"')
-    if "amx_tile" in open("/proc/cpuinfo").read():  # noqa: PTH123, SIM115
+    if "amx_tile" in Path("/proc/cpuinfo").read_text():
         pytest.skip("This CPU has them all.")
     result = benchmark(peer, {"cpu_target": target}, folder=str(tmp_path))
     assert "lacks amx-tile, avx512fp16, which the platform uses" in result.reason
@@ -163,8 +164,9 @@ def test_addresses(board, phone, monkeypatch):
     assert benchmark(board, address=None).status == "ok"
 
 
-def test_a_profile_comes_back(peer):
-    tools = TRACY | {"tracy_capture": peer.tracy_capture(TRACY["tracy_capture"])}
+def test_a_profile_comes_back(peer, tmp_path):
+    tools = tracy_tools(tmp_path)
+    tools["tracy_capture"] = peer.tracy_capture(tools["tracy_capture"])
     (trace := model().folder / "profile.tracy").unlink(missing_ok=True)
     assert benchmark(peer, tools, plan={"profile": True}, cores="big").reason is None
     assert trace.stat().st_size > 1000
@@ -175,7 +177,7 @@ def test_two_builds_take_turns_on_it(peer, tmp_path):
     tools = before_each_sample(tmp_path, f"pwd >>{tmp_path}/places")
     sides = []
     for name in "ab":
-        checked = benchmark(peer, tools, cores="big")
+        checked = benchmark(peer, tools, cores="big", governor="performance")
         timer = staging.stage(vars(model().files) | tools, checked, tmp_path / name)
         sides.append(interleaving.Side({checked.id: checked}, {checked.id: timer}))
     (tmp_path / "places").unlink()

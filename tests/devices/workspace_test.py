@@ -2,6 +2,7 @@
 
 import shutil
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -78,7 +79,7 @@ def test_each_failure_is_its_benchmarks_alone(workspace, declared):
     assert "is x86_64, and its iree_device says aarch64" in results["on_pi"]["reason"]
     assert "ran out of time" in results["on_stuck"]["reason"]
     assert results["interpreted"]["check"]["verdict"] == "cross-checked"
-    if "amx_tile" not in open("/proc/cpuinfo").read():  # noqa: PTH123, SIM115
+    if "amx_tile" not in Path("/proc/cpuinfo").read_text():
         assert "lacks amx-tile" in results["too_new"]["reason"]
 
     runfiles = workspace.root / "bazel-bin/p/on_pi.sh.runfiles"

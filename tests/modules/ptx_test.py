@@ -29,4 +29,6 @@ def test_every_kernel_assembles(ptx, gpu, tmp_path):
 
 
 def test_a_wrong_instruction_would_be_noticed(ptx, tmp_path):
-    assert "error" in assemble(ptx.replace(b"ld.global.", b"ld.globe.", 1), "sm_80", tmp_path).stderr
+    assert (
+        "error" in assemble(ptx.replace(b"ld.global.", b"ld.globe.", 1), "sm_80", tmp_path).stderr
+    )

@@ -10,7 +10,7 @@ import pytest
 from iree_bench.devices import kinds
 from iree_bench.devices.settings import Settings
 from iree_bench.importers.mlir_importer import MlirModel
-from tests.support.pipeline import TRACY, Pipeline, script
+from tests.support.pipeline import Pipeline, script, tracy_tools
 
 TWO_KERNELS = """
 func.func @f(%x: tensor<64x32xf32>, %y: tensor<32x64xf32>) -> tensor<64x32xf32> {
@@ -32,7 +32,9 @@ def spy(model, folder, line):
 
 def test_it_is_pinned_with_a_worker_for_each_core(model, tmp_path):
     core = max(CORES)
-    tools = spy(model, tmp_path, f'echo "$*" $(grep Cpus_allowed_list /proc/$$/status) >{tmp_path}/s')
+    tools = spy(
+        model, tmp_path, f'echo "$*" $(grep Cpus_allowed_list /proc/$$/status) >{tmp_path}/s'
+    )
     result = model.benchmark(tools=tools, driver="local-task", hardware=Settings(cores=(core,)))
     assert (result.machine.pinned_cores, result.machine.cores) == ([core], len(CORES))
     seen = (tmp_path / "s").read_text()
@@ -67,7 +69,7 @@ def test_a_missing_gpu_is_no_known_failure(model):
 
 
 def test_a_profile_is_from_other_runs_than_the_timed_ones(model, tmp_path):
-    tools = spy(model, tmp_path, f'echo "$*" >>{tmp_path}/calls') | TRACY
+    tools = spy(model, tmp_path, f'echo "$*" >>{tmp_path}/calls') | tracy_tools(tmp_path)
     result = model.benchmark(tools=tools, profile=True)
     calls = (tmp_path / "calls").read_text().splitlines()[1:]  # After --help.
     assert ["--dispatch_statistics" in call for call in calls] == [False] * 10 + [True]
@@ -83,7 +85,7 @@ def test_a_profile_without_tracy_says_so(model):
 
 
 def test_a_traced_run_that_crashes_fails(model, tmp_path):
-    tools = TRACY | {"tracy_benchmark_module": script(tmp_path, "kill -SEGV $$")}
+    tools = tracy_tools(tmp_path) | {"tracy_benchmark_module": script(tmp_path, "kill -SEGV $$")}
     assert "died of SIGSEGV" in model.benchmark(tools=tools, profile=True).reason
 
 

@@ -1,6 +1,8 @@
 """Takes a model through the real stages without Bazel, which is much quicker."""
 
 import dataclasses
+import shlex
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,11 +18,7 @@ from iree_bench.run.plan import Plan
 from iree_bench.sources.source import open_source
 
 COMPILER = iree_wheel.compiler_tool("iree-compile")
-_TRACY = iree_wheel.runtime_tool("iree-run-module").parent.with_name("_runtime_libs_tracy")
-TRACY = {
-    "tracy_benchmark_module": _TRACY / "iree-benchmark-module",
-    "tracy_capture": _TRACY / "iree-tracy-capture",
-}
+CONFINED = [sys.executable, "-I", str(Path("tests/support/confined.py").absolute())]
 CPU = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
 HOST = [*CPU, "--iree-llvmcpu-target-cpu=x86-64-v3"]
 QUICK = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
@@ -106,3 +104,11 @@ def script(folder, body):
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
     return path
+
+
+def tracy_tools(folder):
+    """The wheel's own, kept from announcing themselves to the network."""
+    tools = iree_wheel.runtime_tool("iree-run-module").parent.with_name("_runtime_libs_tracy")
+    command = shlex.join([*CONFINED, str(tools.absolute() / "iree-benchmark-module")])
+    traced = script(Path(tempfile.mkdtemp(dir=folder)), f'exec {command} "$@"')
+    return {"tracy_benchmark_module": traced, "tracy_capture": tools / "iree-tracy-capture"}

@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 import tempfile
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import IO
@@ -73,14 +74,15 @@ def _children_cpu_seconds() -> float:
 
 
 def _wait(process: subprocess.Popen[bytes], watch: Callable[[], None] | None) -> None:
+    # Popen's own time-out polls, which would wake a core 20 times a second during a timed run.
+    waiter = threading.Thread(target=process.wait, daemon=True)
     try:
-        while True:
-            try:
-                process.wait(_WATCH_SECONDS if watch else None)
-                return
-            except subprocess.TimeoutExpired:
-                if watch:
-                    watch()
+        waiter.start()
+        waiter.join(_WATCH_SECONDS)
+        while waiter.is_alive():
+            if watch:
+                watch()
+            waiter.join(_WATCH_SECONDS)
     finally:
         process.kill()
         process.wait()

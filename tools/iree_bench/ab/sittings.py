@@ -9,6 +9,7 @@ from iree_bench.ab.sampling import Duel
 from iree_bench.devices import kinds
 from iree_bench.devices.settings import Settings
 from iree_bench.errors import UserError
+from iree_bench.run.setting_up import Skip
 
 _NEW = 1
 
@@ -24,7 +25,7 @@ def _sit(duels: Sequence[Duel], seconds: float, on_end: Callable[[Duel], None], 
             for duel in duels:
                 duel.timers = duel.timers[0].on(device), duel.timers[1].on(device)
             sampling.run(duels, seconds, on_end, tests)
-    except UserError as error:
+    except (UserError, Skip) as error:
         for duel in duels:
             duel.failure = _NEW, str(error)
 

@@ -31,7 +31,8 @@ class Timer:
         invocation = setting_up.take_cores(device, self.invocation)
         runtime, (placed,) = place(device, self.runtime, [invocation])
         gpu = setting_up.find_gpu(device, runtime, placed.driver)
-        return Timer(runtime, dataclasses.replace(placed, gpu=gpu and gpu.uri), self.hardware)
+        placed = dataclasses.replace(placed, gpu=gpu.uri if gpu else None)
+        return Timer(runtime, placed, self.hardware)
 
     def shortened(self, latency_ns: float) -> "Timer":
         """Unless its own flags say how long to run."""

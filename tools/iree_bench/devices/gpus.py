@@ -33,7 +33,7 @@ def parse(dump: str) -> list[Gpu]:
             driver = f"CUDA {cuda}"
         else:
             driver = f"{fields.get('driver', 'unknown')} {fields.get('driver_info', '')}".strip()
-        found.append(Gpu(uri, fields.get("name", title), driver, fields.get("type") == "cpu"))
+        found.append(Gpu(uri, fields.get("name") or title, driver, fields.get("type") == "cpu"))
     return found
 
 

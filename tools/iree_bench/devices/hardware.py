@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import ClassVar
 
 from iree_bench import process
 from iree_bench.devices import cores, facts, features, keeper
@@ -25,6 +26,7 @@ def free_port() -> int:
 
 
 class Hardware(Device):
+    is_remote: ClassVar[bool] = False
     facts: Facts
 
     def __init__(self, settings: Settings, features: Set[str] = frozenset()) -> None:
@@ -105,7 +107,8 @@ class Hardware(Device):
         except process.ToolError:
             self._keeper.confirm()
             raise
-        self._keeper.confirm()
+        if self.is_remote:
+            self._keeper.confirm()
         return finished
 
     def _in_scratch(self, script: str) -> list[str]:
@@ -151,7 +154,8 @@ class Hardware(Device):
 
     def set_governor(self) -> None:
         """As far as it is permitted. The keeper puts the old ones back."""
-        wanted, before = self.settings.governor, dict(self._of_cores(_GOVERNOR))
+        wanted = self.settings.governor
+        before = {file: old for file, old in self._of_cores(_GOVERNOR) if old != wanted}
         if not (wanted and before):
             return
         for _, known in self._of_cores("cpufreq/scaling_available_governors"):
@@ -162,5 +166,9 @@ class Hardware(Device):
                 )
         records = shlex.join(f"{old} {file}" for file, old in before.items())
         writes = [f"echo {shlex.quote(wanted)} >{file}" for file in before]
-        self.shell(f"printf '%s\\n' {records} >governors || exit\n" + "\n".join([*writes, ":"]))
-        self.facts = Facts.parse(self.shell(facts.PROBE))
+        remember, read = (
+            f"printf '%s\\n' {records} >>governors || exit",
+            ["grep", "-H", ".", *before],
+        )
+        after = self.shell("\n".join([remember, *writes, shlex.join(read)]))
+        self.facts = Facts(self.facts.values | Facts.parse(after).values)

@@ -74,6 +74,7 @@ class Keeper:
         while line == "busy":
             line = self._ask()
         if line is None:
+            self._end()  # For the rest of what it has to say.
             self._errors.seek(0)
             lines = self._errors.read(1 << 16).decode(errors="replace").splitlines()
             said = [shorten(each) for each in lines if each.strip()][-3:]
@@ -99,8 +100,7 @@ class Keeper:
         self._ask()
         self.check()
 
-    def release(self) -> None:
-        """Returns once the device is clean, if it can still be heard."""
+    def _end(self) -> None:
         self._ending.set()
         self._input.close()
         try:
@@ -108,5 +108,9 @@ class Keeper:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+    def release(self) -> None:
+        """Returns once the device is clean, if it can still be heard."""
+        self._end()
         self._lost = True  # For whatever still watches.
         self._errors.close()

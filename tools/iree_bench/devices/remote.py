@@ -1,5 +1,7 @@
 """A device whose files are its own, reached through nothing but a shell."""
 
+import math
+import re
 import shlex
 import signal
 import tempfile
@@ -24,6 +26,7 @@ def _quoted(path: Path) -> str:
 class Remote(Hardware):
     """Scripts start in FOLDER/run.N. What was sent stays in FOLDER/files, under its digest."""
 
+    is_remote = True
     default_folder: ClassVar[str]
 
     def take(self) -> None:
@@ -40,8 +43,9 @@ class Remote(Hardware):
     def folder(self) -> str:
         return self.settings.folder or self.default_folder
 
-    def _free_bytes(self) -> int:
-        return int(self.shell("df -Pk .").splitlines()[-1].split()[3]) << 10
+    def _free_bytes(self) -> float:
+        available = re.search(r" ([0-9]+) +[0-9]+% ", self.shell("df -Pk ."))
+        return int(available[1]) << 10 if available else math.inf  # Then a copy will tell.
 
     def _make_room(self, needed: int, keeping: Sequence[str]) -> None:
         if needed <= self._free_bytes():

@@ -15,6 +15,11 @@ from iree_bench.results.measurements import Metric
 from iree_bench.run.commands import Invocation
 
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+_DISPATCH_EVENTS = [
+    "--device_profiling_mode=dispatch-events,executable-metadata",
+    "--print_device_statistics",
+]
+_DISPATCH_TOTAL = re.compile(r"^  dispatch (\S+) +count=\d+ total=([\d.]+) ([num]?s) ", re.M)
 _REMEDY = (
     "Check the module's and the benchmark's flags, and that the hardware fits the platform."
     " `bench explain` prints the commands."
@@ -106,14 +111,27 @@ class Runtime:
                 return row.nanoseconds
         raise _missing(self.benchmark_module, "time", finished)
 
+    def _dispatch_rows(self, invocation: Invocation) -> dict[str, int]:
+        command = [*invocation.benchmark_command(self.benchmark_module), "--dispatch_statistics"]
+        rows = _rows(self.launch(command, remedy=_REMEDY))
+        return {row.name.partition("/")[2]: row.nanoseconds for row in rows if row.calls}
+
+    def _dispatch_events(self, invocation: Invocation) -> dict[str, int]:
+        """Vulkan has only these: the GPU's own timestamps of one inference."""
+        command = [*invocation.run_command(self.run_module, []), "--output=", *_DISPATCH_EVENTS]
+        finished = self.launch(command, remedy=_REMEDY)
+        repeats = int(invocation.dispatch_repeats or 1)
+        return {
+            name: round(float(total) * _NANOSECONDS[unit] / repeats)
+            for name, total, unit in _DISPATCH_TOTAL.findall(finished.stdout + finished.stderr)
+        }
+
     def dispatch_times(self, invocation: Invocation) -> dict[str, int]:
         """Each kernel's ns in one inference, costliest first. Not every driver has them."""
-        command = [*invocation.benchmark_command(self.benchmark_module), "--dispatch_statistics"]
         try:
-            rows = [row for row in _rows(self.launch(command, remedy=_REMEDY)) if row.calls]
+            times = self._dispatch_rows(invocation) or self._dispatch_events(invocation)
         except process.ToolError as error:
             if error.status < 0:
                 raise
             return {}
-        rows.sort(key=lambda row: -row.nanoseconds)
-        return {row.name.partition("/")[2]: row.nanoseconds for row in rows}
+        return dict(sorted(times.items(), key=lambda item: -item[1]))

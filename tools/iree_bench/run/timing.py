@@ -30,7 +30,7 @@ class _Timer(checking.Meter):
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         self.gpu = setting_up.find_gpu(self.device, runtime, invocation.driver)
-        return dataclasses.replace(invocation, gpu=self.gpu and self.gpu.uri)
+        return dataclasses.replace(invocation, gpu=self.gpu.uri if self.gpu else None)
 
     def _warnings(self, timed: Invocation) -> Iterator[str]:
         if self.gpu and self.gpu.is_software:
