@@ -82,7 +82,7 @@ def test_the_compilers_version(project, rerun_by):
     lock = project.rules / "tools/locks/iree_compiler.txt"
     assert rerun_by(lock, lambda _: OLDER_COMPILER.encode()) == {
         *("lite_host.vmfb", "lite_board.vmfb", "net_host.vmfb", "abs_cuda.vmfb"),
-        *("board.iree_platform.vmfb", EMULATION),
+        *("board.iree_platform.vmfb", "x86_64.iree_platform.mlir", EMULATION),
         # These importers are part of the compiler, and TFLite's isn't.
         *("net.mlirbc", "net.reference", "abs.mlirbc"),
     }

@@ -45,7 +45,8 @@ def test_an_earlier_runs_result_is_never_reported(workspace):
 
 def test_a_time_out_is_a_failed_result(workspace):
     result = workspace.results("//cli:slow", flags=["--test_timeout=2"], status=1)["slow"]
-    assert "TIMEOUT" in result["reason"]
+    # The second is for a test that was stopped before it could say.
+    assert "ran out of time" in result["reason"] or "TIMEOUT" in result["reason"]
 
 
 @pytest.mark.parametrize(

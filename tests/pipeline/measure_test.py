@@ -10,6 +10,18 @@ func.func @f(%x: tensor<128x128xf32>) -> tensor<128x128xf32> {
   %b = stablehlo.dot %a, %a : (tensor<128x128xf32>, tensor<128x128xf32>) -> tensor<128x128xf32>
   return %b : tensor<128x128xf32>
 }"""
+ACCUMULATION = """
+func.func @f(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %i = arith.constant dense<[7, 6, 5, 4, 3, 2, 1, 0]> : tensor<8xi32>
+  %y = math.exp %x : tensor<8xf32>
+  %z = iree_linalg_ext.scatter dimension_map = [0] unique_indices(true)
+    ins(%x, %i : tensor<8xf32>, tensor<8xi32>) outs(%y : tensor<8xf32>) {
+    ^bb0(%a: f32, %b: f32):
+      %sum = arith.addf %a, %b : f32
+      iree_linalg_ext.yield %sum : f32
+  } -> tensor<8xf32>
+  return %z : tensor<8xf32>
+}"""
 MATRIX_BYTES = 128 * 128 * 4
 
 
@@ -43,6 +55,13 @@ def test_repeated_dispatches_divide_the_time(tmp_path):
     spy = script(tmp_path, f'echo "$*" >{tmp_path}/call; exec {model.files.benchmark_module} "$@"')
     assert model.benchmark(dispatch_repeats="4", tools={"benchmark_module": spy}).status == "ok"
     assert "--batch_size=4" in (tmp_path / "call").read_text()
+
+
+def test_a_repeated_kernel_that_adds_to_its_input_fails_the_check(tmp_path):
+    model = Pipeline(MlirModel, tmp_path, ACCUMULATION)
+    assert model.verdict() == "cross-checked"
+    model.compile([*HOST, "--iree-hal-benchmark-dispatch-repeat-count=4"])
+    assert model.benchmark(dispatch_repeats="4").check.verdict == "failed"
 
 
 def test_budgets(model):

@@ -110,8 +110,8 @@ def test_gpus():
 
 @pytest.mark.parametrize(("running", "is_warned"), [([2, 9, 2], False), ([3, 1, 3], True)])
 def test_only_lasting_competition_is_warned_of(running, is_warned):
-    conditions = Conditions([0])
+    conditions = Conditions()
     for count in running:
         reading = f"/proc/loadavg:9.00 9.00 9.00 {count}/300 7\n/sys/class/thermal/z/temp:274000"
-        conditions.add(Facts.parse(reading))
+        conditions.add(Facts.parse(reading), [0])
     assert ["competed" in each for each in conditions.warnings(spare_cores=1)] == [True] * is_warned

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from iree_bench.devices.hardware import Hardware
 from iree_bench.devices.settings import Settings
-from iree_bench.run import setting_up
 from iree_bench.run.commands import Invocation
 from iree_bench.run.placing import place
 from iree_bench.run.runtime import Runtime
+from iree_bench.run.setting_up import set_up
 
 # Noise changes within a tenth of a second, so short samples cancel more of it than long ones.
 _SAMPLE_NS = 15e6
@@ -28,11 +28,8 @@ class Timer:
 
     def on(self, device: Hardware) -> "Timer":
         """Set up as it was when it was checked."""
-        invocation = setting_up.take_cores(device, self.invocation)
-        runtime, (placed,) = place(device, self.runtime, [invocation])
-        gpu = setting_up.find_gpu(device, runtime, placed.driver)
-        placed = dataclasses.replace(placed, gpu=gpu.uri if gpu else None)
-        return Timer(runtime, placed, self.hardware)
+        runtime, (placed,) = place(device, self.runtime, [self.invocation])
+        return Timer(runtime, set_up(device, runtime, placed)[0], self.hardware)
 
     def shortened(self, latency_ns: float) -> "Timer":
         """Unless its own flags say how long to run."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from iree_bench.devices import facts
 from iree_bench.devices.facts import Facts
@@ -15,14 +15,13 @@ _PLAUSIBLE_MILLIDEGREES = range(1000, 125_000)
 
 @dataclasses.dataclass
 class Conditions:
-    cores: list[int]  # The benchmark's.
-    megahertz: list[int] = dataclasses.field(default_factory=list)  # Of its fastest core.
+    megahertz: list[int] = dataclasses.field(default_factory=list)  # Of the fastest core.
     celsius: list[float] = dataclasses.field(default_factory=list)  # Of the hottest sensor.
     other_tasks: list[int] = dataclasses.field(default_factory=list)
 
-    def add(self, reading: Facts) -> None:
-        """What facts.READINGS prints."""
-        files = (facts.core_file(core, "cpufreq/scaling_cur_freq") for core in self.cores)
+    def add(self, reading: Facts, cores: Sequence[int]) -> None:
+        """What facts.READINGS prints, and the benchmark's cores."""
+        files = (facts.core_file(core, "cpufreq/scaling_cur_freq") for core in cores)
         if kilohertz := max((reading.number(file) or 0 for file in files), default=0):
             self.megahertz.append(round(kilohertz / 1000))
         zones = reading.numbers_under("/sys/class/thermal/")

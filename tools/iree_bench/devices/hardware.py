@@ -1,10 +1,10 @@
-"""What all real devices share: one holder at a time, the probe, cores and governors."""
+"""What all real devices share: one holder at a time, the probe, and the cores to pin to."""
 
 import abc
 import shlex
 import socket
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Set
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import ClassVar
@@ -16,7 +16,6 @@ from iree_bench.devices.facts import Facts
 from iree_bench.devices.settings import Settings
 from iree_bench.errors import Interruption, listing
 
-_GOVERNOR = "cpufreq/scaling_governor"
 LOOPBACK = "127.0.0.1"
 
 
@@ -143,32 +142,3 @@ class Hardware(Device):
     def cores(self) -> list[int]:
         """Those that the benchmark runs on."""
         return self.pinned or self.facts.cores
-
-    def _of_cores(self, name: str) -> Iterator[tuple[str, str]]:
-        files = (facts.core_file(core, name) for core in self.cores)
-        return ((file, value) for file in files if (value := self.facts.first(file)))
-
-    @property
-    def governors(self) -> Sequence[str]:
-        return sorted({governor for _, governor in self._of_cores(_GOVERNOR)})
-
-    def set_governor(self) -> None:
-        """As far as it is permitted. The keeper puts the old ones back."""
-        wanted = self.settings.governor
-        before = {file: old for file, old in self._of_cores(_GOVERNOR) if old != wanted}
-        if not (wanted and before):
-            return
-        for _, known in self._of_cores("cpufreq/scaling_available_governors"):
-            if wanted not in known.split():
-                raise Interruption(
-                    f"There is no {wanted} governor on {self.name}.",
-                    f"Give the iree_device one of: {listing(known.split())}.",
-                )
-        records = shlex.join(f"{old} {file}" for file, old in before.items())
-        writes = [f"echo {shlex.quote(wanted)} >{file}" for file in before]
-        remember, read = (
-            f"printf '%s\\n' {records} >>governors || exit",
-            ["grep", "-H", ".", *before],
-        )
-        after = self.shell("\n".join([remember, *writes, shlex.join(read)]))
-        self.facts = Facts(self.facts.values | Facts.parse(after).values)

@@ -1,7 +1,7 @@
 """Checks a module under QEMU, and counts its instructions in the same runs."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from iree_bench import process
@@ -77,14 +77,14 @@ class _Counter(checking.Meter):
         self._runner = runner
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
-        self._runner.watchdog.begin("input 1")
         return invocation.counting_memory(map_module=self._runner.can_map_module)
 
-    def after_input(self, number: int, count: int, finished: process.Finished) -> None:
+    def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
+        self._runner.watchdog.begin(f"input {number + 1} of {count}")
+        finished = infer()
         if number == 0:
             self._memory = memory_metrics(finished)
             self._whole = self._runner.counts() if self._runner.can_count else None
-        self._runner.watchdog.begin(f"input {number + 2} of {count}")
 
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
         outcome = Outcome(metrics=self._memory if checked.shows_all_memory else {})

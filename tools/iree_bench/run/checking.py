@@ -2,7 +2,8 @@
 
 import abc
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from iree_bench import process
@@ -22,8 +23,9 @@ class Meter(abc.ABC):
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         """As it is to be checked."""
 
-    def after_input(self, number: int, count: int, finished: process.Finished) -> None:  # noqa: B027
-        """For what is measured in the check's own runs."""
+    def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
+        """Calls `infer`, the check's run on one of its inputs, which may be measured as it goes."""
+        infer()
 
     @abc.abstractmethod
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
@@ -55,8 +57,8 @@ def check_then_measure(
     first = meter.adapt(runtime, placed[0])
     runtime.check_timing_flags(first)
     for number, each in enumerate(placed):
-        finished = runtime.infer(dataclasses.replace(first, inputs=each.inputs), outputs[number])
-        meter.after_input(number, len(placed), finished)
+        run = dataclasses.replace(first, inputs=each.inputs), outputs[number]
+        meter.watch(number, len(placed), functools.partial(runtime.infer, *run))
 
     fetched = device.fetch([file for files in outputs for file in files])
     checked = Outcome(check=judge.judge(reference, fetched, input_count))

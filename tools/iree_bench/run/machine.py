@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from iree_bench.devices import governors
 from iree_bench.devices.conditions import Conditions
 from iree_bench.devices.gpus import Gpu
 from iree_bench.devices.hardware import Hardware
@@ -23,7 +24,7 @@ def describe(device: Hardware, gpu: Gpu | None, conditions: Conditions) -> Machi
         os=facts.first("os"),
         load=facts.load,
         pinned_cores=device.pinned,
-        governor=", ".join(device.governors) or None,
+        governor=", ".join(governors.in_use(device)) or None,
         megahertz=_span(conditions.megahertz),
         celsius=_span(conditions.celsius),
     )

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from iree_bench.devices import gpus
+from iree_bench.devices import governors, gpus
 from iree_bench.devices.hardware import Hardware
 from iree_bench.errors import listing
 from iree_bench.run.commands import Invocation
@@ -13,7 +13,7 @@ class Skip(Exception):  # noqa: N818
     """The device works, and isn't one for this benchmark."""
 
 
-def take_cores(device: Hardware, invocation: Invocation) -> Invocation:
+def _take_cores(device: Hardware, invocation: Invocation) -> Invocation:
     is_threaded = invocation.driver == "local-task"
     device.pin(invocation.threads if invocation.driver != "local-sync" else 1)
     if invocation.threads and invocation.threads > len(device.cores):
@@ -21,14 +21,13 @@ def take_cores(device: Hardware, invocation: Invocation) -> Invocation:
         raise Skip(
             f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}."
         )
-    device.set_governor()
     if is_threaded and device.pinned and not invocation.threads:
         # Left to itself, IREE may place a worker on any core.
         return dataclasses.replace(invocation, threads=len(device.pinned))
     return invocation
 
 
-def find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
+def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
     """None for a driver that uses the CPU."""
     if driver not in gpus.DRIVERS:
         return None
@@ -38,3 +37,14 @@ def find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None
         names = listing(gpu.name for gpu in found)
         raise Skip(f"It needs a GPU of the {family} family, and {device.name} has {names}.")
     return gpus.choose(fitting, device.settings.given_gpu())
+
+
+def set_up(
+    device: Hardware, runtime: Runtime, invocation: Invocation
+) -> tuple[Invocation, gpus.Gpu | None]:
+    """`runtime` is on the device already."""
+    invocation = _take_cores(device, invocation)
+    gpu = _find_gpu(device, runtime, invocation.driver)
+    if device.settings.governor:
+        governors.switch(device, device.settings.governor)
+    return dataclasses.replace(invocation, gpu=gpu.uri if gpu else None), gpu

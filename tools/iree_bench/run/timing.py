@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 
-from iree_bench.devices import facts, kinds
+from iree_bench.devices import facts, governors, kinds
 from iree_bench.devices.conditions import Conditions
 from iree_bench.devices.gpus import Gpu
 from iree_bench.devices.hardware import Hardware
@@ -24,18 +24,18 @@ _LEAST_VECTOR_LENGTH = 128
 @dataclasses.dataclass
 class _Timer(checking.Meter):
     device: Hardware
-    conditions: Conditions
     profiler: Profiler | None
+    conditions: Conditions = dataclasses.field(default_factory=Conditions)
     gpu: Gpu | None = None
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
-        self.gpu = setting_up.find_gpu(self.device, runtime, invocation.driver)
-        return dataclasses.replace(invocation, gpu=self.gpu.uri if self.gpu else None)
+        invocation, self.gpu = setting_up.set_up(self.device, runtime, invocation)
+        return invocation
 
     def _warnings(self, timed: Invocation) -> Iterator[str]:
         if self.gpu and self.gpu.is_software:
             yield f"{self.gpu.name} is a software device, so its time is no GPU's."
-        wanted, found = self.device.settings.governor, self.device.governors
+        wanted, found = self.device.settings.governor, governors.in_use(self.device)
         if wanted and found != [wanted]:
             why = "Setting it takes root" if found else "The kernel doesn't offer one"
             yield f"The governor isn't {wanted}. {why} on {self.device.name}."
@@ -46,7 +46,8 @@ class _Timer(checking.Meter):
         samples: list[int | float] = []
         for _ in range(LATENCY_SAMPLES):
             samples.append(runtime.latency(checked))
-            self.conditions.add(facts.Facts.parse(self.device.shell(facts.READINGS)))
+            reading = facts.Facts.parse(self.device.shell(facts.READINGS))
+            self.conditions.add(reading, self.device.cores)
         counted = checked.counting_memory()
         if not counted.shows_all_memory:
             counted = dataclasses.replace(counted, driver="local-sync")
@@ -76,8 +77,7 @@ def measure(
     profiler: Profiler | None,
 ) -> tuple[Outcome, Machine]:
     with kinds.holding(plan.hardware, cpu_features) as device:
-        invocation = setting_up.take_cores(device, invocation)
-        timer = _Timer(device, Conditions(device.cores), profiler)
+        timer = _Timer(device, profiler)
         outcome = checking.check_then_measure(
             device, timer, runtime, invocation, reference, plan.input_count
         )
