@@ -1,13 +1,16 @@
 """A user's workspace benchmarks BlazeFace on the board and the phone."""
 
+import os
+import re
 import shutil
+import signal
 import struct
 from pathlib import Path
 
 import pytest
 
 from tests.devices.on_peers import model
-from tests.devices.peers import BIG, LITTLE, write
+from tests.devices.peers import BIG, LITTLE, wait_until, write
 from tests.support.workspace import RULES, Workspace, scratch_folder
 
 AARCH64 = 183
@@ -85,6 +88,22 @@ def test_each_failure_is_its_benchmarks_alone(workspace, declared):
     runfiles = workspace.root / "bazel-bin/p/on_pi.sh.runfiles"
     (tool,) = runfiles.glob("*aarch64/3.14.0/_runtime_libs/iree-run-module")
     assert struct.unpack_from("<H", tool.read_bytes(), 18) == (AARCH64,)
+
+
+def test_ctrl_c(workspace, declared, board):
+    bazel = workspace.start("test", "//p:on_stuck", *declared)
+    (run,) = wait_until(lambda: [*board.folder.glob("run.*")])
+    wait_until(lambda: "performance" in board.governors())
+    os.killpg(bazel.pid, signal.SIGINT)
+    assert bazel.wait(60)
+    wait_until(lambda: not run.exists() and board.is_clean())
+
+
+def test_two_builds_are_compared_on_the_board(workspace, declared):
+    arguments = "--new_flags=--iree-opt-level=O2", "--time_identical", "--budget=0"
+    compared = workspace.bench("ab", "//p:interpreted", *arguments, "--", *declared)
+    assert re.search(r"/board/.*: [1-9]\d* rounds", compared.stderr)
+    assert "over ssh" in workspace.bench("explain", "//p:interpreted", "--", *declared).stdout
 
 
 def test_the_stock_phone_takes_its_runtime_from_flags(workspace, declared):

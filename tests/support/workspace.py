@@ -78,13 +78,21 @@ class Workspace:
         module = readme_example("MODULE.bazel", self.rules)
         self.write("MODULE.bazel", module + extension + textwrap.dedent(text))
 
-    def bazel(self, *arguments, status=0, folder="."):
+    def _environment(self):
         ours = ("TEST_", "RUNFILES_", "PYTHON", "JAVA_RUNFILES", "XML_")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
+        return inherited | self.environment
+
+    def start(self, *arguments):
+        """In a process group of its own, as a terminal would."""
+        command = [self.rules / "bazelw", *arguments]
+        return subprocess.Popen(command, cwd=self.root, env=self._environment(), process_group=0)
+
+    def bazel(self, *arguments, status=0, folder="."):
         finished = subprocess.run(
             [self.rules / "bazelw", *arguments],
             cwd=self.root / folder,
-            env=inherited | self.environment,
+            env=self._environment(),
             capture_output=True,
             text=True,
         )
