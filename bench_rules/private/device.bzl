@@ -43,8 +43,8 @@ def iree_device(
       cores: Those to pin to: `"big"`, `"little"` or a list of numbers.
       governor: The cores' frequency governor while a benchmark runs, such as `performance`.
       gpu_family: A part of its GPU's name. Where there are only other GPUs, its benchmarks are skipped.
-      folder: ssh and adb: where files go. Defaults to `.cache/rules_iree_bench` in the user's home, or
-        `/data/local/tmp/rules_iree_bench`.
+      folder: ssh and adb: where to make `rules_iree_bench`, the folder for its files. Defaults to `.cache`
+        in the user's home, or to `/data/local/tmp`.
       qemu_cpu: emulator: QEMU's `-cpu`, in place of the derived one.
       stall_timeout: Seconds before a run counts as hung: on the emulator without a finished workgroup, and on
         hardware for one process. Defaults to 1,800.

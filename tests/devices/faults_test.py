@@ -103,5 +103,5 @@ def test_a_second_benchmark_waits_its_turn(peer, pool, tmp_path, capsys):
         wait_until(lambda: "Waiting for another benchmark" in capsys.readouterr().err)
         first.shell("sleep 5")  # Longer than either's patience.
         assert not second.done()
-        assert not any(tmp_path.glob("run.*"))
+        assert not any(tmp_path.glob("*/run.*"))
     assert second.result(60).status == "ok"

@@ -21,7 +21,7 @@ def model():
 
 
 def settings(peer, **changes):
-    usual = {"hardware": "peer", "address": peer.address, "folder": str(peer.folder)}
+    usual = {"hardware": "peer", "address": peer.address, "folder": str(peer.folder.parent)}
     return Settings(peer.kind, **(usual | changes))
 
 

@@ -51,7 +51,7 @@ def write(path, text, mode=0o644):
 class Peer:
     def __init__(self, root):
         self.root = root
-        self.folder = root / "it's $(here)"
+        self.folder = root / "it's $(here)" / "rules_iree_bench"
         self.small_folder = root / "small"
         self.small_folder.mkdir(parents=True)
         (root / "bin").mkdir()

@@ -55,11 +55,18 @@ def test_a_file_is_sent_once_and_again_if_damaged(peer):
     assert {name for name in first | second if first.get(name) != second.get(name)} == {damaged}
 
 
+def test_the_users_own_files_in_the_folder_stay(peer, tmp_path):
+    theirs = [write(tmp_path / name, "") for name in ("run.sh", "files/notes")]
+    os.utime(theirs[1], (0, 0))
+    assert benchmark(peer, folder=str(tmp_path)).status == "ok"
+    assert all(file.exists() for file in theirs)
+
+
 def test_room_is_made_or_its_lack_is_an_error(peer, tmp_path):
     small = str(peer.small_folder)
     result = benchmark(peer, folder=small)
     assert "MiB more on the device peer" in result.reason
-    assert f"{small} has 6.00 MiB free" in result.reason
+    assert f"{small}/rules_iree_bench has 6.00 MiB free" in result.reason
 
     real = model().files
     for filler in "ab":  # Only one of them fits at a time.
@@ -92,7 +99,7 @@ def test_a_missing_feature_is_found_before_anything_is_sent(peer, tmp_path):
         pytest.skip("This CPU has them all.")
     result = benchmark(peer, {"cpu_target": target}, folder=str(tmp_path))
     assert "lacks amx-tile, avx512fp16, which the platform uses" in result.reason
-    assert not any((tmp_path / "files").iterdir())
+    assert not any((tmp_path / "rules_iree_bench/files").iterdir())
 
 
 def test_too_many_threads_for_its_cores_is_skipped(peer):

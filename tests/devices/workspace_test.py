@@ -49,7 +49,7 @@ iree_platform(name = "newer", triple = "x86_64-unknown-linux-gnu", cpu = "x86-64
 def workspace(board, phone):
     with scratch_folder() as folder:
         workspace = Workspace(folder / "workspace", {"IREE_BENCH_ADDRESS_PHONE": phone.address})
-        places = {"board": str(board.folder), "phone": str(phone.folder)}
+        places = {"board": str(board.folder.parent), "phone": str(phone.folder.parent)}
         workspace.package("p", BUILD.format(rules=RULES, little=LITTLE, **places))
         for tool in (model().files.run_module, model().files.benchmark_module):
             shutil.copy(tool, workspace.root / "p")

@@ -8,7 +8,7 @@ from iree_bench.devices.remote import Remote
 
 
 class Adb(Remote):
-    default_folder = "/data/local/tmp/rules_iree_bench"
+    default_folder = "/data/local/tmp"
 
     @property
     def reaching_remedy(self) -> str:

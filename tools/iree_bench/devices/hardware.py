@@ -42,7 +42,7 @@ class Hardware(Device):
     @property
     @abc.abstractmethod
     def folder(self) -> str:
-        """Ours on the device."""
+        """In which the keeper makes ours."""
 
     @property
     @abc.abstractmethod

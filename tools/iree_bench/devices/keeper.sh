@@ -35,7 +35,8 @@ clean() {
 for tool in dd flock sha256sum timeout; do
   command -v "$tool" >/dev/null || fail "It has no $tool program."
 done
-folder=$(mkdir -p -- "$1/files" && CDPATH='' cd -- "$1" && pwd) || exit
+folder=$1/rules_iree_bench # Nothing else in FOLDER is ours to remove.
+folder=$(mkdir -p -- "$folder/files" && CDPATH='' cd -- "$folder" && pwd) || exit
 
 # One lock for all users, sandboxes and folders, which the kernel frees. Android's shell passes on
 # only the standard descriptors.

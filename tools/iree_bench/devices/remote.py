@@ -24,7 +24,7 @@ def _quoted(path: Path) -> str:
 
 
 class Remote(Hardware):
-    """Scripts start in FOLDER/run.N. What was sent stays in FOLDER/files, under its digest."""
+    """Scripts start in the keeper's run.N. What was sent stays beside it in files/, by digest."""
 
     is_remote = True
     default_folder: ClassVar[str]

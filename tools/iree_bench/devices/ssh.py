@@ -25,7 +25,7 @@ _OPTIONS = [
 
 
 class Ssh(Remote):
-    default_folder = ".cache/rules_iree_bench"
+    default_folder = ".cache"
 
     @property
     def reaching_remedy(self) -> str:

@@ -18,7 +18,8 @@ def explained(error: str, compiler: str, runtime: str) -> str:
         cause = error.rpartition("\n")[0]  # Without its remedy, which is the wrong one.
         return (
             f"The compiler ({compiler}) and the runtime ({runtime}) don't match. {cause}\n"
-            "Give the iree_toolchain a run_module and a benchmark_module from its compiler's build."
+            "Give the iree_toolchain, or an iree_device that has its own, a run_module and a"
+            " benchmark_module from the compiler's build."
         )
     if _are_different_releases(compiler, runtime):
         return f"{error}\nThe compiler ({compiler}) and the runtime ({runtime}) differ in release."
