@@ -11,6 +11,13 @@ visibility("private")
 _DEVICES_FLAG = Label("//platforms:devices")
 _BACKENDS = ["llvm-cpu", "vmvx", "cuda", "vulkan"]
 
+# Each tool of a runtime, and where a wheel has it.
+_RUNTIME = {
+    "benchmark_module": "_runtime_libs/iree-benchmark-module",
+    "run_module": "_runtime_libs/iree-run-module",
+    "tracy_benchmark_module": "_runtime_libs_tracy/iree-benchmark-module",
+}
+
 # What finds and chooses a GPU, here. A remote command has the device's own environment.
 _GPU_VARIABLES = ["CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
 
@@ -70,13 +77,6 @@ def _hardware_impl(ctx):
         runtime_version = attr.runtime_version or None,
         skip_reason = "No {0} device is declared. If there is one, pass --@rules_iree_bench//platforms:devices={0}".format(attr.hardware) if is_missing else None,
     )]
-
-# Each tool of a runtime, and where a wheel has it.
-_RUNTIME = {
-    "benchmark_module": "_runtime_libs/iree-benchmark-module",
-    "run_module": "_runtime_libs/iree-run-module",
-    "tracy_benchmark_module": "_runtime_libs_tracy/iree-benchmark-module",
-}
 
 _hardware = rule(
     implementation = _hardware_impl,
