@@ -1,11 +1,12 @@
 """Makes targets of the catalog's entries."""
 
-load("//bench_rules:defs.bzl", "iree_model", "iree_module")
+load("//bench_rules:defs.bzl", "iree_import", "iree_model", "iree_module")
 load("//models/architectures:rebuilt.bzl", "rebuilt_model")
 load(":modules.bzl", "PLATFORMS", "VARIANTS", "module_name")
 load(":pins.bzl", "PINS")
 load(":published.bzl", "published_file")
 load(":sources.bzl", "checkpoint_name")
+load(":tuned.bzl", "TUNED")
 
 visibility("private")
 
@@ -64,8 +65,22 @@ def catalog_model(name, entry):
         **entry.attrs
     )
 
+def _tuned_module(model, platform, tuned):
+    # Platforms that want the same mends share them.
+    src = "_".join([model] + tuned.mends)
+    if tuned.mends and not native.existing_rule(src):
+        iree_import(name = src, mends = tuned.mends, model = model, tags = ["manual"])
+    iree_module(
+        name = module_name(model, platform, "tuned"),
+        src = src,
+        flags = tuned.flags,
+        platform = "//platforms:" + platform,
+        variant = "tuned",
+        tags = ["manual"],
+    )
+
 def modules_for_every_platform(name, quick = []):
-    """Declares `<name>_<platform>`, and `<name>_<platform>_<variant>` for a suite's variants.
+    """Declares `<name>_<platform>`, and `<name>_<platform>_<variant>` for a suite's variants and for `tuned`.
 
     Args:
       name: The model's name.
@@ -82,3 +97,5 @@ def modules_for_every_platform(name, quick = []):
                 tags = [] if "//models:" + module in quick else ["manual"],
                 **attrs
             )
+        if (name, platform) in TUNED:
+            _tuned_module(name, platform, TUNED[name, platform])

@@ -18,7 +18,11 @@ _HELPER = {"tags": ["manual"], "testonly": True, "visibility": ["//visibility:pr
 
 _RunInfo = provider(
     doc = "What a benchmark's test needs.",
-    fields = {"files": "dict: the runner's flag to its File.", "hardware": "IreeDeviceInfo.hardware, or None."},
+    fields = {
+        "files": "dict: the runner's flag to its File.",
+        "hardware": "IreeDeviceInfo.hardware, or None.",
+        "peer": "IreeModelInfo.peer, or None.",
+    },
 )
 
 def _emulated_run(ctx, plan, emulator):
@@ -27,7 +31,7 @@ def _emulated_run(ctx, plan, emulator):
     return [
         DefaultInfo(files = depset([emulation.outcome])),
         OutputGroupInfo(iree_explain = explanation(ctx, plan.settings["target"], plan.module, steps, emulation.files, [emulator.tool.files_to_run])),
-        _RunInfo(files = plan.files | {"emulation": emulation.outcome}, hardware = None),
+        _RunInfo(files = plan.files | {"emulation": emulation.outcome}, hardware = None, peer = None),
     ]
 
 def _hardware_run(ctx, plan, device):
@@ -50,13 +54,13 @@ def _hardware_run(ctx, plan, device):
             iree_explain = explanation(ctx, plan.settings["target"], module, steps, explained.values()),
             iree_run_files = [listing] + files.values(),
         ),
-        _RunInfo(files = files, hardware = device.hardware),
+        _RunInfo(files = files, hardware = device.hardware, peer = module.imported.model.peer if plan.settings["peer"] else None),
     ]
 
 def _benchmark_run_impl(ctx):
     plan = ctx.attr.plan[PlanInfo]
     if not ctx.attr.device:
-        return [_RunInfo(files = plan.files, hardware = None)]
+        return [_RunInfo(files = plan.files, hardware = None, peer = None)]
     device = ctx.attr.device[0][IreeDeviceInfo]
     return _emulated_run(ctx, plan, device.emulator) if device.emulator else _hardware_run(ctx, plan, device)
 
@@ -70,11 +74,15 @@ _benchmark_run = rule(
 )
 
 def _iree_benchmark_test_impl(ctx):
-    files, hardware = ctx.attr.run[_RunInfo].files, ctx.attr.run[_RunInfo].hardware
+    run = ctx.attr.run[_RunInfo]
+    files, hardware, tools = run.files, run.hardware, [ctx.attr._runner[DefaultInfo]]
+    if run.peer:
+        files = files | {"peer": run.peer.tool.files_to_run.executable, "peer_model": run.peer.model}
+        tools.append(run.peer.tool)
     command = [ctx.executable._runner.short_path] + ["--%s=%s" % (flag, file.short_path) for flag, file in files.items()]
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
-    runfiles = ctx.runfiles(files.values()).merge(ctx.attr._runner[DefaultInfo].default_runfiles)
+    runfiles = ctx.runfiles(files.values()).merge_all([tool.default_runfiles for tool in tools])
 
     # On Ctrl-C, the first gives it time to put the device back as it was.
     requirements = ["supports-graceful-termination"] + (["no-sandbox"] if hardware and not hardware.is_sandboxed else [])
@@ -102,6 +110,7 @@ def iree_benchmark(
         flags = [],
         budgets = {},
         input_count = None,
+        peer = False,
         compile_only = False,
         run_config = None,
         known_failure = None,
@@ -121,6 +130,7 @@ def iree_benchmark(
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: Metric name to its maximum, in the metric's unit. Latency is judged by its median.
       input_count: Checks on no more of the model's inputs than this, for a slow device.
+      peer: Also times [the model's own framework](tuning.md#peers), in turns with the module. It applies on this machine's CPU alone.
       compile_only: Runs nothing and needs no device. The result has the compile's metrics, and no check.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
@@ -148,6 +158,7 @@ def iree_benchmark(
         input_count = input_count,
         known_failure = known_failure,
         module = module,
+        peer = peer,
         run_config = run_config,
         threads = threads,
         **_HELPER

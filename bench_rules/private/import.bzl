@@ -1,6 +1,7 @@
 """iree_import"""
 
 load(":importer.bzl", "import_model")
+load(":mends.bzl", "MEND_ATTRS", "mend")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":transitions.bzl", "once_transition")
 
@@ -8,20 +9,25 @@ visibility("//bench_rules/...")
 
 def _iree_import_impl(ctx):
     if ctx.attr.flags:
-        imported = import_model(ctx, ctx.attr.model[IreeModelInfo], ctx.attr.flags)
+        stem = ctx.label.name + (".unmended" if ctx.attr.mends else "")
+        imported = import_model(ctx, ctx.attr.model[IreeModelInfo], stem, ctx.attr.flags)
+    else:
+        imported = ctx.attr.model[IreeImportInfo]
+    if ctx.attr.mends:
+        imported = mend(ctx, imported)
+    if ctx.attr.flags or ctx.attr.mends:
         return [DefaultInfo(files = depset([imported.mlir])), imported]
 
     # The model has this very import already.
-    imported = ctx.attr.model[IreeImportInfo]
     link = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
     ctx.actions.symlink(output = link, target_file = imported.mlir)
     return [DefaultInfo(files = depset([link])), imported]
 
 iree_import = rule(
     implementation = _iree_import_impl,
-    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags.",
+    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags or mends.",
     cfg = once_transition,
-    attrs = {
+    attrs = MEND_ATTRS | {
         "flags": attr.string_list(doc = "For `tosa-converter-for-tflite` or `iree-import-onnx`, or with MLIR and PyTorch for `iree-opt`. The other formats take none."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
     },

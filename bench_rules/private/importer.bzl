@@ -19,6 +19,8 @@ _SUFFIXES = {
     "tflite": [".tflite", ".lite"],
 }
 
+_WITH_PEERS = ["onnx", "sniffing", "tflite"]
+
 def choose_importer(name, format, file):
     """Chooses at load time, so that no other importer is installed.
 
@@ -37,6 +39,10 @@ def choose_importer(name, format, file):
         refuse(name, "a Python source doesn't tell its framework. Set format = \"pytorch\" or \"jax\".")
     by_suffix = [known for known, suffixes in _SUFFIXES.items() if file.endswith(tuple(suffixes))]
     return Label("//tools/iree_bench/importers:" + (format or (by_suffix + ["sniffing"])[0]))
+
+def peer_for(importer):
+    """The program that runs the importer's models in their own framework, or None."""
+    return Label("//tools/iree_bench/peers:" + importer.name) if importer.name in _WITH_PEERS else None
 
 def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):
     """Runs a model's importer on its source.
@@ -65,19 +71,20 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
         resource_set = resources(importer.memory_gib),
     )
 
-def import_model(ctx, model, flags):
-    """Converts a model to `<name>.mlirbc`.
+def import_model(ctx, model, stem, flags):
+    """Converts a model to `<stem>.mlirbc`.
 
     Args:
       ctx: The rule's context.
       model: An IreeModelInfo.
+      stem: Of the outputs' names.
       flags: The importer's flags.
 
     Returns:
       An IreeImportInfo.
     """
-    mlir = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
-    metadata = ctx.actions.declare_file(ctx.label.name + ".import.json")
+    mlir = ctx.actions.declare_file(stem + ".mlirbc")
+    metadata = ctx.actions.declare_file(stem + ".import.json")
     args = ctx.actions.args()
     args.add(mlir, format = "--mlir=%s")
     args.add(metadata, format = "--metadata=%s")
@@ -91,4 +98,4 @@ def import_model(ctx, model, flags):
         mnemonic = "IreeImport",
         progress_message = "Importing %{label}",
     )
-    return IreeImportInfo(flags = flags, metadata = metadata, mlir = mlir, model = model)
+    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model)

@@ -1,6 +1,6 @@
 """iree_model"""
 
-load(":importer.bzl", "SAVED_MODEL", "choose_importer", "import_model", "run_importer")
+load(":importer.bzl", "SAVED_MODEL", "choose_importer", "import_model", "peer_for", "run_importer")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":transitions.bzl", "once_transition")
@@ -32,16 +32,18 @@ def _iree_model_impl(ctx):
                 "member": ctx.attr.member or None,
                 "outputs": ctx.attr.outputs,
             })),
+            label = ctx.label,
             memory_gib = ctx.attr.memory_gib,
             src = src,
             tool = ctx.attr.importer[DefaultInfo].files_to_run,
         ),
         labels = ctx.attr.labels,
         name = ctx.label.name,
+        peer = struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), tool = ctx.attr.peer[DefaultInfo]) if ctx.attr.peer else None,
         reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
         src = src,
     )
-    imported = import_model(ctx, model, flags = [])
+    imported = import_model(ctx, model, ctx.label.name, flags = [])
 
     # Apart from the declaration, so that a new tolerance or input range repeats no import.
     check = _write_json(ctx, ".check.json", ctx.attr.check)
@@ -60,6 +62,16 @@ def _iree_model_impl(ctx):
         mnemonic = "IreeReference",
         progress_message = "Computing reference outputs for %{label}",
     )
+    if model.peer:
+        run_importer(
+            ctx,
+            model.importer,
+            args = ctx.actions.args().add_all([model.peer.model], format_each = "--peer=%s", expand_directories = False),
+            inputs = [imported.metadata],
+            outputs = [model.peer.model],
+            mnemonic = "IreePeer",
+            progress_message = "Preparing %{label} for its own framework",
+        )
     return [DefaultInfo(files = depset([imported.mlir])), model, imported]
 
 _iree_model = rule(
@@ -78,6 +90,7 @@ _iree_model = rule(
         "member": attr.string(),
         "memory_gib": attr.int(),
         "outputs": attr.string_list(),
+        "peer": attr.label(cfg = "exec", executable = True),
         "src": attr.label(allow_files = True),
     },
     provides = [IreeImportInfo, IreeModelInfo],
@@ -135,6 +148,7 @@ def iree_model(
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
     files = _folder_files(src)
     telling = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
+    importer = choose_importer(name, format, telling[0])
     _iree_model(
         name = name,
         src = None if files else src,
@@ -148,7 +162,8 @@ def iree_model(
         member = member,
         memory_gib = memory_gib,
         outputs = outputs,
-        importer = choose_importer(name, format, telling[0]),
+        importer = importer,
+        peer = peer_for(importer),
         # As JSON, since attributes can't hold floats. The tool checks the types.
         check = json.encode({
             "atol": atol,

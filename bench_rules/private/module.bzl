@@ -3,6 +3,7 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
+load(":declaration.bzl", "declaration", "label_of")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
@@ -41,6 +42,8 @@ def _compile(ctx, module):
     args.add_all(module.flags, format_each = "--flag=%s")
     if getattr(ctx.attr, "_may_fail", False):
         args.add("--may_fail")
+    if getattr(ctx.attr, "cpu_limit", 0):
+        args.add(ctx.attr.cpu_limit, format = "--cpu_limit=%s")
     ctx.actions.run(
         executable = ctx.executable._compile,
         arguments = [args],
@@ -61,6 +64,25 @@ def _own_flags(ctx):
         refuse(ctx.label, "dispatch_repeats sets --%s. Remove that from flags." % REPEAT_COUNT)
     return ctx.attr.flags + (["--%s=%d" % (REPEAT_COUNT, repeats)] if repeats > 1 else [])
 
+def _declaration(ctx, module):
+    imported = module.imported
+    return declaration(ctx, {
+        "architecture": module.platform.architecture,
+        "candidates": str(Label("@iree_bench_candidates//:all")).removesuffix(":all"),
+        "compiler": module.iree.compiler.path,
+        "flags": ctx.attr.flags,
+        "import_flags": imported.flags,
+        "label": str(ctx.label),
+        "mends": imported.mends,
+        "model": str(imported.model.importer.label),
+        "module": {
+            "compiler": label_of(ctx.attr.compiler),
+            "dispatch_repeats": ctx.attr.dispatch_repeats,
+            "platform": label_of(ctx.attr.platform),
+            "src": label_of(ctx.attr.src),
+        },
+    })
+
 def _iree_module_impl(ctx):
     platform = ctx.attr._platform[IreePlatformInfo]
     if ctx.attr._for_run[BuildSettingInfo].value:
@@ -70,7 +92,7 @@ def _iree_module_impl(ctx):
     check_compile_flags(ctx.label, flags)
     imported = ctx.attr.src[IreeImportInfo]
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
-    customised = own_flags or ctx.attr.compiler or imported.flags
+    customised = own_flags or ctx.attr.compiler or imported.flags or imported.mends
     module = IreeModuleInfo(
         flags = platform.flags + flags,
         imported = imported,
@@ -85,6 +107,7 @@ def _iree_module_impl(ctx):
     return [
         DefaultInfo(files = depset([module.vmfb])),
         OutputGroupInfo(
+            iree_declaration = _declaration(ctx, module),
             iree_explain = explanation(ctx, display(ctx.label), module),
             compile_report = [module.report],
         ),
@@ -108,7 +131,7 @@ def _module_rule(extra_attrs):
                 doc = "An iree_platform. Defaults to `--platforms`, or else to the stock one for this machine.",
             ),
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
-            "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags or a compiler, to the target's name."),
+            "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags, mends or a compiler, to the target's name."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
             "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),
@@ -119,5 +142,10 @@ def _module_rule(extra_attrs):
 
 iree_module = _module_rule({})
 
+_MAY_FAIL = {"_may_fail": attr.bool(default = True)}
+
 # For a suite's known failures: the compiler's error goes in the report, for the benchmark to judge.
-iree_failing_module = _module_rule({"_may_fail": attr.bool(default = True)})
+iree_failing_module = _module_rule(_MAY_FAIL)
+
+# For `bench tune`. The limit is in seconds.
+iree_candidate_module = _module_rule(_MAY_FAIL | {"cpu_limit": attr.int()})

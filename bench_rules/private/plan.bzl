@@ -2,6 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
+load(":declaration.bzl", "declaration", "label_of")
 load(":explain.bzl", "explanation")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
@@ -80,6 +81,9 @@ def _run_config_name(ctx, driver):
         return ctx.attr.run_config or ctx.attr.benchmark
     return driver + ("-%dt" % ctx.attr.threads if ctx.attr.threads else "")
 
+def _is_this_cpu(device, driver):
+    return bool(device.hardware) and device.hardware.settings["kind"] == "host" and driver.startswith("local-")
+
 def _run_settings(ctx, label, module):
     if ctx.attr.compile_only:
         return {"device": "none", "run_config": ctx.attr.run_config or "compile"}
@@ -94,6 +98,7 @@ def _run_settings(ctx, label, module):
         "driver": driver,
         "hardware": device.hardware.settings if device.hardware else {},
         "input_count": ctx.attr.input_count or None,
+        "peer": ctx.attr.peer and _is_this_cpu(device, driver),
         "profile": ctx.attr._profile[BuildSettingInfo].value,
         "run_config": _run_config_name(ctx, driver),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
@@ -101,15 +106,29 @@ def _run_settings(ctx, label, module):
         "threads": ctx.attr.threads or None,
     }
 
+def _declaration(ctx):
+    return declaration(ctx, {
+        "benchmark": {
+            "compile_only": ctx.attr.compile_only,
+            "device": label_of(ctx.attr.device),
+            "driver": ctx.attr.driver or None,
+            "flags": ctx.attr.flags,
+            "input_count": ctx.attr.input_count or None,
+            "threads": ctx.attr.threads or None,
+        },
+    }, ctx.attr.module)
+
 def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)
     module = ctx.attr.module[IreeModuleInfo]
     model = module.imported.model
     _check_settings(ctx, label)
     overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
+    flags = {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags}
+    flags |= {stage: words for stage, words in {"bazel": overrides, "mends": module.imported.mends}.items() if words}
     settings = _run_settings(ctx, label, module) | {
         "budgets": json.decode(ctx.attr.budgets),
-        "flags": {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags} | ({"bazel": overrides} if overrides else {}),
+        "flags": flags,
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
         "model": model.name,
@@ -130,7 +149,10 @@ def _benchmark_plan_impl(ctx):
     files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb}
     return [
         DefaultInfo(files = depset([plan])),
-        OutputGroupInfo(iree_explain = explanation(ctx, display(label), module, steps, run_files.values())),
+        OutputGroupInfo(
+            iree_declaration = _declaration(ctx),
+            iree_explain = explanation(ctx, display(label), module, steps, run_files.values()),
+        ),
         PlanInfo(
             files = files,
             label = label,
@@ -153,6 +175,7 @@ benchmark_plan = rule(
         "input_count": attr.int(),
         "known_failure": attr.string(),
         "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
+        "peer": attr.bool(),
         "run_config": attr.string(),
         "threads": attr.int(),
         "_overrides": attr.label(default = ":overrides"),

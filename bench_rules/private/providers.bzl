@@ -8,6 +8,7 @@ IreeModelInfo = provider(
         "importer": "Opaque: how iree_import converts the source.",
         "labels": "dict of str to str: shown in results.",
         "name": "str: the model's name in results.",
+        "peer": "Opaque: what runs it in its own framework, or None.",
         "reference": "File: a directory of inputs and expected outputs, built only for a run.",
         "src": "File: the original file.",
     },
@@ -17,6 +18,7 @@ IreeImportInfo = provider(
     doc = "A model converted to MLIR, the same for every platform.",
     fields = {
         "flags": "list of str: the importer's flags.",
+        "mends": "list of str: the rewrites that followed.",
         "metadata": "File: JSON with the entry function, the signature and the source's digest.",
         "mlir": "File: MLIR bytecode.",
         "model": "IreeModelInfo: the source.",

@@ -83,7 +83,7 @@ def iree_benchmark_suite(
       tags: For the suite and each benchmark, which also gets its platform's, variant's and run configuration's names.
       testonly: For the modules.
       visibility: For the suite, the benchmarks and `<name>_modules`.
-      **kwargs: For each iree_benchmark, unless its model, module or run configuration says otherwise.
+      **kwargs: For each iree_benchmark, such as `peer = True`, unless its model, module or run configuration says otherwise.
     """
     if modules and (models or platforms or variants or compiler):
         refuse(name, "modules are already compiled, so models, platforms, variants and compiler don't apply. Give one or the other.")

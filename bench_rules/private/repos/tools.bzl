@@ -1,5 +1,6 @@
 """The repositories that the tools run from. Each is fetched only when a target needs it."""
 
+load(":candidates.bzl", "candidates_repository")
 load(":compilers.bzl", "compiler_repositories")
 load(":python.bzl", "python_repository")
 load(":qemu.bzl", "qemu_repository")
@@ -51,6 +52,7 @@ def tool_repositories(interpreter, qemu):
     })
     _wheels("ptxas", precompile = False, files = {"ptxas": "nvidia/cuda_nvcc/bin/ptxas"})
     compiler_repositories()
+    candidates_repository(name = "iree_bench_candidates")
 
     wheel_file(
         name = "iree_bench_plotly",

@@ -40,7 +40,8 @@ def record(base: Side, new: Side, played: Sequence[Duel]) -> None:
         if duel.failure:
             failed = results[duel.failure[0]]
             failed.status, failed.reason, failed.metrics = "failed", duel.failure[1], {}
+            failed.peer = None
             continue
         for result, samples in zip(results, duel.samples, strict=True):
             result.metrics = result.metrics | {"latency": Metric("ns", samples)}
-            result.pairing = pairing
+            result.pairing, result.peer = pairing, None  # It was paired with the old samples.

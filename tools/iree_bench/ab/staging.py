@@ -25,8 +25,18 @@ def _copied(source: Path, folder: Path) -> Path:
     return copy
 
 
-def stage(paths: Mapping[str, Path], checked: Result, folder: Path) -> Timer:
+def timer_for(paths: Mapping[str, Path]) -> Timer:
     """`paths` are by the names that benchmark.bzl gives them."""
+    function = Metadata.read(paths["metadata"]).signature.function
+    plan = Plan.read(paths["plan"])
+    invocation = plan.invocation(paths["vmfb"], function)
+    ((with_inputs, _),) = cases.runs(invocation, paths["reference"], Path(), input_count=1)
+    runtime = Runtime(paths["run_module"], paths["benchmark_module"])
+    return Timer(runtime, with_inputs, plan.hardware)
+
+
+def stage(paths: Mapping[str, Path], checked: Result, folder: Path) -> Timer:
+    """The same, for copies in `folder`."""
     needed = ("vmfb", "reference", "run_module", "benchmark_module")
     copies = {name: _copied(paths[name], folder) for name in needed}
     for digest, name in {"module": "vmfb", "runtime": "benchmark_module"}.items():
@@ -35,9 +45,4 @@ def stage(paths: Mapping[str, Path], checked: Result, folder: Path) -> Timer:
                 f"The {digest} of {checked.target} changed after it was checked.",
                 "Run again, and change neither the workspace nor the compiler meanwhile.",
             )
-    function = Metadata.read(paths["metadata"]).signature.function
-    plan = Plan.read(paths["plan"])
-    invocation = plan.invocation(copies["vmfb"], function)
-    ((with_inputs, _),) = cases.runs(invocation, copies["reference"], folder, input_count=1)
-    runtime = Runtime(copies["run_module"], copies["benchmark_module"])
-    return Timer(runtime, with_inputs, plan.hardware)
+    return timer_for({**paths, **copies})

@@ -1,13 +1,12 @@
 """bench ab"""
 
 import argparse
-import math
 import sys
 import tempfile
 from pathlib import Path
 
 from iree_bench.ab import interleaving, sampling, sittings
-from iree_bench.cli import compare, sides
+from iree_bench.cli import argument_types, compare, sides
 from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.paths import check_writable, emit
 from iree_bench.compare import judging, markdown
@@ -21,19 +20,13 @@ HELP = "Build benchmarks two ways, time them in turns, and say whether the chang
 _SIDES = ("base", "new")
 
 
-def _seconds(text: str) -> float:
-    if not 0 <= (seconds := float(text)) < math.inf:
-        raise ValueError(text)
-    return seconds
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="+", help="Bazel target patterns.")
     for name in _SIDES:
         sides.add_arguments(parser, name)
     parser.add_argument(
         "--budget",
-        type=_seconds,
+        type=argument_types.seconds,
         metavar="SECONDS",
         help=f"For all the timing. Defaults to {sampling.SECONDS_EACH} for each timed benchmark.",
     )

@@ -1,10 +1,13 @@
 """Runs Bazel where the user stands."""
 
+import contextlib
 import dataclasses
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -13,11 +16,17 @@ from iree_bench.errors import UserError
 
 RULES = "@rules_iree_bench//"
 BENCHMARK_KIND = "iree_benchmark_test"
+MODULE_KINDS = ("iree_module", "iree_failing_module")
 
 # What `bazel run` set for this program, and would mislead the ones that Bazel starts.
 _OWN_VARIABLES = ("PYTHONPATH", "PYTHONSAFEPATH", "RUNFILES_DIR", "RUNFILES_MANIFEST_FILE")
 _CACHE_FAILED = 39
 _QUIET = ["--ui_event_filters=-info", "--noshow_progress"]
+_STDERR = 2
+
+
+class OutOfTime(Exception):  # noqa: N818
+    """Bazel was stopped at the deadline."""
 
 
 def working_directory() -> Path:
@@ -47,23 +56,36 @@ class Bazel:
     flags: Sequence[str] = ()  # The user's, for build and test.
     folder: Path = dataclasses.field(default_factory=working_directory)
     startup_options: Sequence[str] = ()
+    log: Path | None = None  # Otherwise stderr, which leaves stdout to this program's answer.
+    deadline: float | None = None  # As time.monotonic counts.
 
     def _call(
-        self, arguments: Sequence[str], stdout: int, stderr: int | None = None
+        self, arguments: Sequence[str], stdout: int | None = None, stderr: int | None = None
     ) -> subprocess.CompletedProcess[str]:
         # bazelisk puts the Bazel that started this program first on PATH.
         program = shutil.which("bazel") or shutil.which("bazelisk")
         if not program:
             raise UserError("Bazel isn't on PATH.", "Start this through bazelw or bazelisk.")
-        return subprocess.run(
-            [program, *self.startup_options, *arguments],
-            cwd=self.folder,
-            env=bazel_environment(),
-            stdout=stdout,
-            stderr=stderr,
-            text=True,
-            check=False,
-        )
+        command = [program, *self.startup_options, *arguments]
+        with contextlib.ExitStack() as stack:
+            shown = stack.enter_context(self.log.open("a")).fileno() if self.log else _STDERR
+            client = subprocess.Popen(
+                command,
+                cwd=self.folder,
+                env=bazel_environment(),
+                stdout=stdout or shown,
+                stderr=stderr or shown,
+                text=True,
+            )
+            stack.enter_context(client)
+            left = None if self.deadline is None else max(self.deadline - time.monotonic(), 0)
+            try:
+                printed = client.communicate(timeout=left)
+            except subprocess.TimeoutExpired:
+                client.send_signal(signal.SIGINT)  # Which has the server end its actions.
+                client.communicate()
+                raise OutOfTime from None
+        return subprocess.CompletedProcess(command, client.returncode, *printed)
 
     def output(self, *arguments: str) -> str:
         """What a command such as query prints."""
@@ -72,9 +94,14 @@ class Bazel:
             raise UserError(f"bazel {arguments[0]} failed.", "Its error is above.")
         return finished.stdout.strip()
 
+    def kinds(self, expression: str) -> dict[str, str]:
+        """The rule of each target that a query finds."""
+        lines = self.output("query", expression, "--output=label_kind").splitlines()
+        return {label: kind for kind, _, label in (line.split(" ", 2) for line in lines)}
+
     def complaints(self, *arguments: str) -> str:
         """The warnings and errors of a command that may fail."""
-        return self._call([*arguments, *_QUIET, "--color=no"], 2, subprocess.PIPE).stderr
+        return self._call([*arguments, *_QUIET, "--color=no"], stderr=subprocess.PIPE).stderr
 
     def locator(self) -> Callable[[str], Path]:
         """Finds a file by its path from the execution root."""
@@ -85,10 +112,10 @@ class Bazel:
     def run_tool(self, label: str, *arguments: str) -> int:
         """Builds and runs a program, and returns its exit code, or Bazel's."""
         quiet = ["--ui_event_filters=-info", "--show_result=0"]
-        return self._call(["run", *quiet, *self.flags, label, "--", *arguments], 2).returncode
+        return self._call(["run", *quiet, *self.flags, label, "--", *arguments]).returncode
 
     def shut_down(self) -> None:
-        self._call(["shutdown"], 2)
+        self._call(["shutdown"])
 
     def repository_cache(self) -> Path | None:
         folder = self.output("info", "repository_cache")
@@ -115,8 +142,7 @@ class Bazel:
             ]
             # The second try is bazelw's too, which says why.
             for remedy in ([], ["--remote_download_outputs=all"]):
-                # To stderr, which leaves stdout to this program's answer.
-                exit_code = self._call([*arguments, *remedy, "--", *targets], stdout=2).returncode
+                exit_code = self._call([*arguments, *remedy, "--", *targets]).returncode
                 if exit_code != _CACHE_FAILED:
                     break
             return exit_code, events.parse(stream.read_bytes())

@@ -2,11 +2,13 @@
 
 import datetime
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import msgspec
+
 from iree_bench.cli import events, git, progress
-from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label
+from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, run_label
 from iree_bench.compile.report import this_second
 from iree_bench.errors import UserError
 from iree_bench.results.schema import Result, parse_results
@@ -90,3 +92,18 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
             result.commit, result.committed_at, result.dirty = head
         _label_earlier_compile(result, started)
     return exit_code, sorted(results, key=lambda result: (result.id, result.target))
+
+
+def run_files(bazel: Bazel, targets: Sequence[str]) -> Iterator[dict[str, Path]]:
+    """What each of these timed benchmarks runs, by the names that benchmark.bzl gives it."""
+    if not targets:
+        return
+    labels = [run_label(target) for target in targets]
+    exit_code, built = bazel.build(labels, "--output_groups=iree_run_files")
+    if exit_code:
+        raise UserError("What was checked can't be built again.", "Bazel's error is above.")
+    locate = bazel.locator()
+    for file in built.files:
+        if file.name.endswith(".run.files.json"):
+            paths = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
+            yield {name: locate(path) for name, path in paths.items()}

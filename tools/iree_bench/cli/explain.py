@@ -7,15 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench.cli.bazel import BENCHMARK_KIND, Bazel, plan_label, run_label
+from iree_bench.cli.bazel import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
 from iree_bench.errors import UserError, shorten
 from iree_bench.importers.metadata import Metadata
 from iree_bench.run import cases
 from iree_bench.run.plan import Plan
 
 HELP = "Print the bare commands that reproduce a module or a benchmark."
-
-_MODULE_KINDS = ("iree_module", "iree_failing_module")
 
 
 class _Compile(msgspec.Struct):
@@ -100,12 +98,11 @@ def _script(steps: _Steps, locate: Callable[[str], Path]) -> Iterator[str]:
 
 
 def _explainable(bazel: Bazel, pattern: str) -> list[str]:
-    listed = bazel.output("query", f'"{pattern}" + tests("{pattern}")', "--output=label_kind")
-    kinds = {label: kind for kind, _, label in (line.split(" ", 2) for line in listed.splitlines())}
+    kinds = bazel.kinds(f'"{pattern}" + tests("{pattern}")')
     benchmarks = [label for label, kind in kinds.items() if kind == BENCHMARK_KIND]
     # Only its plan can be built for a skipped benchmark, and only its run knows of the device.
     labels = [*map(plan_label, benchmarks), *map(run_label, benchmarks)]
-    labels += [label for label, kind in kinds.items() if kind in _MODULE_KINDS]
+    labels += [label for label, kind in kinds.items() if kind in MODULE_KINDS]
     if not labels:
         raise UserError(
             f"{pattern} has nothing to explain.", "Name an iree_module, iree_benchmark or suite."

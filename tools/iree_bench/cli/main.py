@@ -1,4 +1,4 @@
-"""Runs, compares and explains IREE benchmarks. What follows a `--` goes to Bazel."""
+"""Runs, compares, tunes and explains IREE benchmarks. What follows a `--` goes to Bazel."""
 
 import argparse
 import os
@@ -9,13 +9,26 @@ from absl import app
 from absl.flags import argparse_flags
 
 from iree_bench import errors
-from iree_bench.cli import ab, add, comment, compare, doctor, explain, history, pin, report, run
+from iree_bench.cli import (
+    ab,
+    add,
+    comment,
+    compare,
+    doctor,
+    explain,
+    history,
+    pin,
+    report,
+    run,
+    tune,
+)
 from iree_bench.cli.bazel import Bazel, working_directory
 
 _COMMANDS = {
     "run": run,
     "compare": compare,
     "ab": ab,
+    "tune": tune,
     "history": history,
     "report": report,
     "comment": comment,

@@ -5,16 +5,14 @@ import contextlib
 import dataclasses
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-import msgspec
 
 from iree_bench.ab.interleaving import Side
 from iree_bench.ab.staging import stage
 from iree_bench.cli import revision
-from iree_bench.cli.bazel import RULES, Bazel, run_label
-from iree_bench.cli.collect import collect
+from iree_bench.cli.bazel import RULES, Bazel
+from iree_bench.cli.collect import collect, run_files
 from iree_bench.errors import UserError, listing, shorten
 from iree_bench.results.merging import by_id, describe_commit
 from iree_bench.run.plan import Plan
@@ -101,20 +99,6 @@ class Choice:
         return ", ".join([*commit, *self.words]) or "the work tree"
 
 
-def _run_files(bazel: Bazel, targets: Sequence[str]) -> Iterator[dict[str, Path]]:
-    if not targets:
-        return
-    labels = [run_label(target) for target in targets]
-    exit_code, built = bazel.build(labels, "--output_groups=iree_run_files")
-    if exit_code:
-        raise UserError("What was checked can't be built again.", "Bazel's error is above.")
-    locate = bazel.locator()
-    for file in built.files:
-        if file.name.endswith(".run.files.json"):
-            paths = msgspec.json.decode(file.read_bytes(), type=dict[str, str])
-            yield {name: locate(path) for name, path in paths.items()}
-
-
 def prepare(choice: Choice, targets: Sequence[str], bazel: Bazel, scratch: Path) -> Side:
     bazel = dataclasses.replace(bazel, flags=[*bazel.flags, *choice.bazel_flags])
     with contextlib.ExitStack() as stack:
@@ -129,7 +113,7 @@ def prepare(choice: Choice, targets: Sequence[str], bazel: Bazel, scratch: Path)
             if result.status == "ok" and "latency" in result.metrics
         }
         timers = {}
-        for paths in _run_files(bazel, [*timed]):
+        for paths in run_files(bazel, [*timed]):
             checked = timed[Plan.read(paths["plan"]).target]
             timers[checked.id] = stage(paths, checked, scratch)
     return Side(results, timers)

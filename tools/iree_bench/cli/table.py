@@ -11,7 +11,7 @@ from rich.text import Text
 
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
-from iree_bench.results.units import format_value
+from iree_bench.results.units import format_ratio, format_value
 
 _NAMES = {"Model": "model", "Platform": "platform", "Variant": "variant", "Run": "run_config"}
 _METRICS = {
@@ -22,6 +22,7 @@ _METRICS = {
     "Module": "module_size",
     "Dispatches": "dispatch_count",
 }
+_PEER_HEADINGS = ("Peer", "Its latency", "IREE / peer")
 _STYLES = {
     "compiled": "none",
     "verified": "green",
@@ -41,6 +42,12 @@ def _cell(metric: Metric | None) -> str:
     return text
 
 
+def _peer_cells(result: Result) -> Sequence[str]:
+    if not (result.peer and (ratio := result.peer_ratio)):
+        return ["-"] * len(_PEER_HEADINGS)
+    return [result.peer.name, _cell(result.peer.latency), format_ratio(ratio)]
+
+
 def _table(results: Sequence[Result]) -> Table:
     names = dict(_NAMES)
     if all(result.variant == "default" for result in results):
@@ -49,12 +56,16 @@ def _table(results: Sequence[Result]) -> Table:
     metrics = {h: name for h, name in _METRICS.items() if any(name in r.metrics for r in results)}
     for heading in metrics:
         table.add_column(heading, justify="right")
+    has_peers = any(result.peer for result in results)
+    for heading in _PEER_HEADINGS if has_peers else ():
+        table.add_column(heading, justify="right")
     for result in results:
         # As Text, since rich would read brackets in a plain string as markup.
         table.add_row(
             *(Text(getattr(result, field) or "") for field in names.values()),
             Text(result.outcome, _STYLES.get(result.outcome, "yellow")),
             *(Text(_cell(result.metrics.get(name))) for name in metrics.values()),
+            *map(Text, _peer_cells(result) if has_peers else ()),
         )
     return table
 
@@ -81,13 +92,16 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         yield "\n".join([*headings, textwrap.indent(note, "  ")])
 
 
-def show(results: Sequence[Result], console: Console) -> None:
-    table = _table(results)
+def print_whole(table: Table, paragraphs: Sequence[str], console: Console) -> None:
     # Wider than the terminal if need be: a long line is better than a number cut short.
     needed = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.width = max(console.width, needed)
     console.print(table)
+    for paragraph in paragraphs:
+        console.print(Text(f"\n{paragraph}"), soft_wrap=True)
+
+
+def show(results: Sequence[Result], console: Console) -> None:
     counts = collections.Counter(result.outcome for result in results)
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
-    for paragraph in [*_notes(results), summary]:
-        console.print(Text(f"\n{paragraph}"), soft_wrap=True)
+    print_whole(_table(results), [*_notes(results), summary], console)

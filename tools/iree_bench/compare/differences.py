@@ -32,6 +32,10 @@ def other_machine(base: Result, new: Result) -> str | None:
     return f"Another machine: {before or 'unknown'} against {after or 'unknown'}."
 
 
+def flags_title(stage: str) -> str:
+    return stage if stage == "mends" else f"{stage} flags"
+
+
 def _flag_change(base: list[str], new: list[str]) -> str:
     before, after = set(base), set(new)
     changes = {
@@ -64,8 +68,8 @@ def differences(base: Result, new: Result) -> list[str]:
         base.digests.get("runtime"), new.digests.get("runtime")
     ):
         found.append("runtime: rebuilt")
-    for stage in ("import", "compile", "run"):
+    for stage in ("import", "mends", "compile", "run"):
         flags = base.flags.get(stage, []), new.flags.get(stage, [])
         if flags[0] != flags[1]:
-            found.append(f"{stage} flags: {_flag_change(*flags)}")
+            found.append(f"{flags_title(stage)}: {_flag_change(*flags)}")
     return found

@@ -1,7 +1,9 @@
 """Runs iree-compile."""
 
 import re
+import resource
 import shlex
+import signal
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +13,7 @@ from absl import logging
 from iree_bench import files, process
 from iree_bench.compile import statistics
 from iree_bench.compile.report import CompileReport
-from iree_bench.errors import UserError
+from iree_bench.errors import Interruption, UserError
 from iree_bench.results.measurements import Metric
 
 # LLVM only warns of these, and would build for some other machine than the one meant.
@@ -30,8 +32,18 @@ def compiler_version(compiler: Path) -> str:
     return match[1].strip() if match else "unknown"
 
 
-def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
+def _limit_cpu(seconds: int) -> None:
+    """Of each process that this one starts. Unlike a time-out, a busy machine can't set it off."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, resource.getrlimit(resource.RLIMIT_CPU)[1]))
+
+
+def compile_module(
+    compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path, cpu_limit: int | None = None
+) -> CompileReport:
     """Writes `vmfb` whole, or not at all."""
+    if cpu_limit:
+        _limit_cpu(cpu_limit)
     command = [str(compiler), str(mlir), *flags]
     remedy = (
         "Check the flags and the platform. To reproduce it, run this in"
@@ -45,6 +57,11 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
                 [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
             )
         except process.ToolError as error:
+            if cpu_limit and error.status == -signal.SIGXCPU:
+                raise Interruption(
+                    f"{compiler.name} overran its limit of {cpu_limit} CPU seconds.",
+                    "Raise --cpu_limit.",
+                ) from error
             if "undefined symbol: __" in error.cause:
                 raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{remedy}") from error
             raise

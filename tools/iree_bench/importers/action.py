@@ -1,4 +1,4 @@
-"""iree_model's two actions, for any format: the import, and the reference."""
+"""iree_model's actions, for any format: the import, the reference, and the peer's model."""
 
 import tempfile
 from pathlib import Path
@@ -27,6 +27,8 @@ _CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.
 _INPUT_DATA = flags.DEFINE_multi_string("input_data", [], "Reference: a .npy or .npz file.")
 _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy or .npz file.")
 
+_PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
+
 
 def _declaration() -> Declaration:
     return msgspec.json.decode(Path(_DECLARATION.value).read_bytes(), type=Declaration)
@@ -49,6 +51,9 @@ def _act(model: Model) -> None:
             model.write_mlir(partial, _FLAGS.value)
     if _METADATA.value:
         files.write_json(Path(_METADATA.value), model.metadata())
+    if _PEER.value:
+        Path(_PEER.value).mkdir(exist_ok=True)
+        model.write_for_peer(Path(_PEER.value))
     if _REFERENCE.value and _CHECK.value:
         reference.write_reference(
             model,

@@ -64,6 +64,9 @@ class Model(abc.ABC):
         """The same from the framework's other implementation. Empty if there is none."""
         return []
 
+    def write_for_peer(self, folder: Path) -> None:  # noqa: B027
+        """Writes the model, as cut and repaired, if its format has a program in `peers`."""
+
     def table_sizes(self) -> dict[str, int]:
         """For each input that indexes a table, such as token ids, the table's size."""
         return {}

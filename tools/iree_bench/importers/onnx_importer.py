@@ -1,6 +1,5 @@
 """ONNX, through iree-import-onnx, with ONNX Runtime as the reference."""
 
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from iree_bench import files, process, signature
 from iree_bench.errors import UserError, shorten
-from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_weights
+from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_session, onnx_weights
 from iree_bench.importers.model import (
     IMPORT_REMEDY,
     Cases,
@@ -100,6 +99,10 @@ class OnnxModel(Model):
         process.run(command, name="iree-import-onnx", cwd=self.scratch, remedy=IMPORT_REMEDY)
         iree_wheel.write_bytecode(text, path, [], remedy=IMPORT_REMEDY)
 
+    def write_for_peer(self, folder: Path) -> None:
+        onnx.save(self._model, folder / "model.onnx")
+        onnx_weights.copy_gathered(self.scratch, folder)
+
     # ONNX Runtime's exceptions have no base class but Exception.
 
     def run(self, cases: Cases) -> Cases:
@@ -115,19 +118,8 @@ class OnnxModel(Model):
             return []
 
     def _run(self, cases: Cases, *, optimized: bool) -> Cases:
-        # Set before the import, or ONNX Runtime reports to its makers. Actions use no network.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        if not optimized:
-            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # Or int8 products saturate on AVX2, which would pass for disagreement.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4  # Errors are raised as well as logged.
         onnx.save(self._model, path := self.scratch / "reference.onnx")
-        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        session = onnx_session.start(path, optimized=optimized)
         names = [tensor.name for tensor in self.signature.inputs]
         return [session.run(None, dict(zip(names, case, strict=True))) for case in cases]
 

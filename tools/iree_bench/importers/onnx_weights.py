@@ -11,6 +11,8 @@ from iree_bench.errors import UserError, listing
 from iree_bench.sources.archives import member_path
 from iree_bench.sources.source import Source
 
+_GATHERED = "gathered.weights"
+
 
 def _find_side_file(location: str, source: Source) -> Path:
     wanted = member_path(location)
@@ -46,7 +48,12 @@ def gather(model: onnx.ModelProto, source: Source, folder: Path) -> list[Path]:
         shutil.copyfile(path, folder / name)
     external_data_helper.load_external_data_for_model(model, str(folder))
     external_data_helper.convert_model_to_external_data(
-        model, location="gathered.weights", convert_attribute=True
+        model, location=_GATHERED, convert_attribute=True
     )
     external_data_helper.write_external_data_tensors(model, str(folder))
     return list(copies)
+
+
+def copy_gathered(folder: Path, to: Path) -> None:
+    if (folder / _GATHERED).exists():
+        shutil.copyfile(folder / _GATHERED, to / _GATHERED)

@@ -82,6 +82,9 @@ class TfliteModel(Model):
         command: process.Command = [*converter, "model.tflite", "--bytecode", *flags, "-o", path]
         process.run(command, name=_CONVERTER, cwd=self.scratch, remedy=IMPORT_REMEDY)
 
+    def write_for_peer(self, folder: Path) -> None:
+        (folder / "model.tflite").write_bytes(self._flatbuffer)
+
     def run(self, cases: Cases) -> Cases:
         try:
             # TOSA rounds as the reference kernels do. The default ones differ by many steps.

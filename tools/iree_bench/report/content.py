@@ -7,11 +7,12 @@ from collections.abc import Mapping, Sequence
 import msgspec
 
 from iree_bench.compare import wording
+from iree_bench.compare.differences import flags_title
 from iree_bench.compare.verdicts import BenchmarkVerdict, Comparison, MetricVerdict
 from iree_bench.history.series import Series
 from iree_bench.results.merging import describe_commit, machine_name, set_up
 from iree_bench.results.schema import Result
-from iree_bench.results.units import format_value
+from iree_bench.results.units import format_ratio, format_value
 
 _BENCH = ["bazel", "run", "@rules_iree_bench//tools:bench", "--"]
 _MAX_DISPATCHES = 8
@@ -32,9 +33,10 @@ def _facts(result: Result) -> dict[str, str]:
         **result.versions,
         "machine": machine_name(result),
         **set_up(result),
+        "peer": result.peer_summary,
         "emulated CPU": result.emulated_cpu,
         **{f"label {name}": value for name, value in result.labels.items()},
-        **{f"{stage} flags": shlex.join(flags) for stage, flags in result.flags.items()},
+        **{flags_title(stage): shlex.join(flags) for stage, flags in result.flags.items()},
     }
     if (check := result.check) and check.max_abs_error is not None:
         against = f" against {check.reference}" if check.reference else ""
@@ -53,10 +55,20 @@ def _samples(result: Result | None) -> list[float]:
     return result.metrics["latency"].samples if result and "latency" in result.metrics else []
 
 
+def _metrics(result: Result) -> dict[str, tuple[float, str]]:
+    """Each as a number to sort by, and as text."""
+    shown = {
+        name: (each.median, format_value(each.median, each.unit))
+        for name, each in result.metrics.items()
+    }
+    if ratio := result.peer_ratio:
+        shown["IREE / peer"] = ratio, format_ratio(ratio)
+    return shown
+
+
 def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) -> Json:
     variant = None if result.variant == "default" else result.variant
     notes = [result.known_failure, result.reason, result.check and result.check.note, result.note]
-    medians = {name: (each.median, each.unit) for name, each in result.metrics.items()}
     return {
         "id": result.id,
         "model": result.model,
@@ -65,7 +77,7 @@ def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) ->
         "ok": result.status == "ok",
         "outcome": result.outcome,
         "notes": [*dict.fromkeys(filter(None, notes + result.warnings))],
-        "metrics": {name: (each[0], format_value(*each)) for name, each in medians.items()},
+        "metrics": _metrics(result),
         "samples": {"base": _samples(base), "new": _samples(result)},
         "dispatches": _dispatches(result),
         "trends": [

@@ -8,7 +8,7 @@ import msgspec
 from iree_bench.errors import UserError, listing, shorten
 from iree_bench.results.measurements import Metric
 from iree_bench.results.reading import read_results
-from iree_bench.results.schema import Result
+from iree_bench.results.schema import Peer, Result
 
 
 def describe_commit(result: Result, length: int = 12) -> str:
@@ -55,6 +55,13 @@ def _severity(result: Result) -> tuple[bool, ...]:
     return result.is_unexpected_failure, result.status == "failed", result.status == "ok"
 
 
+def _pooled_peer(first: Peer | None, second: Peer | None) -> Peer | None:
+    if not (first and second and first.name == second.name):
+        return None
+    samples = first.latency.samples + second.latency.samples
+    return msgspec.structs.replace(first, latency=Metric(first.latency.unit, samples))
+
+
 def _joined(first: Result, second: Result) -> Result:
     if not first.status == second.status == "ok":
         return max(first, second, key=_severity)
@@ -71,7 +78,10 @@ def _joined(first: Result, second: Result) -> Result:
     pairing = first.pairing if first.pairing == second.pairing else None
     metrics = first.metrics | {"latency": latency}
     warnings = [*dict.fromkeys(first.warnings + second.warnings)]
-    return msgspec.structs.replace(first, metrics=metrics, pairing=pairing, warnings=warnings)
+    peer = _pooled_peer(first.peer, second.peer)
+    return msgspec.structs.replace(
+        first, metrics=metrics, pairing=pairing, warnings=warnings, peer=peer
+    )
 
 
 def by_id(results: Iterable[Result]) -> dict[str, Result]:

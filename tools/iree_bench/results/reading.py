@@ -11,6 +11,7 @@ from iree_bench.sources import archives
 
 MAX_BYTES = 1 << 30
 _MAX_SAMPLE = 2**63
+_MIN_LATENCY = 1e-3
 _REMEDY = "Run the benchmarks again, with `bench run --output`."
 
 
@@ -21,8 +22,14 @@ def _nonsense(result: Result) -> str | None:
         return "is ok, and has no metrics"
     for name, metric in result.metrics.items():
         least, most = min(metric.samples), max(metric.samples)
-        if least < 0 or most > _MAX_SAMPLE or (name == "latency" and least < 1e-3):
+        if least < 0 or most > _MAX_SAMPLE or (name == "latency" and least < _MIN_LATENCY):
             return f"has a {shorten(name)} of {shorten(most if most > _MAX_SAMPLE else least)}"
+    if result.peer:
+        ours, theirs = result.metrics.get("latency"), result.peer.latency.samples
+        if not ours or len(ours.samples) != len(theirs):
+            return "has a peer whose samples don't pair with its own"
+        if not all(_MIN_LATENCY <= sample <= _MAX_SAMPLE for sample in theirs):
+            return "has an impossible latency for its peer"
     if not all(0 <= count <= _MAX_SAMPLE for count in result.dispatch_instructions.values()):
         return "has an impossible count in dispatch_instructions"
     return None

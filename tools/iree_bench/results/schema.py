@@ -1,6 +1,7 @@
 """The one definition of a result file, for every writer and reader. See docs/results.md."""
 
 import datetime
+import statistics
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ import msgspec
 from iree_bench import files
 from iree_bench.errors import UserError, shorten
 from iree_bench.results.measurements import Check, Metric
+from iree_bench.results.units import format_ratio, format_value
 
 FORMAT_VERSION = 1
 
@@ -46,6 +48,14 @@ class Machine(msgspec.Struct, omit_defaults=True):
         return {name: value for name, value in parts.items() if value}
 
 
+class Peer(msgspec.Struct):
+    """The model's own framework. Each of its samples was taken together with one of IREE's."""
+
+    name: str
+    latency: Metric
+    check: Check
+
+
 class Result(msgspec.Struct, omit_defaults=True):
     id: str
     model: str
@@ -56,6 +66,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
+    peer: Peer | None = None
     note: str | None = None  # Why a metric is missing.
     warnings: list[str] = []  # What may have spoilt the measurement.
     target: str | None = None
@@ -79,6 +90,21 @@ class Result(msgspec.Struct, omit_defaults=True):
     @property
     def is_unexpected_failure(self) -> bool:
         return self.status == "failed" and not self.known_failure
+
+    @property
+    def peer_ratio(self) -> float | None:
+        """IREE's time over the peer's."""
+        if not (self.peer and "latency" in self.metrics):
+            return None
+        pairs = zip(self.metrics["latency"].samples, self.peer.latency.samples, strict=True)
+        return statistics.median(ours / theirs for ours, theirs in pairs)
+
+    @property
+    def peer_summary(self) -> str | None:
+        if not (self.peer and (ratio := self.peer_ratio)):
+            return None
+        took = format_value(self.peer.latency.median, "ns")
+        return f"{self.peer.name} takes {took}, and IREE {format_ratio(ratio)} as long"
 
     @property
     def outcome(self) -> str:

@@ -19,6 +19,10 @@ def format_value(value: float, unit: Unit) -> str:
     return f"{scaled:.{decimals}f} {names[power]}"
 
 
+def format_ratio(ratio: float) -> str:
+    return f"{ratio:.2f}x" if ratio >= 0.1 else f"{ratio:.2g}x"
+
+
 def format_change(fraction: float) -> str:
     """To one decimal, or to as many as show a small change."""
     if not fraction:

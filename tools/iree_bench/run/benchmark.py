@@ -11,7 +11,7 @@ from iree_bench.devices import features
 from iree_bench.errors import Interruption, UserError, listing
 from iree_bench.importers.metadata import Metadata
 from iree_bench.results.measurements import Metric
-from iree_bench.results.schema import Machine, Result
+from iree_bench.results.schema import Machine, Peer, Result
 from iree_bench.run import mismatch
 from iree_bench.run.outcome import Outcome
 from iree_bench.run.plan import Plan
@@ -33,31 +33,44 @@ class Files:
     benchmark_module: Path | None = None
     emulation: Path | None = None  # The outcome of the action that ran it already.
     cpu_target: Path | None = None  # It lists the platform's CPU features.
+    peer: Path | None = None
+    peer_model: Path | None = None
     tracy_benchmark_module: Path | None = None
     tracy_capture: Path | None = None
 
 
 def _outcome(
     plan: Plan, given: Files, metadata: Metadata, outputs: Path
-) -> tuple[Outcome, Machine | None]:
+) -> tuple[Outcome, Machine | None, Peer | None]:
     if given.emulation:
-        return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome), None
+        return msgspec.json.decode(given.emulation.read_bytes(), type=Outcome), None, None
     if not (given.reference and given.run_module and given.benchmark_module):
-        return Outcome(), None
+        return Outcome(), None, None
     # Only here: importing numpy would be much of the time of a test that runs nothing.
     from iree_bench.run import profiling, timing
+    from iree_bench.run.peer import PeerTimer
 
     invocation = plan.invocation(given.vmfb, metadata.signature.function)
     runtime = Runtime(given.run_module, given.benchmark_module)
     needed = features.of_target(given.cpu_target.read_text()) if given.cpu_target else set()
     tracy = given.tracy_benchmark_module, given.tracy_capture
     profiler = profiling.Profiler(outputs, *tracy) if plan.profile else None
+    peer = PeerTimer(given.peer, given.peer_model, given.reference, plan.input_count)
     try:
-        return timing.measure(plan, runtime, invocation, given.reference, needed, profiler)
+        outcome, machine = timing.measure(
+            plan,
+            runtime,
+            invocation,
+            given.reference,
+            needed,
+            profiler,
+            peer if plan.peer else None,
+        )
+        return outcome, machine, peer.result()
     except Interruption:
         raise
     except UserError as error:
-        return Outcome(error=str(error)), None
+        return Outcome(error=str(error)), None, None
 
 
 def _budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
@@ -91,10 +104,10 @@ def run_benchmark(given: Files, outputs: Path) -> Result:
     plan = Plan.read(given.plan)
     metadata = Metadata.read(given.metadata)
     report = CompileReport.read(given.report)
-    outcome, machine = Outcome(error=report.failure), None
+    outcome, machine, peer = Outcome(error=report.failure), None, None
     try:
         if not report.failure:
-            outcome, machine = _outcome(plan, given, metadata, outputs)
+            outcome, machine, peer = _outcome(plan, given, metadata, outputs)
     except Skip as skip:
         return plan.result("skipped", str(skip))
     except Interruption as error:  # The device's fault, which is no known failure of the module.
@@ -108,6 +121,7 @@ def run_benchmark(given: Files, outputs: Path) -> Result:
         check=outcome.check,
         metrics=metrics,
         dispatch_instructions=outcome.dispatch_instructions,
+        peer=peer,
         note=outcome.note,
         warnings=outcome.warnings,
         digests={

@@ -31,6 +31,12 @@ class Invocation:
         return [flag for flag in self.flags if flag.startswith(_TIMING_PREFIX)]
 
     @property
+    def sample_length(self) -> list[str]:
+        """The flags that say how long to warm up and to run. The last of each counts."""
+        names = tuple(flag.partition("=")[0] for flag in _TIMING_DEFAULTS)
+        return [flag for flag in [*_TIMING_DEFAULTS, *self.flags] if flag.startswith(names)]
+
+    @property
     def shows_all_memory(self) -> bool:
         """local-task takes transient buffers from a pool that the allocator's statistics miss."""
         return self.driver != "local-task"

@@ -40,6 +40,8 @@ def _print(result: schema.Result) -> None:
     for name, metric in result.metrics.items():
         cached = " (cached)" if metric.cached else ""
         print(f"  {name}: {format_value(metric.median, metric.unit)}{cached}")
+    if summary := result.peer_summary:
+        print(f"  peer: {summary}")
 
 
 def _report_skip(result: schema.Result, path: Path) -> None:

@@ -16,7 +16,7 @@ class Plan(msgspec.Struct, frozen=True):
     variant: str
     device: str
     run_config: str
-    flags: dict[str, list[str]]  # By stage: import, compile and run.
+    flags: dict[str, list[str]]  # By stage: import, mends, compile and run.
     driver: str | None = None  # None if it only compiles.
     runtime_version: str | None = None
     threads: int | None = None
@@ -27,6 +27,7 @@ class Plan(msgspec.Struct, frozen=True):
     known_failure: str | None = None
     skip_reason: str | None = None
     hardware: Settings = Settings()
+    peer: bool = False
     profile: bool = False
 
     @classmethod

@@ -14,6 +14,7 @@ from iree_bench.results.schema import Machine
 from iree_bench.run import checking, machine, setting_up
 from iree_bench.run.commands import LATENCY_SAMPLES, Invocation
 from iree_bench.run.outcome import Outcome
+from iree_bench.run.peer import PeerTimer
 from iree_bench.run.plan import Plan
 from iree_bench.run.profiling import Profiler
 from iree_bench.run.runtime import Runtime, memory_metrics
@@ -25,12 +26,24 @@ _LEAST_VECTOR_LENGTH = 128
 class _Timer(checking.Meter):
     device: Hardware
     profiler: Profiler | None
+    peer: PeerTimer | None
     conditions: Conditions = dataclasses.field(default_factory=Conditions)
     gpu: Gpu | None = None
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         invocation, self.gpu = setting_up.set_up(self.device, runtime, invocation)
         return invocation
+
+    def _threads(self, timed: Invocation) -> int:
+        return (timed.threads or len(self.device.cores)) if timed.driver == "local-task" else 1
+
+    def _sample(self, runtime: Runtime, timed: Invocation, *, is_peer_first: bool) -> int:
+        if self.peer and is_peer_first:
+            self.peer.sample(timed)
+        sample = runtime.latency(timed)
+        if self.peer and not is_peer_first:
+            self.peer.sample(timed)
+        return sample
 
     def _warnings(self, timed: Invocation) -> Iterator[str]:
         if self.gpu and self.gpu.is_software:
@@ -39,13 +52,17 @@ class _Timer(checking.Meter):
         if wanted and found != [wanted]:
             why = "Setting it takes root" if found else "The kernel doesn't offer one"
             yield f"The governor isn't {wanted}. {why} on {self.device.name}."
-        busy = (timed.threads or len(self.device.cores)) if timed.driver == "local-task" else 1
-        yield from self.conditions.warnings(len(self.device.facts.online_cores) - busy)
+        spare = len(self.device.facts.online_cores) - self._threads(timed)
+        yield from self.conditions.warnings(spare)
+        if self.peer and self.peer.warning:
+            yield self.peer.warning
 
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
         samples: list[int | float] = []
-        for _ in range(LATENCY_SAMPLES):
-            samples.append(runtime.latency(checked))
+        if self.peer:
+            self.peer.check(self.device, self._threads(checked))
+        for number in range(LATENCY_SAMPLES):
+            samples.append(self._sample(runtime, checked, is_peer_first=number % 2 == 1))
             reading = facts.Facts.parse(self.device.shell(facts.READINGS))
             self.conditions.add(reading, self.device.cores)
         counted = checked.counting_memory()
@@ -75,9 +92,10 @@ def measure(
     reference: Path,
     cpu_features: Set[str],
     profiler: Profiler | None,
+    peer: PeerTimer | None,
 ) -> tuple[Outcome, Machine]:
     with kinds.holding(plan.hardware, cpu_features) as device:
-        timer = _Timer(device, profiler)
+        timer = _Timer(device, profiler, peer)
         outcome = checking.check_then_measure(
             device, timer, runtime, invocation, reference, plan.input_count
         )

@@ -6,6 +6,8 @@ const SPEED = "speed";
 function valueOf({ metrics }, metric) {
   if (metric !== SPEED) return Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
   const count = metrics.kernel_instructions;
+  const ratio = metrics["IREE / peer"];
+  if (ratio) return [metrics.latency[0], `${metrics.latency[1]}, ${ratio[1]} peer`];
   return metrics.latency ?? (count && [count[0], `${count[1]} instr.`]);
 }
 

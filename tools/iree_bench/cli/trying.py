@@ -1,0 +1,125 @@
+"""Builds, checks and measures the candidates of `bench tune`."""
+
+import dataclasses
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from iree_bench import files
+from iree_bench.ab import staging
+from iree_bench.cli.bazel import Bazel
+from iree_bench.cli.collect import collect, run_files
+from iree_bench.cli.paths import emit
+from iree_bench.compile.report import CompileReport
+from iree_bench.errors import UserError
+from iree_bench.run.plan import Plan
+from iree_bench.tune import build_file, racing
+from iree_bench.tune.candidates import Candidate
+from iree_bench.tune.subject import Subject
+from iree_bench.tune.trial import Trial
+
+_LEAST_CPU_SECONDS = 60
+_CPU_LIMIT_FACTOR = 4
+
+
+def _cpu_limit(default_seconds: float) -> int:
+    """In coarse steps, since it is part of each compile's cache key."""
+    limit = _LEAST_CPU_SECONDS
+    while limit < _CPU_LIMIT_FACTOR * default_seconds:
+        limit *= 2
+    return limit
+
+
+def _name_in(label: str) -> str:
+    return label.rpartition(":")[2]
+
+
+def with_candidates(bazel: Bazel, scratch: Path) -> Bazel:
+    """Candidates are in another repository, and the model may be private."""
+    own = [f"--repo_env=IREE_BENCH_CANDIDATES={scratch / 'BUILD'}", "--nocheck_visibility"]
+    return dataclasses.replace(bazel, flags=[*bazel.flags, *own])
+
+
+class Trier:
+    def __init__(
+        self, bazel: Bazel, subject: Subject, scratch: Path, cpu_limit: int | None
+    ) -> None:
+        """`bazel` is from with_candidates."""
+        self._bazel, self._subject, self._scratch = bazel, subject, scratch
+        self._cpu_limit = cpu_limit or 0
+        self._by_digest: dict[str, Trial] = {}
+
+    def _declare(self, candidates: Sequence[Candidate]) -> dict[str, Trial]:
+        """By their targets' names."""
+        emit(build_file.text(self._subject, candidates, self._cpu_limit), self._scratch / "BUILD")
+        return {build_file.name_of(self._subject, each): Trial(each) for each in candidates}
+
+    def _labels(self, trials: dict[str, Trial], suffix: str = "") -> list[str]:
+        return [f"{self._subject.candidates}:{name}{suffix}" for name in trials]
+
+    def _complaint(self, name: str) -> str:
+        """Of a candidate's action that failed. Our errors begin with their target."""
+        log = (self._scratch / "log").read_text(errors="replace")
+        for target in (name, build_file.IMPORT_PREFIX):
+            if found := re.search(rf"^@\S*:{target}\S*: (.*)", log, re.MULTILINE):
+                return found[1]
+        print(log, file=sys.stderr)
+        raise UserError("Bazel can't build the candidates.", "Its error is above.")
+
+    def _compile(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
+        groups = "--output_groups=+compile_report"
+        _, built = bazel.build(self._labels(trials, ".module"), groups, "--keep_going")
+        outputs = {file.name: file for file in built.files}
+        for name, trial in trials.items():
+            if vmfb := outputs.get(f"{name}.module.vmfb"):
+                trial.failure = CompileReport.read(outputs[f"{name}.module.compile.json"]).failure
+            else:
+                trial.failure = self._complaint(name)
+            if vmfb and not trial.failure:
+                first = self._by_digest.setdefault(files.sha256(vmfb), trial)
+                trial.twin = None if first is trial else first
+
+    def _check(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
+        timed = []
+        for result in collect(bazel, self._labels(trials))[1]:
+            trial = trials[_name_in(str(result.target))]
+            if result.status != "ok":
+                has_run = result.digests or result.status == "skipped" or not bazel.log
+                name = _name_in(str(result.target))
+                trial.failure = result.reason if has_run else self._complaint(name)
+            trial.result = result
+            if result.status == "ok" and "latency" in result.metrics:
+                timed.append(str(result.target))
+        for paths in run_files(bazel, timed):
+            timer = staging.timer_for(paths)
+            own = dataclasses.replace(timer.invocation, flags=self._subject.benchmark.flags)
+            trial = trials[_name_in(Plan.read(paths["plan"]).target)]
+            trial.timer = dataclasses.replace(timer, invocation=own)
+
+    def try_default(self, candidate: Candidate) -> Trial:
+        """With Bazel's output shown, and no deadline."""
+        trials = self._declare([candidate])
+        self._check(self._bazel, trials)
+        (self._default,) = trials.values()
+        if self._default.failure or not (result := self._default.result):
+            raise UserError(
+                f"It doesn't pass as it is: {self._default.failure}", "Mend that, then tune it."
+            )
+        self._by_digest[result.digests["module"]] = self._default
+        self._cpu_limit = self._cpu_limit or _cpu_limit(result.metrics["compile_time"].median / 1e9)
+        return self._default
+
+    def try_batch(
+        self, candidates: Sequence[Candidate], best: Trial, deadline: float
+    ) -> list[Trial]:
+        """Raises OutOfTime at the deadline. Bazel keeps what it had finished."""
+        (log := self._scratch / "log").write_text("")
+        bazel = dataclasses.replace(self._bazel, log=log, deadline=deadline)
+        trials = self._declare(candidates)
+        self._compile(bazel, trials)
+        if new := {name: each for name, each in trials.items() if not (each.failure or each.twin)}:
+            self._check(bazel, new)
+        if timed := [each for each in new.values() if each.timer]:
+            racing.race(self._default, [best.measured, *timed])
+        return [*trials.values()]

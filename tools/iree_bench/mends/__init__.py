@@ -1,0 +1,1 @@
+"""Rewrites imported MLIR in ways that no compile flag does."""

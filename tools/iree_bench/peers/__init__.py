@@ -1,0 +1,1 @@
+"""Runs a model in its own framework, to time it beside IREE."""

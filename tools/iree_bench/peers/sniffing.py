@@ -1,0 +1,10 @@
+"""For a source whose name doesn't tell its format: hands over to the peer for what was found."""
+
+import os
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    folder = next(word for word in sys.argv if word.startswith("--model=")).partition("=")[2]
+    peer = Path(__file__).with_name("onnx" if Path(folder, "model.onnx").exists() else "tflite")
+    os.execv(peer, [str(peer), *sys.argv[1:]])

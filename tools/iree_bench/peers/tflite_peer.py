@@ -1,0 +1,31 @@
+"""LiteRT, which hands all that it can to XNNPACK."""
+
+import importlib.metadata
+from pathlib import Path
+
+from ai_edge_litert.interpreter import Interpreter
+
+from iree_bench.arrays import Array
+from iree_bench.peers import program
+
+
+class LiteRt(program.Framework):
+    name = f"LiteRT {importlib.metadata.version('ai-edge-litert')}"
+
+    def __init__(self, folder: Path, inputs: list[Array], threads: int) -> None:
+        self._interpreter = Interpreter(str(folder / "model.tflite"), num_threads=threads)
+        self._interpreter.allocate_tensors()
+        indices = [detail["index"] for detail in self._interpreter.get_input_details()]
+        for index, array in zip(indices, inputs, strict=True):
+            self._interpreter.set_tensor(index, array)
+
+    def infer(self) -> None:
+        self._interpreter.invoke()
+
+    def outputs(self) -> list[Array]:
+        details = self._interpreter.get_output_details()
+        return [self._interpreter.get_tensor(detail["index"]) for detail in details]
+
+
+if __name__ == "__main__":
+    program.run(LiteRt)

@@ -1,0 +1,1 @@
+"""Searches for the flags and mends that make the best module."""

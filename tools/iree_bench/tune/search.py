@@ -1,0 +1,70 @@
+"""Chooses what to try next: one knob away from the best so far, and then two."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from iree_bench.tune.candidates import Candidate, Move, Neighbourhood
+from iree_bench.tune.trial import Trial
+
+# What a candidate must gain to take the lead. Less would be noise, or not worth a flag.
+_LEAST_GAIN = {"latency": 0.02}
+_LEAST_EXACT_GAIN = 0.001
+
+
+class Search:
+    def __init__(self, neighbourhood: Neighbourhood, objective: str, default: Trial) -> None:
+        self._neighbourhood, self._objective = neighbourhood, objective
+        self._margin = 1 - _LEAST_GAIN.get(objective, _LEAST_EXACT_GAIN)
+        self.trials = [default]
+        self.best = default
+        self._effects: dict[Move, float] = {}  # The objective after over before, when last tried.
+        self._proposed: dict[Candidate, Sequence[Move]] = {}
+
+    def _cost(self, trial: Trial) -> float:
+        value = trial.value(self._objective)
+        return math.inf if value is None else value
+
+    def _promise(self, *moves: Move) -> float:
+        """A move that is untried comes after those that helped, and before those that didn't."""
+        return math.prod(self._effects.get(move, self._margin) for move in moves)
+
+    def _ways(self) -> Iterator[Sequence[Move]]:
+        here = self.best.candidate
+        moves = [
+            move
+            for move in sorted(self._neighbourhood.moves(), key=self._promise)
+            if self._neighbourhood.moved(here, move) != here
+        ]
+        yield from ([move] for move in moves)
+        pairs = (pair for pair in itertools.combinations(moves, 2) if pair[0].knob != pair[1].knob)
+        yield from sorted(pairs, key=lambda pair: self._promise(*pair))
+
+    def propose(self, count: int) -> list[Candidate]:
+        """Fewer when the best has no more neighbours."""
+        tried = {trial.candidate for trial in self.trials}
+        self._proposed = {}
+        for moves in self._ways():
+            candidate = self._neighbourhood.moved(self.best.candidate, *moves)
+            if candidate not in tried:
+                self._proposed.setdefault(candidate, moves)
+            if len(self._proposed) == count:
+                break
+        return [*self._proposed]
+
+    def _beats(self, trial: Trial, rival: Trial) -> bool:
+        is_simpler = len(trial.candidate.choices) < len(rival.candidate.choices)
+        cost, other = self._cost(trial), self._cost(rival)
+        return cost < other * self._margin or (is_simpler and cost <= other)
+
+    def record(self, trials: Sequence[Trial]) -> None:
+        """Of what was last proposed."""
+        before = self._cost(self.best)
+        for trial in trials:
+            if len(moves := self._proposed[trial.candidate]) == 1:
+                self._effects[moves[0]] = self._cost(trial) / before if before else math.inf
+        self.trials += trials
+        # All of them, since the leader is timed again with each batch, and may have been lucky.
+        for trial in sorted(self.trials, key=self._cost):
+            if self._beats(trial, self.best):
+                self.best = trial

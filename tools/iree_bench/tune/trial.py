@@ -1,0 +1,36 @@
+"""What is known of one candidate."""
+
+import dataclasses
+import statistics
+
+from iree_bench.ab.timer import Timer
+from iree_bench.results.schema import Result
+from iree_bench.tune.candidates import Candidate
+
+
+@dataclasses.dataclass(eq=False)
+class Trial:
+    candidate: Candidate
+    failure: str | None = None
+    twin: "Trial | None" = None  # An earlier one that made the same module.
+    result: Result | None = None
+    timer: Timer | None = None
+    # Its latency over the default's, in each round that timed both.
+    latency_ratios: list[float] = dataclasses.field(default_factory=list)
+
+    @property
+    def measured(self) -> "Trial":
+        return self.twin or self
+
+    @property
+    def has_passed(self) -> bool:
+        return self.measured.result is not None and not self.measured.failure
+
+    def value(self, metric: str) -> float | None:
+        """None unless it passed and has that metric. Latency is relative to the default's."""
+        result = self.measured.result
+        if not (self.has_passed and result and metric in result.metrics):
+            return None
+        if metric == "latency":
+            return statistics.median(self.measured.latency_ratios or [1])
+        return result.metrics[metric].median
