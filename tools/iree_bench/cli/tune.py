@@ -116,10 +116,8 @@ def _verdict(default: Trial, best: Trial, objective: str) -> tuple[bool, str]:
     if best.measured is default:
         return False, f"No candidate has less {objective}. Keep the target as it is."
     if objective != "latency":
-        return (
-            True,
-            f"Best: {best.candidate}. Its {objective} is {summary.figure(best, default, objective)}.",
-        )
+        figure = summary.figure(best, default, objective)
+        return True, f"Best: {best.candidate}. Its {objective} is {figure}."
     _say("Comparing the best with the default afresh.")
     is_faster, interval = racing.confirm(default, best)
     change, low, high = map(format_change, interval)

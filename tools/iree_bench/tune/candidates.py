@@ -9,6 +9,7 @@ from iree_bench.tune.space import Choice, Space
 
 # Besides a knob's own choices, which can't have these names.
 AS_DECLARED, REMOVED = "(as declared)", "(removed)"
+_KNOBS_BETWEEN_CHOICES = 4
 
 
 class Move(NamedTuple):
@@ -55,9 +56,11 @@ class Neighbourhood:
         return Candidate(tuple(itertools.chain(*options)), tuple(mends), choices)
 
     def moves(self) -> list[Move]:
-        """Each knob's first choice, then each one's second, and so on."""
-        by_knob = [
-            [Move(name, choice) for choice in knob.choices] for name, knob in self.space.items()
-        ]
-        choosing = [move for rank in itertools.zip_longest(*by_knob) for move in rank if move]
-        return choosing + [Move(name, way) for way in (AS_DECLARED, REMOVED) for name in self.space]
+        """In the order of the space, with each knob's choices spread among the later knobs'."""
+        places = {
+            Move(name, choice): position + _KNOBS_BETWEEN_CHOICES * rank
+            for position, (name, knob) in enumerate(self.space.items())
+            for rank, choice in enumerate(knob.choices)
+        }
+        undoing = [Move(name, way) for way in (AS_DECLARED, REMOVED) for name in self.space]
+        return sorted(places, key=places.__getitem__) + undoing
