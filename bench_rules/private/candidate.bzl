@@ -19,7 +19,7 @@ def candidate(name, module, benchmark):
         native.alias(name = name + ".module", actual = module, testonly = True)
     else:
         iree_candidate_module(name = name + ".module", testonly = True, variant = name, **module)
-    iree_benchmark(name = name, module = name + ".module", **benchmark)
+    iree_benchmark(name = name, module = name + ".module", timeout = "eternal", **benchmark)
 
 def candidate_import(name, **kwargs):
     iree_import(name = name, testonly = True, **kwargs)

@@ -7,7 +7,16 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from iree_bench.cli import history, report
-from tests.support.results import MARKUP, at_commit, call, result, saved, times, without_numbers
+from tests.support.results import (
+    MARKUP,
+    at_commit,
+    call,
+    peer,
+    result,
+    saved,
+    times,
+    without_numbers,
+)
 
 
 def run(number):
@@ -86,6 +95,13 @@ def test_the_matrix_has_each_check_and_number(page):
     expect(cells).to_contain_text(["", "", "verified11,000 instr.", "verified2.4"])
     page.select_option("#metric", "module_size")
     expect(cells.nth(2)).to_have_text("verified2.00 KiB")
+
+
+def test_the_ratio_to_a_peer(open_report, tmp_path):
+    beside = result(metrics={"latency": [3e6]}, peer=peer([2e6]))
+    page = open_report(saved(tmp_path / "results.json", beside))
+    expect(page.locator("#matrix .entry")).to_contain_text("3.00 ms, 1.50x peer")
+    expect(page.locator("#details")).to_contain_text("LiteRT takes 2.00 ms, and IREE 1.50x as long")
 
 
 def test_sorting_is_by_value_and_gaps_come_last(page):

@@ -2,18 +2,18 @@ import os
 
 import pytest
 
-from tests.devices.peers import Board, Phone
+from tests.devices.servers import Board, Phone
 from tests.support.workspace import scratch_folder
 
 
 def _running(kind):
     with scratch_folder() as folder, pytest.MonkeyPatch.context() as patch:
-        peer = kind(folder)
-        for name, value in peer.environment.items():
+        stand_in = kind(folder)
+        for name, value in stand_in.environment.items():
             patch.setenv(name, value)
         patch.setenv("PATH", str(folder / "client"), prepend=os.pathsep)
-        yield peer
-        peer.stop()
+        yield stand_in
+        stand_in.stop()
 
 
 @pytest.fixture(scope="session")
@@ -27,9 +27,9 @@ def phone():
 
 
 @pytest.fixture(params=["board", "phone"])
-def peer(request):
+def stand_in(request):
     """Whatever a test does to it, it must be left clean."""
-    peer = request.getfixturevalue(request.param)
-    yield peer
-    assert peer.is_clean()
-    peer.reset()
+    stand_in = request.getfixturevalue(request.param)
+    yield stand_in
+    assert stand_in.is_clean()
+    stand_in.reset()

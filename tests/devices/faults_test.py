@@ -11,8 +11,8 @@ import pytest
 
 from iree_bench.devices import kinds
 from iree_bench.results.schema import parse_results
-from tests.devices.on_peers import before_each_sample, benchmark, model, settings
-from tests.devices.peers import wait_until
+from tests.devices.on_servers import before_each_sample, benchmark, model, settings
+from tests.devices.servers import wait_until
 
 SET_UP = {"cores": "big", "governor": "performance"}
 
@@ -45,31 +45,31 @@ def pool():
 
 
 @pytest.mark.parametrize("fault", ["cut", "silence"])
-def test_a_lost_connection(peer, hang, pool, fault):
-    running = pool.submit(benchmark, peer, hang.tools, patience_seconds=4, **SET_UP)
+def test_a_lost_connection(stand_in, hang, pool, fault):
+    running = pool.submit(benchmark, stand_in, hang.tools, patience_seconds=4, **SET_UP)
     hang.wait_for_start()
-    assert not peer.is_clean()
-    getattr(peer, fault)()
+    assert not stand_in.is_clean()
+    getattr(stand_in, fault)()
     try:
         result = running.result(60)
-        wait_until(peer.is_clean)  # With no word from this side.
+        wait_until(stand_in.is_clean)  # With no word from this side.
     finally:
-        peer.reconnect()
+        stand_in.reconnect()
     assert (result.status, result.metrics) == ("failed", {})
-    assert "The connection to the device peer was lost" in result.reason
+    assert "The connection to the device stand_in was lost" in result.reason
     assert not hang.is_running()
-    assert benchmark(peer).status == "ok"
+    assert benchmark(stand_in).status == "ok"
 
 
-def test_a_hang(peer, hang):
-    result = benchmark(peer, hang.tools, stall_seconds=3, **SET_UP)
-    assert "on the device peer was still running after 3 s" in result.reason
+def test_a_hang(stand_in, hang):
+    result = benchmark(stand_in, hang.tools, stall_seconds=3, **SET_UP)
+    assert "on the device stand_in was still running after 3 s" in result.reason
     assert not hang.is_running()
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_the_test_is_ended(peer, hang, tmp_path, ending):
-    model().write_plan(hardware=settings(peer, **SET_UP))
+def test_the_test_is_ended(stand_in, hang, tmp_path, ending):
+    model().write_plan(hardware=settings(stand_in, **SET_UP))
     files = vars(dataclasses.replace(model().files, **hang.tools))
     test = subprocess.Popen(
         ["tools/iree_bench/run/run", *(f"--{k}={v}" for k, v in files.items() if v)],
@@ -80,26 +80,26 @@ def test_the_test_is_ended(peer, hang, tmp_path, ending):
     os.killpg(test.pid, ending)
     assert test.wait(60)
     if ending == signal.SIGKILL:
-        wait_until(peer.is_clean)
+        wait_until(stand_in.is_clean)
     else:
         (result,) = parse_results((tmp_path / "result.json").read_bytes(), "")
         assert "It was interrupted, or ran out of time" in result.reason
     assert not hang.is_running()
 
 
-def test_the_next_benchmark_cleans_up_after_a_killed_keeper(peer, hang, pool):
-    running = pool.submit(benchmark, peer, hang.tools, **SET_UP)
+def test_the_next_benchmark_cleans_up_after_a_killed_keeper(stand_in, hang, pool):
+    running = pool.submit(benchmark, stand_in, hang.tools, **SET_UP)
     hang.wait_for_start()
-    (run,) = peer.folder.glob("run.*")
+    (run,) = stand_in.folder.glob("run.*")
     os.kill(int(run.suffix[1:]), signal.SIGKILL)
     assert running.result(60).status == "failed"
-    assert benchmark(peer).machine.governor == "schedutil"
+    assert benchmark(stand_in).machine.governor == "schedutil"
     assert not hang.is_running()
 
 
-def test_a_second_benchmark_waits_its_turn(peer, pool, tmp_path, capsys):
-    with kinds.holding(settings(peer, patience_seconds=4)) as first:
-        second = pool.submit(benchmark, peer, folder=str(tmp_path), patience_seconds=4)
+def test_a_second_benchmark_waits_its_turn(stand_in, pool, tmp_path, capsys):
+    with kinds.holding(settings(stand_in, patience_seconds=4)) as first:
+        second = pool.submit(benchmark, stand_in, folder=str(tmp_path), patience_seconds=4)
         wait_until(lambda: "Waiting for another benchmark" in capsys.readouterr().err)
         first.shell("sleep 5")  # Longer than either's patience.
         assert not second.done()

@@ -7,8 +7,8 @@ import pytest
 
 from iree_bench.ab import interleaving, sittings, staging
 from iree_bench.compare.thresholds import Thresholds
-from tests.devices.on_peers import before_each_sample, benchmark, model
-from tests.devices.peers import BIG, LITTLE, write
+from tests.devices.on_servers import before_each_sample, benchmark, model
+from tests.devices.servers import BIG, LITTLE, write
 from tests.support.pipeline import script, tracy_tools
 
 
@@ -19,11 +19,11 @@ def lines(path):
 @pytest.mark.parametrize(
     ("cores", "pinned"), [("big", [BIG]), ("little", [LITTLE]), ((LITTLE, BIG), [LITTLE, BIG])]
 )
-def test_it_is_checked_and_timed_on_its_cores_under_its_governor(peer, tmp_path, cores, pinned):
-    governor = peer.cpufreq(pinned[0], "governor")
+def test_it_is_checked_and_timed_on_its_cores_under_its_governor(stand_in, tmp_path, cores, pinned):
+    governor = stand_in.cpufreq(pinned[0], "governor")
     spy = f"grep Cpus_allowed: /proc/self/status >>{tmp_path}/mask; cp {governor} {tmp_path}/seen"
     tools = before_each_sample(tmp_path, spy)
-    result = benchmark(peer, tools, cores=cores, governor="performance")
+    result = benchmark(stand_in, tools, cores=cores, governor="performance")
 
     assert (result.reason, result.check.verdict) == (None, "cross-checked")
     assert len(result.metrics["latency"].samples) == 10
@@ -36,36 +36,36 @@ def test_it_is_checked_and_timed_on_its_cores_under_its_governor(peer, tmp_path,
     assert result.machine.celsius == (41.5, 41.5)
 
 
-def test_a_file_is_sent_once_and_again_if_damaged(peer):
+def test_a_file_is_sent_once_and_again_if_damaged(stand_in):
     def sent():
-        assert benchmark(peer).status == "ok"
+        assert benchmark(stand_in).status == "ok"
         # A hard link keeps each inode's number from being used again.
-        for file in (peer.folder / "files").iterdir():
-            if not (kept := peer.root / f"inode{file.stat().st_ino}").exists():
+        for file in (stand_in.folder / "files").iterdir():
+            if not (kept := stand_in.root / f"inode{file.stat().st_ino}").exists():
                 kept.hardlink_to(file)
-        return {file.name: file.stat().st_ino for file in (peer.folder / "files").iterdir()}
+        return {file.name: file.stat().st_ino for file in (stand_in.folder / "files").iterdir()}
 
-    shutil.rmtree(peer.folder, ignore_errors=True)
+    shutil.rmtree(stand_in.folder, ignore_errors=True)
     first = sent()
     assert len(first) == 5  # Two tools, the module and two inputs.
     damaged, *_ = first
-    os.truncate(peer.folder / "files" / damaged, 100)
-    os.utime(write(peer.folder / "files/unused", ""), (0, 0))
+    os.truncate(stand_in.folder / "files" / damaged, 100)
+    os.utime(write(stand_in.folder / "files/unused", ""), (0, 0))
     second = sent()
     assert {name for name in first | second if first.get(name) != second.get(name)} == {damaged}
 
 
-def test_the_users_own_files_in_the_folder_stay(peer, tmp_path):
+def test_the_users_own_files_in_the_folder_stay(stand_in, tmp_path):
     theirs = [write(tmp_path / name, "") for name in ("run.sh", "files/notes")]
     os.utime(theirs[1], (0, 0))
-    assert benchmark(peer, folder=str(tmp_path)).status == "ok"
+    assert benchmark(stand_in, folder=str(tmp_path)).status == "ok"
     assert all(file.exists() for file in theirs)
 
 
-def test_room_is_made_or_its_lack_is_an_error(peer, tmp_path):
-    small = str(peer.small_folder)
-    result = benchmark(peer, folder=small)
-    assert "MiB more on the device peer" in result.reason
+def test_room_is_made_or_its_lack_is_an_error(stand_in, tmp_path):
+    small = str(stand_in.small_folder)
+    result = benchmark(stand_in, folder=small)
+    assert "MiB more on the device stand_in" in result.reason
     assert f"{small}/rules_iree_bench has 6.00 MiB free" in result.reason
 
     real = model().files
@@ -75,67 +75,67 @@ def test_room_is_made_or_its_lack_is_an_error(peer, tmp_path):
             (tmp_path / name).mkdir(exist_ok=True)
             body = f'exec {tool.absolute()} "$@"\n#{filler * 700_000}{name}'
             tools[name] = script(tmp_path / name, body)
-        assert benchmark(peer, tools, folder=small).reason is None
+        assert benchmark(stand_in, tools, folder=small).reason is None
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"architecture": "riscv64"}, "The CPU of the device peer is x86_64, and its iree_device"),
+        ({"architecture": "riscv64"}, "The CPU of the device stand_in is x86_64, and its"),
         ({"cores": (BIG, 99)}, "The device has no usable core 99."),
-        ({"governor": "$(fast)"}, "no $(fast) governor on the device peer."),
-        ({"folder": "/proc/no"}, "Taking the device peer failed:\n  mkdir: "),
+        ({"governor": "$(fast)"}, "no $(fast) governor on the device stand_in."),
+        ({"folder": "/proc/no"}, "Taking the device stand_in failed:\n  mkdir: "),
     ],
 )
-def test_what_the_device_lacks(peer, changes, message):
-    result = benchmark(peer, plan={"known_failure": "not this"}, **changes)
+def test_what_the_device_lacks(stand_in, changes, message):
+    result = benchmark(stand_in, plan={"known_failure": "not this"}, **changes)
     assert result.is_unexpected_failure
     assert message in result.reason
 
 
-def test_a_missing_feature_is_found_before_anything_is_sent(peer, tmp_path):
+def test_a_missing_feature_is_found_before_anything_is_sent(stand_in, tmp_path):
     target = write(tmp_path / "target", 'cpu_features = "+sse3,+amx-tile,+avx512fp16"')
     if "amx_tile" in Path("/proc/cpuinfo").read_text():
         pytest.skip("This CPU has them all.")
-    result = benchmark(peer, {"cpu_target": target}, folder=str(tmp_path))
+    result = benchmark(stand_in, {"cpu_target": target}, folder=str(tmp_path))
     assert "lacks amx-tile, avx512fp16, which the platform uses" in result.reason
     assert not any((tmp_path / "rules_iree_bench/files").iterdir())
 
 
-def test_too_many_threads_for_its_cores_is_skipped(peer):
-    result = benchmark(peer, plan={"driver": "local-task", "threads": 2}, cores="big")
+def test_too_many_threads_for_its_cores_is_skipped(stand_in):
+    result = benchmark(stand_in, plan={"driver": "local-task", "threads": 2}, cores="big")
     assert result.status == "skipped"
-    assert result.reason == "It needs 2 cores, and the device peer is pinned to 1."
+    assert result.reason == "It needs 2 cores, and the device stand_in is pinned to 1."
 
 
 @pytest.mark.parametrize(
     ("behaviour", "message"),
-    [("kill -SEGV $$", "on the device peer died of SIGSEGV"), ("exit 0", "gave no outputs")],
+    [("kill -SEGV $$", "on the device stand_in died of SIGSEGV"), ("exit 0", "gave no outputs")],
 )
-def test_a_runtime_that_fails(peer, tmp_path, behaviour, message):
-    assert message in benchmark(peer, {"run_module": script(tmp_path, behaviour)}).reason
+def test_a_runtime_that_fails(stand_in, tmp_path, behaviour, message):
+    assert message in benchmark(stand_in, {"run_module": script(tmp_path, behaviour)}).reason
 
 
-def test_a_wrong_output_gives_no_number(peer, tmp_path):
+def test_a_wrong_output_gives_no_number(stand_in, tmp_path):
     zeroing = 'for a; do case $a in --output=@*) head -c 1048576 /dev/zero >"${a#*@}";; esac; done'
-    result = benchmark(peer, {"run_module": script(tmp_path, zeroing)})
+    result = benchmark(stand_in, {"run_module": script(tmp_path, zeroing)})
     assert (result.check.verdict, result.metrics) == ("failed", {})
 
 
-def test_arguments_stay_words(peer, tmp_path):
+def test_arguments_stay_words(stand_in, tmp_path):
     flag = f"--task_topology_favor=a b; touch {tmp_path}/x '\"$(touch {tmp_path}/x)"
     spy = script(tmp_path, f"printf '%s\\n' \"$@\" >{tmp_path}/words")
-    benchmark(peer, {"run_module": spy}, plan={"flags": [flag]})
+    benchmark(stand_in, {"run_module": spy}, plan={"flags": [flag]})
     assert flag in lines(tmp_path / "words")
     assert not (tmp_path / "x").exists()
 
 
-def test_heat_and_a_moving_frequency_are_warned_of(peer, tmp_path):
-    write(peer.root / "thermal/thermal_zone1/temp", 91000)
-    frequency = peer.cpufreq(BIG, "cur_freq")
+def test_heat_and_a_moving_frequency_are_warned_of(stand_in, tmp_path):
+    write(stand_in.root / "thermal/thermal_zone1/temp", 91000)
+    frequency = stand_in.cpufreq(BIG, "cur_freq")
     tools = before_each_sample(tmp_path, f"echo $(($(cat {frequency}) - 100000)) >{frequency}")
-    warnings = "\n".join(benchmark(peer, tools, cores="big").warnings)
-    shutil.rmtree(peer.root / "thermal/thermal_zone1")
+    warnings = "\n".join(benchmark(stand_in, tools, cores="big").warnings)
+    shutil.rmtree(stand_in.root / "thermal/thermal_zone1")
     assert "frequency moved between 1048 and 1948 MHz" in warnings
     assert "reached 91 °C" in warnings
 
@@ -163,28 +163,30 @@ def test_one_login_serves_a_benchmark(board):
 
 
 def test_addresses(board, phone, monkeypatch):
-    assert "=peer=ADDRESS or IREE_BENCH_ADDRESS_PEER" in benchmark(board, address=None).reason
+    assert (
+        "=stand_in=ADDRESS or IREE_BENCH_ADDRESS_STAND_IN" in benchmark(board, address=None).reason
+    )
     assert "'-oProxyCommand=x' is no address" in benchmark(board, address="-oProxyCommand=x").reason
     assert "device 'other' not found" in benchmark(phone, address="other").reason
     assert benchmark(phone, address=None).status == "ok"
-    monkeypatch.setenv("IREE_BENCH_ADDRESS_PEER", board.address)
+    monkeypatch.setenv("IREE_BENCH_ADDRESS_STAND_IN", board.address)
     assert benchmark(board, address=None).status == "ok"
 
 
-def test_a_profile_comes_back(peer, tmp_path):
+def test_a_profile_comes_back(stand_in, tmp_path):
     tools = tracy_tools(tmp_path)
-    tools["tracy_capture"] = peer.tracy_capture(tools["tracy_capture"])
+    tools["tracy_capture"] = stand_in.tracy_capture(tools["tracy_capture"])
     (trace := model().folder / "profile.tracy").unlink(missing_ok=True)
-    assert benchmark(peer, tools, plan={"profile": True}, cores="big").reason is None
+    assert benchmark(stand_in, tools, plan={"profile": True}, cores="big").reason is None
     assert trace.stat().st_size > 1000
     assert len(json.loads(trace.with_name("dispatch_times.json").read_text())) == 1
 
 
-def test_two_builds_take_turns_on_it(peer, tmp_path):
+def test_two_builds_take_turns_on_it(stand_in, tmp_path):
     tools = before_each_sample(tmp_path, f"pwd >>{tmp_path}/places")
     sides = []
     for name in "ab":
-        checked = benchmark(peer, tools, cores="big", governor="performance")
+        checked = benchmark(stand_in, tools, cores="big", governor="performance")
         timer = staging.stage(vars(model().files) | tools, checked, tmp_path / name)
         sides.append(interleaving.Side({checked.id: checked}, {checked.id: timer}))
     (tmp_path / "places").unlink()
@@ -192,4 +194,4 @@ def test_two_builds_take_turns_on_it(peer, tmp_path):
     sittings.run([duel], 1, lambda _: None)
     assert (duel.failure, duel.rounds > 0) == (None, True)
     (place,) = lines(tmp_path / "places")
-    assert place.startswith(str(peer.folder))
+    assert place.startswith(str(stand_in.folder))

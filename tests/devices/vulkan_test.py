@@ -6,7 +6,7 @@ import pytest
 
 from iree_bench.devices.settings import Settings
 from iree_bench.importers.mlir_importer import MlirModel
-from tests.devices.peers import installed, libraries
+from tests.devices.servers import installed, libraries
 from tests.support.pipeline import Pipeline
 
 # Two kernels, with a transient buffer between them.

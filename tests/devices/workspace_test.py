@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.devices.on_peers import model
-from tests.devices.peers import BIG, LITTLE, wait_until, write
+from tests.devices.on_servers import model
+from tests.devices.servers import BIG, LITTLE, wait_until, write
 from tests.support.workspace import RULES, Workspace, scratch_folder
 
 AARCH64 = 183

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 from iree_bench.results.measurements import Check, Metric
-from iree_bench.results.schema import Machine, Result, write_results
+from iree_bench.results.schema import Machine, Peer, Result, write_results
 
 BENCH = Path("tools/iree_bench/cli/cli").absolute()
 MACHINE = Machine("A CPU", 4, "Linux", 0.1)
@@ -35,6 +35,10 @@ def result(model="kws", module="a", platform="x86_64", metrics=None, **fields):
         for name, value in metrics.items()
     }
     return Result(model=model, platform=platform, metrics=measured, **(defaults | fields))
+
+
+def peer(samples):
+    return Peer("LiteRT", Metric("ns", samples), Check("verified", 0))
 
 
 def without_numbers(status, model="kws", **fields):

@@ -86,3 +86,24 @@ def embedding():
     table = b.tensor("table", [50, 4], data=np.arange(200))
     rows = b.tensor("rows", [1, 32, 4])
     return b.export([ids], [b.operator(Op.GATHER, [table, ids], rows, schema.GatherOptionsT())])
+
+
+def convolution(dtype="float32", kernel=1, stride=1):
+    """float16 is for the weights alone. int8's have a scale a channel, and uint8's a zero point."""
+    rng, b = np.random.default_rng(0), Builder()
+    values, biases = rng.integers(-100, 100, (12, kernel, kernel, 5)), rng.integers(-900, 900, 12)
+    shapes = [2, 6, 4, 5], [2, 6 // stride, 4 // stride, 12]
+    if "int" in dtype:
+        zero, scales = (120, 0.01) if dtype == "uint8" else (0, np.linspace(0.005, 0.01, 12))
+        x = b.tensor("x", shapes[0], dtype, 0.5, zero + 3)
+        weights = b.tensor("w", values.shape, dtype, scales, zero, values + zero)
+        bias = b.tensor("b", [12], "int32", scales * 0.5, data=biases)
+        y = b.tensor("y", shapes[1], dtype, 2.0, zero)
+    else:
+        x, y = b.tensor("x", shapes[0]), b.tensor("y", shapes[1])
+        weights = b.tensor("w", values.shape, dtype, data=values / 64)
+        if dtype == "float16":
+            weights = b.operator(Op.DEQUANTIZE, [weights], b.tensor("wide", values.shape))
+        bias = b.tensor("b", [12], data=biases / 512)
+    options = schema.Conv2DOptionsT(strideW=stride, strideH=stride)
+    return b.export([x], [b.operator(Op.CONV_2D, [x, weights, bias], y, options)])

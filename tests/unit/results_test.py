@@ -23,9 +23,11 @@ RESULTS = st.builds(
 )
 
 
-def test_version_1_opens_whole(tmp_path):
-    write_results(tmp_path / "again.json", parse_results(SAMPLE, "sample"))
-    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(SAMPLE)
+@pytest.mark.parametrize("name", ["results_v1.json", "results_v1_every_key.json"])
+def test_version_1_opens_whole(tmp_path, name):
+    sample = Path(__file__).with_name(name).read_bytes()
+    write_results(tmp_path / "again.json", parse_results(sample, name))
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(sample)
 
 
 def test_results_survive_writing(tmp_path):

@@ -7,7 +7,7 @@ from rich.console import Console
 
 from iree_bench.cli import table
 from iree_bench.results.measurements import Metric
-from iree_bench.results.schema import parse_results
+from iree_bench.results.schema import Peer, parse_results
 
 
 @pytest.fixture
@@ -25,6 +25,16 @@ def test_a_narrow_terminal_cuts_no_number(verified):
     verified.metrics["latency"] = Metric("ns", [1e6, 1.8e6, 2e6, 2.2e6, 9e6])
     row = shown(verified).splitlines()[2].split()
     assert row[:7] == ["blazeface", "x86_64", "sync", "verified", "2.00", "ms", "±10%"]
+
+
+def test_the_ratio_to_a_peer_is_that_of_each_pair(verified):
+    assert "peer" not in shown(verified).lower()
+    alone = msgspec.structs.replace(verified, id="alone")
+    verified.metrics["latency"] = Metric("ns", [2e6, 6e6, 3e6])
+    verified.peer = Peer("LiteRT", Metric("ns", [1e6, 3e6, 3e6]), verified.check)
+    rows = [line.split() for line in shown(verified, alone).splitlines()]
+    assert rows[2][-5:] == ["LiteRT", "3.00", "ms", "±17%", "2.00x"]
+    assert rows[3][-3:] == ["-"] * 3
 
 
 def test_markup_stays_text(verified):

@@ -9,7 +9,7 @@ from iree_bench.compare.verdicts import Moved
 from iree_bench.errors import UserError
 from iree_bench.results.merging import by_id
 from iree_bench.results.schema import Machine
-from tests.support.results import result, times, without_numbers
+from tests.support.results import peer, result, times, without_numbers
 
 SLOWER = {"latency": times(1.2e6)}
 
@@ -188,6 +188,12 @@ def test_repeats_are_pooled_and_a_failure_wins():
     assert by_id([OK, FAILED, OK])[OK.id].status == "failed"
     with pytest.raises(UserError, match="the id of two different"):
         by_id([OK, result(module="b")])
+
+
+def test_a_peers_samples_stay_paired_when_pooled():
+    beside = result(metrics={"latency": [4, 6]}, peer=peer([2, 3]))
+    assert by_id([beside, beside])[OK.id].peer_ratio == 2
+    assert by_id([beside, OK])[OK.id].peer is None
 
 
 def test_a_changed_count_names_the_dispatches_that_moved():

@@ -38,6 +38,10 @@ def edited(change):
     return json.dumps(contents).encode()
 
 
+def peer_with(samples, result):
+    return {"name": "", "latency": {"unit": "ns", "samples": samples}, "check": result["check"]}
+
+
 SAVED = {
     "BOM and CRLF.JSON": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "powershell.json": TEXT.encode("utf-16"),
@@ -61,6 +65,8 @@ BAD = {
     r"got `str` - at `\$.results\[0\].metrics": TEXT.replace("2091570", '"2 ms"').encode(),
     "missing required field `status`": edited(lambda result: result.pop("status")),
     "has no metrics": edited(lambda result: result.pop("metrics")),
+    "don't pair": edited(lambda result: result.update(peer=peer_with([1], result))),
+    "latency for its peer": edited(lambda result: result.update(peer=peer_with([0] * 10, result))),
     "its check failed": edited(lambda result: result["check"].update(verdict="failed")),
 }
 

@@ -14,6 +14,7 @@ from iree_bench.errors import UserError
 from iree_bench.results.schema import Result, parse_results
 from iree_bench.run.plan import Plan
 
+NOT_BUILT = "It wasn't built or run. Bazel's output above says why."
 _TEST_OPTIONS = [
     "--keep_going",
     "--build_tests_only",
@@ -39,7 +40,7 @@ def _result_without_file(plan: Plan, run: events.TestRun | None) -> Result:
         return plan.result("skipped", plan.skip_reason)
     if run:
         return plan.result("failed", f"It left no result ({run.status}). See {run.log}")
-    return plan.result("failed", "It wasn't built or run. Bazel's output above says why.")
+    return plan.result("failed", NOT_BUILT)
 
 
 def _plans(bazel: Bazel, labels: Sequence[str]) -> list[Plan]:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from iree_bench import files
 from iree_bench.ab import staging
+from iree_bench.ab.timer import Timer
 from iree_bench.cli.bazel import Bazel
-from iree_bench.cli.collect import collect, run_files
+from iree_bench.cli.collect import NOT_BUILT, collect, run_files
 from iree_bench.cli.paths import emit
 from iree_bench.compile.report import CompileReport
 from iree_bench.errors import UserError
@@ -80,22 +81,25 @@ class Trier:
                 first = self._by_digest.setdefault(files.sha256(vmfb), trial)
                 trial.twin = None if first is trial else first
 
+    def _timer(self, name: str, paths: dict[str, Path]) -> Timer:
+        # IREE would end the module's path at an @, which a home folder's name can have.
+        (link := self._scratch / f"{name}.vmfb").symlink_to(paths["vmfb"])
+        timer = staging.timer_for(paths | {"vmfb": link})
+        own = dataclasses.replace(timer.invocation, flags=self._subject.benchmark.flags)
+        return dataclasses.replace(timer, invocation=own)
+
     def _check(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
         timed = []
         for result in collect(bazel, self._labels(trials))[1]:
-            trial = trials[_name_in(str(result.target))]
-            if result.status != "ok":
-                has_run = result.digests or result.status == "skipped" or not bazel.log
-                name = _name_in(str(result.target))
-                trial.failure = result.reason if has_run else self._complaint(name)
-            trial.result = result
-            if result.status == "ok" and "latency" in result.metrics:
+            trial = trials[name := _name_in(str(result.target))]
+            trial.result, trial.failure = result, result.reason
+            if result.reason == NOT_BUILT and bazel.log:
+                trial.failure = self._complaint(name)
+            if not trial.failure and "latency" in result.metrics:
                 timed.append(str(result.target))
         for paths in run_files(bazel, timed):
-            timer = staging.timer_for(paths)
-            own = dataclasses.replace(timer.invocation, flags=self._subject.benchmark.flags)
-            trial = trials[_name_in(Plan.read(paths["plan"]).target)]
-            trial.timer = dataclasses.replace(timer, invocation=own)
+            name = _name_in(Plan.read(paths["plan"]).target)
+            trials[name].timer = self._timer(name, paths)
 
     def try_default(self, candidate: Candidate) -> Trial:
         """With Bazel's output shown, and no deadline."""

@@ -32,18 +32,8 @@ def compiler_version(compiler: Path) -> str:
     return match[1].strip() if match else "unknown"
 
 
-def _limit_cpu(seconds: int) -> None:
-    """Of each process that this one starts. Unlike a time-out, a busy machine can't set it off."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (seconds, resource.getrlimit(resource.RLIMIT_CPU)[1]))
-
-
-def compile_module(
-    compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path, cpu_limit: int | None = None
-) -> CompileReport:
+def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
     """Writes `vmfb` whole, or not at all."""
-    if cpu_limit:
-        _limit_cpu(cpu_limit)
     command = [str(compiler), str(mlir), *flags]
     remedy = (
         "Check the flags and the platform. To reproduce it, run this in"
@@ -57,10 +47,10 @@ def compile_module(
                 [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
             )
         except process.ToolError as error:
-            if cpu_limit and error.status == -signal.SIGXCPU:
+            if error.status == -signal.SIGXCPU:
+                limit, _ = resource.getrlimit(resource.RLIMIT_CPU)
                 raise Interruption(
-                    f"{compiler.name} overran its limit of {cpu_limit} CPU seconds.",
-                    "Raise --cpu_limit.",
+                    f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
                 ) from error
             if "undefined symbol: __" in error.cause:
                 raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{remedy}") from error

@@ -1,5 +1,6 @@
 """iree_module's action."""
 
+import resource
 from pathlib import Path
 
 from absl import app, flags
@@ -18,13 +19,19 @@ _MAY_FAIL = flags.DEFINE_bool("may_fail", False, "Put a failure in the report, a
 _CPU_LIMIT = flags.DEFINE_integer("cpu_limit", None, "The compiler's, in seconds.")
 
 
+def _limit_cpu(seconds: int) -> None:
+    """Of each process that this one starts. Unlike a time-out, a busy machine can't set it off."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CPU, (seconds, resource.getrlimit(resource.RLIMIT_CPU)[1]))
+
+
 def main(_argv: list[str]) -> None:
+    if _CPU_LIMIT.value:
+        _limit_cpu(_CPU_LIMIT.value)
     vmfb = Path(_VMFB.value)
     with errors.reported_for(_TARGET.value):
         try:
-            report = compile_module(
-                Path(_COMPILER.value), Path(_MLIR.value), _FLAGS.value, vmfb, _CPU_LIMIT.value
-            )
+            report = compile_module(Path(_COMPILER.value), Path(_MLIR.value), _FLAGS.value, vmfb)
         except errors.UserError as error:
             # A kill says nothing about the compiler, so it must never be cached.
             if not (error.repeatable and _MAY_FAIL.value):

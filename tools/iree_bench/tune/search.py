@@ -22,8 +22,7 @@ class Search:
         self._proposed: dict[Candidate, Sequence[Move]] = {}
 
     def _cost(self, trial: Trial) -> float:
-        value = trial.value(self._objective)
-        return math.inf if value is None else value
+        return trial.cost(self._objective)
 
     def _promise(self, *moves: Move) -> float:
         """A move that is untried comes after those that helped, and before those that didn't."""
@@ -64,7 +63,8 @@ class Search:
             if len(moves := self._proposed[trial.candidate]) == 1:
                 self._effects[moves[0]] = self._cost(trial) / before if before else math.inf
         self.trials += trials
-        # All of them, since the leader is timed again with each batch, and may have been lucky.
-        for trial in sorted(self.trials, key=self._cost):
+        # From the start, since the leader is timed again with each batch, and may have been lucky.
+        self.best = self.trials[0]
+        for trial in self.trials:
             if self._beats(trial, self.best):
                 self.best = trial

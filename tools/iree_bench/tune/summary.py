@@ -1,6 +1,5 @@
 """What a search prints at its end."""
 
-import math
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -46,7 +45,7 @@ def progress(trial: Trial, default: Trial, objective: str) -> str:
 
 def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
     """Those that no other betters in one metric without being worse in another."""
-    points = {trial: [trial.value(each) or math.inf for each in metrics] for trial in trials}
+    points = {trial: [trial.cost(each) for each in metrics] for trial in trials}
     return [
         trial
         for trial, own in points.items()
@@ -68,7 +67,7 @@ def table(trials: Sequence[Trial], objective: str) -> Table:
     for metric in metrics:
         shown.add_column(_HEADINGS[metric], justify="right")
     shown.add_column("Candidate")
-    for trial in sorted(passed, key=lambda trial: trial.value(objective) or math.inf):
+    for trial in sorted(passed, key=lambda trial: trial.cost(objective)):
         figures = (figure(trial, default, metric) for metric in metrics)
         shown.add_row(
             *map(Text, ["*" if trial in unbeaten else "", *figures, str(trial.candidate)])

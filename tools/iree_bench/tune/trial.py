@@ -1,6 +1,7 @@
 """What is known of one candidate."""
 
 import dataclasses
+import math
 import statistics
 
 from iree_bench.ab.timer import Timer
@@ -34,3 +35,7 @@ class Trial:
         if metric == "latency":
             return statistics.median(self.measured.latency_ratios or [1])
         return result.metrics[metric].median
+
+    def cost(self, metric: str) -> float:
+        value = self.value(metric)
+        return math.inf if value is None else value

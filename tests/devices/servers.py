@@ -24,7 +24,7 @@ LITTLE, BIG = sorted(os.sched_getaffinity(0))[:2]
 
 @functools.cache
 def installed():
-    return Path(subprocess.check_output([HERE / "install_peers"], text=True).strip())
+    return Path(subprocess.check_output([HERE / "install_servers"], text=True).strip())
 
 
 def libraries():
@@ -48,7 +48,7 @@ def write(path, text, mode=0o644):
     return path
 
 
-class Peer:
+class StandIn:
     def __init__(self, root):
         self.root = root
         self.folder = root / "it's $(here)" / "rules_iree_bench"
@@ -101,7 +101,7 @@ class Peer:
         return program
 
 
-class Board(Peer):
+class Board(StandIn):
     kind = "ssh"
 
     def __init__(self, root):
@@ -157,7 +157,7 @@ class Board(Peer):
         self.relay.flowing.set()
 
 
-class Phone(Peer):
+class Phone(StandIn):
     """adbd asks for no password and listens everywhere, so only adb's server shares its network."""
 
     kind = "adb"

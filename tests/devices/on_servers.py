@@ -1,4 +1,4 @@
-"""Benchmarks of a small model on a peer, without Bazel."""
+"""Benchmarks of a small model on a stand-in, without Bazel."""
 
 import functools
 import os
@@ -20,13 +20,17 @@ def model():
     return Pipeline(MlirModel, os.environ["TEST_TMPDIR"], TANH).compile().refer(input_count=2)
 
 
-def settings(peer, **changes):
-    usual = {"hardware": "peer", "address": peer.address, "folder": str(peer.folder.parent)}
-    return Settings(peer.kind, **(usual | changes))
+def settings(stand_in, **changes):
+    usual = {
+        "hardware": "stand_in",
+        "address": stand_in.address,
+        "folder": str(stand_in.folder.parent),
+    }
+    return Settings(stand_in.kind, **(usual | changes))
 
 
-def benchmark(peer, tools=(), plan=(), **changes):
-    return model().benchmark(tools=tools, hardware=settings(peer, **changes), **dict(plan))
+def benchmark(stand_in, tools=(), plan=(), **changes):
+    return model().benchmark(tools=tools, hardware=settings(stand_in, **changes), **dict(plan))
 
 
 def before_each_sample(folder, line):

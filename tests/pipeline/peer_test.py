@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+from iree_bench.importers.onnx_importer import OnnxModel
+from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.run.commands import LATENCY_SAMPLES
+from tests.support import onnx_models, tflite_models
+from tests.support.pipeline import QUICK, Pipeline, script
+
+PEER = Path("tools/iree_bench/peers/sniffing").absolute()
+
+
+@pytest.fixture(scope="module")
+def lite(tmp_path_factory):
+    return Pipeline(TfliteModel, tmp_path_factory.mktemp("lite"), tflite_models.classifier("int8"))
+
+
+def beside_peer(pipeline, folder, model=None, tools=(), **plan):
+    (folder := folder / "peer").mkdir()
+    (model or pipeline.model).write_for_peer(folder)
+    given = {"peer": PEER, "peer_model": folder, **dict(tools)}
+    result = pipeline.benchmark(tools=given, peer=True, **plan)
+    assert result.status == "ok", result.reason
+    return result
+
+
+def logged(folder, name, tool):
+    (folder / name).mkdir()
+    return script(folder / name, f'echo {name} "$@" >>{folder}/log; exec {tool} "$@"')
+
+
+def test_they_take_turns_with_the_same_settings(lite, tmp_path):
+    tools = {
+        "peer": logged(tmp_path, "theirs", PEER),
+        "benchmark_module": logged(tmp_path, "ours", lite.files.benchmark_module),
+    }
+    result = beside_peer(lite, tmp_path, tools=tools, driver="local-task", threads=1)
+    assert (result.peer.name, result.peer.check.verdict) == ("LiteRT 2.4.1", "verified")
+    assert len(result.peer.latency.samples) == LATENCY_SAMPLES
+    assert "LiteRT 2.4.1 takes" in result.peer_summary
+
+    lines = (tmp_path / "log").read_text().splitlines()
+    timed = [line.split() for line in lines if QUICK[0] in line]
+    turns = ["ours", "theirs", "theirs", "ours"] * (LATENCY_SAMPLES // 2)
+    assert [words[0] for words in timed] == turns
+    assert "--threads=1" in timed[1]
+    assert timed[1][-2:] == QUICK
+
+
+def test_onnx_runtime(tmp_path):
+    pipeline = Pipeline(OnnxModel, tmp_path, onnx_models.dense().SerializeToString())
+    peer = beside_peer(pipeline, tmp_path).peer
+    assert peer.name.startswith("ONNX Runtime 1.")
+    assert (peer.check.verdict, peer.check.input_count) == ("verified", 3)
+
+
+def test_a_wrong_peer_gets_no_number(lite, tmp_path):
+    other = Pipeline(TfliteModel, tmp_path, tflite_models.classifier("int8", seed=1))
+    result = beside_peer(lite, tmp_path, other.model)
+    assert (result.peer, result.peer_ratio) == (None, None)
+    assert "isn't timed, as it fails the check. Output 0" in result.warnings[-1]
+
+
+def test_nor_does_one_that_crashes_while_it_is_timed(lite, tmp_path):
+    crashing = script(
+        tmp_path, f'case "$*" in *--outputs=*) exec {PEER} "$@";; esac; kill -SEGV $$'
+    )
+    result = beside_peer(lite, tmp_path, tools={"peer": crashing})
+    assert result.peer is None
+    assert "died of SIGSEGV" in result.warnings[-1]
+    assert len(result.metrics["latency"].samples) == LATENCY_SAMPLES
+
+
+def test_a_format_without_one_says_so(lite):
+    assert "only TFLite and ONNX" in lite.benchmark(peer=True).warnings[-1]
