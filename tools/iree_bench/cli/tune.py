@@ -14,7 +14,7 @@ from iree_bench.cli import argument_types, table, trying
 from iree_bench.cli.bazel import BENCHMARK_KIND, MODULE_KINDS, Bazel, OutOfTime, plan_label
 from iree_bench.errors import UserError, listing
 from iree_bench.results.units import format_change
-from iree_bench.tune import racing, space, summary, vetting
+from iree_bench.tune import pasting, racing, space, summary, vetting
 from iree_bench.tune.candidates import Candidate, Neighbourhood
 from iree_bench.tune.search import Search
 from iree_bench.tune.subject import Subject
@@ -148,7 +148,7 @@ def _tune(arguments: argparse.Namespace, bazel: Bazel, scratch: Path) -> None:
     paragraphs.append(verdict)
     if has_winner:
         compiler = default.result.versions["compiler"]
-        paragraphs.append(summary.to_paste(subject, search.best.candidate, compiler))
+        paragraphs.append(pasting.to_paste(subject, search.best.candidate, compiler))
     _say("")
     table.print_whole(summary.table(search.trials, objective), paragraphs, Console(highlight=False))
 

@@ -55,18 +55,14 @@ def _outcome(
     needed = features.of_target(given.cpu_target.read_text()) if given.cpu_target else set()
     tracy = given.tracy_benchmark_module, given.tracy_capture
     profiler = profiling.Profiler(outputs, *tracy) if plan.profile else None
-    peer = PeerTimer(given.peer, given.peer_model, given.reference, plan.input_count)
+    peer = None
+    if plan.peer:
+        peer = PeerTimer(given.peer, given.peer_model, given.reference, plan.input_count)
     try:
         outcome, machine = timing.measure(
-            plan,
-            runtime,
-            invocation,
-            given.reference,
-            needed,
-            profiler,
-            peer if plan.peer else None,
+            plan, runtime, invocation, given.reference, needed, profiler, peer
         )
-        return outcome, machine, peer.result()
+        return outcome, machine, peer.result() if peer else None
     except Interruption:
         raise
     except UserError as error:

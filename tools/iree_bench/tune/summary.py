@@ -1,4 +1,4 @@
-"""What a search prints at its end."""
+"""Shows what each candidate gave."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -9,9 +9,6 @@ from rich.text import Text
 
 from iree_bench.compare.wording import printable
 from iree_bench.results.units import format_ratio, format_value
-from iree_bench.tune.build_file import starlark
-from iree_bench.tune.candidates import Candidate
-from iree_bench.tune.subject import Subject
 from iree_bench.tune.trial import Trial
 
 _HEADINGS = {
@@ -38,9 +35,8 @@ def figure(trial: Trial, default: Trial, metric: str) -> str:
 def progress(trial: Trial, default: Trial, objective: str) -> str:
     if trial.twin:
         return f"{trial.candidate}: the same module as {trial.twin.candidate}"
-    return (
-        f"{trial.candidate}: {figure(trial, default, objective) if trial.has_passed else 'failed'}"
-    )
+    outcome = figure(trial, default, objective) if trial.has_passed else "failed"
+    return f"{trial.candidate}: {outcome}"
 
 
 def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
@@ -69,9 +65,8 @@ def table(trials: Sequence[Trial], objective: str) -> Table:
     shown.add_column("Candidate")
     for trial in sorted(passed, key=lambda trial: trial.cost(objective)):
         figures = (figure(trial, default, metric) for metric in metrics)
-        shown.add_row(
-            *map(Text, ["*" if trial in unbeaten else "", *figures, str(trial.candidate)])
-        )
+        mark = "*" if trial in unbeaten else ""
+        shown.add_row(*map(Text, [mark, *figures, str(trial.candidate)]))
     return shown
 
 
@@ -88,28 +83,3 @@ def notes(trials: Sequence[Trial]) -> Iterator[str]:
         f"{len(trials)} tried: {len(trials) - len(failed) - twins} measured,"
         f" {twins} the same as another, {len(failed)} failed."
     )
-
-
-def _attribute(name: str, words: Sequence[str]) -> str:
-    lines = "".join(f"    {starlark(word)},\n" for word in words)
-    return f"{name} = [\n{lines}]," if words else f"{name} = [],"
-
-
-def _typed(label: str) -> str:
-    return label.lstrip("@") if label.lstrip("@").startswith("//") else label
-
-
-def to_paste(subject: Subject, winner: Candidate, compiler: str) -> str:
-    lines = [f"# Found by `bench tune` with IREE {compiler.split()[0]}."]
-    module = [_attribute("flags", winner.flags)]
-    if [*winner.mends] != subject.mends:
-        name = subject.label.rpartition(":")[2] + "_import"
-        attributes = [
-            f"name = {starlark(name)},",
-            *([_attribute("flags", subject.import_flags)] if subject.import_flags else []),
-            _attribute("mends", winner.mends),
-            f"model = {starlark(_typed(subject.model))},",
-        ]
-        lines += ["iree_import(", textwrap.indent("\n".join(attributes), "    "), ")", ""]
-        module.insert(0, f"src = {starlark(':' + name)},")
-    return "\n".join([*lines, f"# In the iree_module {_typed(subject.label)}:", *module])
