@@ -2,21 +2,139 @@
 
 visibility(["//benchmarks/...", "//tests/..."])
 
-def _found(flags, mends = [], compiler = "3.14.0"):
+def _found(flags, compiler, mends = []):
     return struct(compiler = compiler, flags = flags, mends = mends)
 
-# By model and platform.
+_MENDS = ["float32_weights", "pointwise_as_matmul"]
+
+# By model and platform. All are for one thread.
 TUNED = {
-    ("blazeface", "x86_64"): _found([]),
-    ("blazeface", "riscv64"): _found([]),
-    ("hand_landmarks", "x86_64"): _found([]),
-    ("hand_landmarks", "riscv64"): _found([]),
-    ("person_detect", "x86_64"): _found([]),
-    ("person_detect", "riscv64"): _found([]),
-    ("mobilenet_v1", "x86_64"): _found([]),
-    ("mobilenet_v1", "riscv64"): _found([]),
-    ("mobilenet_v2_int8", "x86_64"): _found([]),
-    ("mobilenet_v2_int8", "riscv64"): _found([]),
-    ("minilm_l6_32", "x86_64"): _found([]),
-    ("minilm_l6_32", "riscv64"): _found([]),
+    ("blazeface", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+            "--iree-llvmcpu-use-fast-min-max-ops",
+        ],
+        mends = _MENDS,
+    ),
+    ("blazeface", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-llvmcpu-distribution-size=32",
+            "--iree-llvmcpu-use-fast-min-max-ops",
+            "--iree-llvmcpu-riscv-aggressive-distribution",
+        ],
+        mends = _MENDS,
+    ),
+    ("hand_landmarks", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+            "--iree-llvmcpu-vector-pproc-strategy=peel",
+        ],
+        mends = _MENDS,
+    ),
+    ("hand_landmarks", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+            "--iree-llvmcpu-use-fast-min-max-ops",
+            "--iree-global-opt-use-im2col-for-convs",
+        ],
+        mends = _MENDS,
+    ),
+    ("person_detect", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-opt-experimental-early-data-tiling",
+            "--iree-llvmcpu-enable-ukernels=all",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+        ],
+        mends = _MENDS,
+    ),
+    ("person_detect", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+        ],
+        mends = _MENDS,
+    ),
+    ("mobilenet_v1", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-experimental-early-data-tiling",
+            "--iree-llvmcpu-enable-ukernels=all",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+        ],
+    ),
+    ("mobilenet_v1", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-llvmcpu-distribution-size=32",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+            "--iree-llvmcpu-use-fast-min-max-ops",
+        ],
+        mends = _MENDS,
+    ),
+    ("mobilenet_v2_int8", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-generalize-matmul",
+            "--iree-opt-experimental-early-data-tiling",
+            "--iree-llvmcpu-enable-ukernels=all",
+            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+        ],
+        mends = _MENDS,
+    ),
+    ("mobilenet_v2_int8", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-opt-experimental-early-data-tiling",
+            "--iree-llvmcpu-enable-ukernels=all",
+            "--iree-llvmcpu-distribution-size=256",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
+        ],
+        mends = _MENDS,
+    ),
+    ("minilm_l6_32", "x86_64"): _found(
+        compiler = "3.14.0",
+        flags = [
+            "--iree-global-opt-data-tiling",
+            "--iree-llvmcpu-enable-ukernels=all",
+        ],
+    ),
+    ("minilm_l6_32", "riscv64"): _found(
+        compiler = "3.14.0",
+        flags = ["--iree-llvmcpu-disable-distribution"],
+    ),
 }
