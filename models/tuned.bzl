@@ -15,9 +15,7 @@ TUNED = {
             "--iree-opt-generalize-matmul",
             "--iree-llvmcpu-disable-distribution",
             "--iree-llvmcpu-loop-unrolling",
-            "--iree-llvmcpu-loop-vectorization",
-            "--iree-llvmcpu-slp-vectorization",
-            "--iree-llvmcpu-use-fast-min-max-ops",
+            "--iree-stream-partitioning-favor=max-concurrency",
         ],
         mends = _MENDS,
     ),
@@ -39,7 +37,6 @@ TUNED = {
             "--iree-llvmcpu-loop-unrolling",
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
-            "--iree-llvmcpu-vector-pproc-strategy=peel",
         ],
         mends = _MENDS,
     ),
@@ -62,7 +59,6 @@ TUNED = {
             "--iree-opt-generalize-matmul",
             "--iree-opt-experimental-early-data-tiling",
             "--iree-llvmcpu-enable-ukernels=all",
-            "--iree-llvmcpu-disable-distribution",
             "--iree-llvmcpu-loop-unrolling",
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
@@ -84,10 +80,11 @@ TUNED = {
         flags = [
             "--iree-opt-experimental-early-data-tiling",
             "--iree-llvmcpu-enable-ukernels=all",
-            "--iree-llvmcpu-disable-distribution",
+            "--iree-llvmcpu-distribution-size=256",
             "--iree-llvmcpu-loop-unrolling",
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
+            "--iree-llvmcpu-use-fast-min-max-ops",
         ],
     ),
     ("mobilenet_v1", "riscv64"): _found(
@@ -129,8 +126,11 @@ TUNED = {
     ("minilm_l6_32", "x86_64"): _found(
         compiler = "3.14.0",
         flags = [
-            "--iree-global-opt-data-tiling",
+            "--iree-opt-experimental-early-data-tiling",
             "--iree-llvmcpu-enable-ukernels=all",
+            "--iree-llvmcpu-loop-unrolling",
+            "--iree-llvmcpu-loop-vectorization",
+            "--iree-llvmcpu-slp-vectorization",
         ],
     ),
     ("minilm_l6_32", "riscv64"): _found(
