@@ -29,6 +29,12 @@ def test_paths_are_relative_to_where_the_user_stands(workspace):
     assert result["commit"] == git(workspace.root, "rev-parse", "@")
 
 
+def test_repeats_share_a_row_and_are_all_kept(workspace):
+    arguments = "//cli:fine", "--output=r.json", "--", "--runs_per_test=2"
+    assert workspace.bench("run", *arguments).stdout.endswith("\n1 cross-checked\n")
+    assert len(json.loads((workspace.root / "r.json").read_bytes())["results"]) == 2
+
+
 def test_a_failure_keeps_the_other_results(workspace):
     flags = ["--zip_undeclared_test_outputs"]
     results = workspace.results("//cli:fine", "//cli:too_big", flags=flags, status=1)

@@ -7,7 +7,7 @@ from iree_bench.compare.judging import compare
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Moved
 from iree_bench.errors import UserError
-from iree_bench.results.merging import by_id
+from iree_bench.results.merging import by_id, by_target
 from iree_bench.results.schema import Machine
 from tests.support.results import peer, result, times, without_numbers
 
@@ -188,6 +188,11 @@ def test_repeats_are_pooled_and_a_failure_wins():
     assert by_id([OK, FAILED, OK])[OK.id].status == "failed"
     with pytest.raises(UserError, match="the id of two different"):
         by_id([OK, result(module="b")])
+
+
+def test_targets_that_share_an_id_arent_pooled():
+    pooled = by_target([OK, result(module="b", target="//:other"), OK])
+    assert [len(each.metrics["latency"].samples) for each in pooled.values()] == [20, 10]
 
 
 def test_a_peers_samples_stay_paired_when_pooled():

@@ -10,6 +10,7 @@ from iree_bench.cli import table
 from iree_bench.cli.bazel import Bazel
 from iree_bench.cli.collect import collect
 from iree_bench.cli.paths import check_writable, emit
+from iree_bench.results.merging import by_target
 from iree_bench.results.schema import format_results
 
 HELP = "Test benchmarks, and print a table of their results."
@@ -29,7 +30,7 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
     if arguments.output:
         emit(format_results(results), arguments.output)
     print(file=sys.stderr)
-    table.show(results, Console(highlight=False))
+    table.show([*by_target(results).values()], Console(highlight=False))
 
     if any(result.is_unexpected_failure for result in results):
         return 1

@@ -1,6 +1,6 @@
 """Joins shards of one run, and repeats of one benchmark."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -84,12 +84,22 @@ def _joined(first: Result, second: Result) -> Result:
     )
 
 
-def by_id(results: Iterable[Result]) -> dict[str, Result]:
-    """One result a benchmark. Of repeats, a failure wins, and a machine's times are pooled."""
+def _pooled(results: Iterable[Result], key_of: Callable[[Result], str]) -> dict[str, Result]:
     found: dict[str, Result] = {}
     for result in results:
-        found[result.id] = _joined(found[result.id], result) if result.id in found else result
+        key = key_of(result)
+        found[key] = _joined(found[key], result) if key in found else result
     return found
+
+
+def by_id(results: Iterable[Result]) -> dict[str, Result]:
+    """One result a benchmark. Of repeats, a failure wins, and a machine's times are pooled."""
+    return _pooled(results, lambda result: result.id)
+
+
+def by_target(results: Iterable[Result]) -> dict[str, Result]:
+    """Like by_id, but keeps apart two targets that share an id."""
+    return _pooled(results, lambda result: result.target or result.id)
 
 
 def read_run(paths: Sequence[Path]) -> dict[str, Result]:
