@@ -6,18 +6,17 @@ import pytest
 
 from tests.support import tflite_models
 
-# The high bits of a square. In 32-bit arithmetic that is less work, and wrong.
-SQUARE = """func.func @main(%x: tensor<4096xi32>) -> tensor<4096xi32> {
-  %shift = arith.constant dense<20> : tensor<4096xi64>
-  %wide = arith.extsi %x : tensor<4096xi32> to tensor<4096xi64>
-  %square = arith.muli %wide, %wide : tensor<4096xi64>
-  %high = arith.shrsi %square, %shift : tensor<4096xi64>
-  %y = arith.trunci %high : tensor<4096xi64> to tensor<4096xi32>
-  return %y : tensor<4096xi32>
+CUBE = """func.func @main(%x: tensor<16x16xf32>) -> tensor<16x16xf32> {
+  %zero = arith.constant dense<0.0> : tensor<16x16xf32>
+  %square = linalg.matmul ins(%x, %x : tensor<16x16xf32>, tensor<16x16xf32>)
+      outs(%zero : tensor<16x16xf32>) -> tensor<16x16xf32>
+  %cube = linalg.matmul ins(%square, %x : tensor<16x16xf32>, tensor<16x16xf32>)
+      outs(%zero : tensor<16x16xf32>) -> tensor<16x16xf32>
+  return %cube : tensor<16x16xf32>
 }"""
 BUILD = """
 [(
-    iree_model(name = name, src = "square.mlir", input_ranges = {0: (0, 1 << 20)}, atol = atol),
+    iree_model(name = name, src = "cube.mlir", atol = atol),
     iree_module(name = name + "_rv", src = name, platform = P + "riscv64"),
 ) for name, atol in {"strict": None, "careless": 1e9}.items()]
 
@@ -29,10 +28,10 @@ iree_benchmark_suite(name = "all", models = [":conv"], platforms = [P + "x86_64"
     run_configs = {"sync": {"flags": QUICK}}, peer = True)
 """
 SPACE = """
-[narrow]
-choices.on.flags = ["--iree-input-demote-i64-to-i32"]
+[shortcut]  # It returns after the first of the two dispatches.
+choices.on.flags = ["--iree-flow-break-dispatch=@main:0"]
 [fault]
-choices.crash.flags = ['--iree-hal-preprocess-executables-with=/bin/sh -c "kill -SEGV $PPID"']
+choices.crash.flags = ["--iree-llvmcpu-number-of-threads=0"]
 choices.endless.flags = ["--iree-hal-benchmark-dispatch-repeat-count=1000000"]
 [idle]
 choices.on.flags = ["--iree-opt-const-eval=true"]
@@ -42,7 +41,7 @@ TIMED = "all_conv_x86_64_default_sync"
 
 def write_package(workspace, more=""):
     files = {
-        "square.mlir": SQUARE,
+        "cube.mlir": CUBE,
         "conv.tflite": tflite_models.convolution("float16"),
         "space.toml": SPACE,
         "mistyped.toml": '[k]\nchoices.c.flags = ["--iree-opt-levle=O3"]',
@@ -57,13 +56,13 @@ def tune(workspace):
 
 
 def test_a_fast_but_wrong_candidate_loses(tune):
-    arguments = "--space=space.toml", "--only=narrow"
+    arguments = "--space=space.toml", "--only=shortcut"
     careless = tune(":careless_rv", *arguments).stdout
-    assert 'flags = [\n    "--iree-input-demote-i64-to-i32",\n]' in careless
+    assert 'flags = [\n    "--iree-flow-break-dispatch=@main:0",\n]' in careless
     assert "The check is weak" in careless
 
     strict = tune(":strict_rv", *arguments).stdout
-    assert re.search(r"failed: narrow=on\n  Output 0, .* differs from", strict)
+    assert re.search(r"failed: shortcut=on\n  Output 0, .* differs from", strict)
     assert "Keep the target as it is" in strict
     assert "flags = " not in strict
 
@@ -71,7 +70,7 @@ def test_a_fast_but_wrong_candidate_loses(tune):
 def test_faults_are_listed_and_a_twin_isnt_measured(tune, workspace):
     arguments = "--space=space.toml", "--only=fault", "--cpu_limit=5"
     printed = tune(":strict_rv", *arguments).stdout
-    assert "failed: fault=crash\n  iree-compile died of SIGSEGV" in printed
+    assert "failed: fault=crash\n  iree-compile died of SIGFPE" in printed
     assert "failed: fault=endless\n  iree-compile overran its limit of 5 CPU seconds" in printed
 
     def emulated():
