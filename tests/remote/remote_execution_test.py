@@ -6,6 +6,7 @@ from tests.remote import grid
 from tests.support.workspace import Workspace, scratch_folder
 
 QUICKSTART = "@rules_iree_bench//benchmarks:quickstart"
+FACE = QUICKSTART + "_emulated_blazeface_riscv64_sync"
 
 
 def runners(events):
@@ -32,11 +33,13 @@ def test_the_quickstart_is_built_on_a_bare_worker_and_timed_here():
             tested = runners(events)
             results = workspace.results(QUICKSTART, flags=flags).values()
             assert f"{url} answers" in workspace.bench("doctor", "--", *flags).stdout
+            tuned = workspace.bench("tune", FACE, "--only=mends", "--jobs=4", "--", *flags).stdout
         finally:
             workspace.bazel("shutdown")
 
     print(built, tested)
     assert built["remote"]
+    assert "5 tried: 5 measured" in tuned
     assert built.keys() <= {"total", "internal", "remote", "remote cache hit"}
     assert not tested.keys() & {"remote", "remote cache hit"}
     assert {result["check"]["verdict"] for result in results} == {"verified"}
