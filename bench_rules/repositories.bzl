@@ -1,4 +1,4 @@
-"""For WORKSPACE files: the twin of the `iree` module extension.
+"""For WORKSPACE files: the macros that do what the `iree` module extension does.
 
 `iree_huggingface_file`, `iree_release`, `iree_url_file` and `iree_wheel_file` take the attributes of its tags.
 """

@@ -1,4 +1,4 @@
-"""Splits the catalog's modules between a suite and its `_large` twin."""
+"""Splits the catalog's modules between a suite and its `_large` suite."""
 
 load("//bench_rules:defs.bzl", "iree_benchmark_suite")
 

@@ -66,10 +66,10 @@ def catalog_model(name, entry):
     )
 
 def _tuned_module(model, platform, tuned):
-    # Platforms that want the same mends share them.
-    src = "_".join([model] + tuned.mends)
-    if tuned.mends and not native.existing_rule(src):
-        iree_import(name = src, mends = tuned.mends, model = model, tags = ["manual"])
+    # Platforms that want the same rewrites share them.
+    src = "_".join([model] + tuned.rewrites)
+    if tuned.rewrites and not native.existing_rule(src):
+        iree_import(name = src, rewrites = tuned.rewrites, model = model, tags = ["manual"])
     iree_module(
         name = module_name(model, platform, "tuned"),
         src = src,

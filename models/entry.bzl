@@ -27,7 +27,7 @@ def model(
       published: The original file's URL, or None. For Keras, that file is the weights.
       platforms: Those whose suites run it.
       checkpoint: Trained weights for the rebuilt model, as iree_huggingface_file's attributes.
-      slow_on: The platforms on which only the suite's `_large` twin runs it.
+      slow_on: The platforms on which only the `_large` suite runs it.
       large: Whether it is slow on all, and no wildcard builds it.
       batch_sizes: Makes it a family: `<name>_batch<N>` for each. `{batch}` stands for N in `inputs` and `published`.
       dispatch_budgets: Platform to the most dispatches that its module may have.

@@ -1,11 +1,11 @@
-"""What `bench tune` found. docs/tuning.md has the commands and the figures."""
+"""What `bench tune` found. docs/figures.md has the commands and the figures."""
 
 visibility(["//benchmarks/...", "//tests/..."])
 
-def _found(flags, compiler, mends = []):
-    return struct(compiler = compiler, flags = flags, mends = mends)
+def _found(flags, compiler, rewrites = []):
+    return struct(compiler = compiler, flags = flags, rewrites = rewrites)
 
-_MENDS = ["float32_weights", "pointwise_as_matmul"]
+_REWRITES = ["float32_weights", "pointwise_as_matmul"]
 
 # By model and platform. All are for one thread.
 TUNED = {
@@ -17,7 +17,7 @@ TUNED = {
             "--iree-llvmcpu-loop-unrolling",
             "--iree-stream-partitioning-favor=max-concurrency",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("blazeface", "riscv64"): _found(
         compiler = "3.14.0",
@@ -27,7 +27,7 @@ TUNED = {
             "--iree-llvmcpu-use-fast-min-max-ops",
             "--iree-llvmcpu-riscv-aggressive-distribution",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("hand_landmarks", "x86_64"): _found(
         compiler = "3.14.0",
@@ -38,7 +38,7 @@ TUNED = {
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("hand_landmarks", "riscv64"): _found(
         compiler = "3.14.0",
@@ -51,7 +51,7 @@ TUNED = {
             "--iree-llvmcpu-use-fast-min-max-ops",
             "--iree-global-opt-use-im2col-for-convs",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("person_detect", "x86_64"): _found(
         compiler = "3.14.0",
@@ -63,7 +63,7 @@ TUNED = {
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("person_detect", "riscv64"): _found(
         compiler = "3.14.0",
@@ -73,7 +73,7 @@ TUNED = {
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("mobilenet_v1", "x86_64"): _found(
         compiler = "3.14.0",
@@ -96,7 +96,7 @@ TUNED = {
             "--iree-llvmcpu-slp-vectorization",
             "--iree-llvmcpu-use-fast-min-max-ops",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("mobilenet_v2_int8", "x86_64"): _found(
         compiler = "3.14.0",
@@ -109,7 +109,7 @@ TUNED = {
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("mobilenet_v2_int8", "riscv64"): _found(
         compiler = "3.14.0",
@@ -121,7 +121,7 @@ TUNED = {
             "--iree-llvmcpu-loop-vectorization",
             "--iree-llvmcpu-slp-vectorization",
         ],
-        mends = _MENDS,
+        rewrites = _REWRITES,
     ),
     ("minilm_l6_32", "x86_64"): _found(
         compiler = "3.14.0",

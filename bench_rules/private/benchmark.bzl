@@ -1,11 +1,11 @@
 """iree_benchmark"""
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
+load(":description.bzl", "compile_inputs", "files_in", "write_description")
 load(":emulation.bzl", "emulate")
-load(":explain.bzl", "explanation")
 load(":hardware.bzl", "device_runtime")
 load(":labels.bzl", "refuse")
-load(":plan.bzl", "PlanInfo", "benchmark_plan")
+load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":transitions.bzl", "overrides_transition", "run_transition")
 
@@ -19,48 +19,48 @@ _HELPER = {"tags": ["manual"], "testonly": True, "visibility": ["//visibility:pr
 _RunInfo = provider(
     doc = "What a benchmark's test needs.",
     fields = {
-        "files": "dict: the runner's flag to its File.",
+        "description": "dict: the Benchmark of description.bzl.",
         "hardware": "IreeDeviceInfo.hardware, or None.",
-        "peer": "IreeModelInfo.peer, or None.",
+        "runfiles": "runfiles: what the test reads, besides the module's own files.",
     },
 )
 
 def _emulated_run(ctx, plan, emulator):
-    emulation = emulate(ctx, plan, emulator)
-    steps = plan.steps | {"emulate": emulation.steps}
+    emulated = emulate(ctx, plan, emulator)
+    description, tool = emulated.description, emulator.tool.files_to_run
+    outcome = description["emulation"]["outcome"]
+
+    # Bazel lays out a tool's runfiles only for an action that has the tool.
+    marker = ctx.actions.declare_file(ctx.label.name + ".tools")
+    ctx.actions.run_shell(command = ': >"$1"', arguments = [marker.path], tools = [tool], outputs = [marker], mnemonic = "IreeExplain")
+    file = write_description(ctx, ".benchmark.json", description)
     return [
-        DefaultInfo(files = depset([emulation.outcome])),
-        OutputGroupInfo(iree_explain = explanation(ctx, plan.settings["target"], plan.module, steps, emulation.files, [emulator.tool.files_to_run])),
-        _RunInfo(files = plan.files | {"emulation": emulation.outcome}, hardware = None, peer = None),
+        DefaultInfo(files = depset([outcome])),
+        OutputGroupInfo(iree_explain = [file, marker, tool.executable] + emulated.inputs + compile_inputs(plan.module)),
+        _RunInfo(description = description, hardware = None, runfiles = ctx.runfiles([outcome, description["run"]["benchmark_module"]])),
     ]
 
 def _hardware_run(ctx, plan, device):
     module = plan.module
-    files = plan.files | device_runtime(plan.label, device, module.iree)
-    if module.platform.cpu_target:
-        files["cpu_target"] = module.platform.cpu_target
-    if plan.settings["profile"]:
-        files["tracy_capture"] = module.iree.tracy_capture
-    else:
-        files.pop("tracy_benchmark_module", None)
-
-    # For `bench ab`, which also reads what earlier revisions of these rules wrote. So keys are only ever added.
-    listing = ctx.actions.declare_file(ctx.label.name + ".files.json")
-    ctx.actions.write(listing, json.encode({name: file.path for name, file in files.items()}))
-    explained = {name: files[name] for name in plan.steps["run"]}
-    steps = {"run": {name: file.path for name, file in explained.items()}}
+    run = plan.description["run"] | device_runtime(plan.label, device, module.iree) | {"cpu_target": module.platform.cpu_target}
+    run |= {"tracy_capture": module.iree.tracy_capture} if run["profile"] else {"tracy_benchmark_module": None}
+    files = files_in(run)
+    runfiles = ctx.runfiles(files)
+    peer = module.imported.model.peer
+    if peer and run["peer"]:
+        run |= {"peer_model": peer.model, "peer_tool": peer.tool.files_to_run.executable}
+        runfiles = ctx.runfiles(files_in(run)).merge(peer.tool.default_runfiles)
+    description = plan.description | {"run": run}
+    file = write_description(ctx, ".benchmark.json", description)
     return [
-        OutputGroupInfo(
-            iree_explain = explanation(ctx, plan.settings["target"], module, steps, explained.values()),
-            iree_run_files = [listing] + files.values(),
-        ),
-        _RunInfo(files = files, hardware = device.hardware, peer = module.imported.model.peer if plan.settings["peer"] else None),
+        OutputGroupInfo(iree_explain = [file] + explain_inputs(module, run), iree_run_files = [file] + files),
+        _RunInfo(description = description, hardware = device.hardware, runfiles = runfiles),
     ]
 
 def _benchmark_run_impl(ctx):
     plan = ctx.attr.plan[PlanInfo]
     if not ctx.attr.device:
-        return [_RunInfo(files = plan.files, hardware = None, peer = None)]
+        return [_RunInfo(description = plan.description, hardware = None, runfiles = ctx.runfiles())]
     device = ctx.attr.device[0][IreeDeviceInfo]
     return _emulated_run(ctx, plan, device.emulator) if device.emulator else _hardware_run(ctx, plan, device)
 
@@ -75,16 +75,15 @@ _benchmark_run = rule(
 
 def _iree_benchmark_test_impl(ctx):
     run = ctx.attr.run[_RunInfo]
-    files, hardware, tools = run.files, run.hardware, [ctx.attr._runner[DefaultInfo]]
-    if run.peer:
-        files = files | {"peer": run.peer.tool.files_to_run.executable, "peer_model": run.peer.model}
-        tools.append(run.peer.tool)
-    command = [ctx.executable._runner.short_path] + ["--%s=%s" % (flag, file.short_path) for flag, file in files.items()]
+    hardware, module = run.hardware, run.description["module"]
+    file = write_description(ctx, ".benchmark.json", run.description, for_runfiles = True)
+    command = [ctx.executable._runner.short_path, "--benchmark=" + file.short_path]
     script = ctx.actions.declare_file(ctx.label.name + ".sh")
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
-    runfiles = ctx.runfiles(files.values()).merge_all([tool.default_runfiles for tool in tools])
+    runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]])
+    runfiles = runfiles.merge_all([run.runfiles, ctx.attr._runner[DefaultInfo].default_runfiles])
 
-    # On Ctrl-C, the first gives it time to put the device back as it was.
+    # Graceful termination gives the test time after a Ctrl-C to put the device back as it was.
     requirements = ["supports-graceful-termination"] + (["no-sandbox"] if hardware and not hardware.is_sandboxed else [])
     return [
         DefaultInfo(executable = script, runfiles = runfiles),
@@ -126,11 +125,11 @@ def iree_benchmark(
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
       driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first, or with `threads` to `local-task`.
       threads: The number of local-task's workers. Defaults to one per core. The emulator needs a number.
-        A timed benchmark with more than its device has cores is skipped.
+        A timed benchmark is skipped if its device has fewer cores.
       flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
-      budgets: Metric name to its maximum, in the metric's unit. Latency is judged by its median.
-      input_count: Checks on no more of the model's inputs than this, for a slow device.
-      peer: Also times [the model's own framework](tuning.md#peers), in turns with the module. It applies on this machine's CPU alone.
+      budgets: The worst value allowed for each [metric](#metrics), in its unit. Latency is judged by its median.
+      input_count: The most inputs to check the module on. Lower it for a slow device.
+      peer: Also times [the model's own framework](tuning.md#peers), in turns with the module. It applies only on this machine's CPU.
       compile_only: Runs nothing and needs no device. The result has the compile's metrics, and no check.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
@@ -164,7 +163,7 @@ def iree_benchmark(
         **_HELPER
     )
 
-    # Also its own, since the test's tags would keep its action out of the cache.
+    # Another target of its own, since the test's tags would keep the emulated run out of the cache.
     _benchmark_run(name = name + ".run", device = None if compile_only else device or module, plan = name + ".plan", **_HELPER)
     iree_benchmark_test(
         name = name,

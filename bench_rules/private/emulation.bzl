@@ -1,15 +1,16 @@
 """The iree_device that is QEMU, and the action that runs a module on it. That is deterministic, so it is cached."""
 
-load(":cpus.bzl", "CPU_ARCHITECTURES")
+load(":description.bzl", "files_in", "write_description")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
+load(":tables.bzl", "ARCHITECTURES")
 load(":transitions.bzl", "only_for_a_run")
 
 visibility("private")
 
 def _emulator_impl(ctx):
     return [IreeDeviceInfo(
-        architectures = CPU_ARCHITECTURES,
+        architectures = ARCHITECTURES.keys(),
         emulator = struct(
             benchmark_module = ctx.file.benchmark_module,
             bridge = ctx.files.bridge,
@@ -69,61 +70,44 @@ def emulate(ctx, plan, emulator):
       emulator: IreeDeviceInfo.emulator.
 
     Returns:
-      A struct of the `outcome` file, the `steps` for `bench explain`, and the `files` that they need.
+      A struct of the benchmark's `description` with this action in it, and the action's `inputs` but for the module.
     """
-    module, platform = plan.module, plan.module.platform
+    platform, run = plan.module.platform, plan.description["run"]
     qemu = _named(emulator.qemu, "qemu-" + platform.architecture)
     if not qemu:
         refuse(plan.label, "the emulator needs qemu-%s. Run through bazelw, put qemu-user on PATH, or name yours with iree.qemu in MODULE.bazel." % platform.architecture)
+    settings = {
+        "architecture": platform.architecture,
+        "bridge": _named(emulator.bridge, "host.so"),
+        "own_runtime": bool(emulator.run_module),
+        "platform_cpu": platform.emulation.cpu,
+        "platform_sample": platform.emulation.sample,
+        "qemu": qemu,
+        "qemu_cpu": emulator.qemu_cpu or None,
+        "stall_seconds": emulator.stall_timeout or None,
+        "sysroot": emulator.sysroot,
+    }
+    run = run | {
+        "benchmark_module": emulator.benchmark_module or run["benchmark_module"],
+        "emulator": settings,
+        "run_module": emulator.run_module or run["run_module"],
+    }
 
-    files = [(name, file) for name, file in [
-        ("benchmark_module", emulator.benchmark_module or module.iree.benchmark_module),
-        ("bridge", _named(emulator.bridge, "host.so")),
-        ("metadata", module.imported.metadata),
-        ("platform_sample", platform.emulation.sample),
-        ("qemu", qemu),
-        ("reference", module.imported.model.reference),
-        ("run_module", emulator.run_module or module.iree.run_module),
-    ] if file] + [("sysroot", file) for file in emulator.sysroot]
-
-    # Not the whole plan: a new budget is no reason to emulate again.
-    settings = [(name, str(value)) for name, value in [
-        ("architecture", platform.architecture),
-        ("dispatch_repeats", plan.settings["dispatch_repeats"]),
-        ("driver", plan.settings["driver"]),
-        ("input_count", plan.settings["input_count"]),
-        ("own_runtime", bool(emulator.run_module)),
-        ("platform_cpu", platform.emulation.cpu),
-        ("qemu_cpu", emulator.qemu_cpu),
-        ("stall_timeout", emulator.stall_timeout),
-        ("target", plan.settings["target"]),
-        ("threads", plan.settings["threads"]),
-    ] if value] + [("flag", flag) for flag in plan.settings["flags"]["run"]]
-
+    # The action reads only this part of the description, so a new budget doesn't emulate again.
+    run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    args = ctx.actions.args()
-    args.add_all(["--%s=%s" % setting for setting in settings])
-    for name, file in files + [("vmfb", module.vmfb), ("outcome", outcome)]:
-        args.add_all([file], format_each = "--%s=%%s" % name, expand_directories = False)
-
-    # A sysroot can have thousands of files.
-    args.use_param_file("--flagfile=%s").set_param_file_format("multiline")
-    inputs = [file for _, file in files] + emulator.bridge + emulator.qemu
+    inputs = [run_file] + files_in(run) + files_in(settings) + emulator.bridge + emulator.qemu + emulator.sysroot
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
-        arguments = [args],
-        inputs = inputs + [module.vmfb],
+        arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],
+        inputs = inputs,
         outputs = [outcome],
         mnemonic = "IreeEmulate",
-        progress_message = "Emulating " + plan.settings["target"].replace("%", "%%"),
+        progress_message = "Emulating " + run["target"].replace("%", "%%"),
         resource_set = _emulator_resources,
     )
+    emulation = {"outcome": outcome, "run": run_file, "tool": emulator.tool.files_to_run.executable}
     return struct(
-        files = inputs + [emulator.tool.files_to_run.executable],
-        outcome = outcome,
-        steps = {
-            "files": [(name, file.path) for name, file in files],
-            "settings": settings,
-            "tool": emulator.tool.files_to_run.executable.path,
-        },
+        description = plan.description | {"emulation": emulation, "run": run},
+        inputs = [file for file in inputs if file != run["vmfb"]],
     )

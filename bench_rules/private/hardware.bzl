@@ -1,15 +1,16 @@
 """The iree_devices that are real: this machine, and what ssh or adb reaches."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load(":cpus.bzl", "CPU_ARCHITECTURES", "HOST_ARCHITECTURE")
+load("@platforms//host:constraints.bzl", "HOST_CONSTRAINTS")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
+load(":tables.bzl", "ARCHITECTURES", "BACKENDS")
 load(":transitions.bzl", "only_for_a_run")
 
 visibility("private")
 
 _DEVICES_FLAG = Label("//platforms:devices")
-_BACKENDS = ["llvm-cpu", "vmvx", "cuda", "vulkan"]
+_HOST_ARCHITECTURE = [Label(value).name for value in HOST_CONSTRAINTS if Label(value).package == "cpu"][0]
 
 # Each tool of a runtime, and where a wheel has it.
 _RUNTIME = {
@@ -29,7 +30,7 @@ KINDS = {
         is_remote = True,
         variables = ["ADB_SERVER_SOCKET", "ADB_VENDOR_KEYS", "ANDROID_ADB_SERVER_PORT", "ANDROID_SERIAL"],
     ),
-    "host": struct(architecture = HOST_ARCHITECTURE, has_wheels = True, is_remote = False, variables = _GPU_VARIABLES),
+    "host": struct(architecture = _HOST_ARCHITECTURE, has_wheels = True, is_remote = False, variables = _GPU_VARIABLES),
     "ssh": struct(architecture = None, has_wheels = True, is_remote = True, variables = ["IREE_BENCH_SSH_CONFIG", "SSH_AUTH_SOCK"]),
 }
 
@@ -66,7 +67,7 @@ def _hardware_impl(ctx):
         emulator = None,
         hardware = struct(
             aarch64_wheels = ctx.files.aarch64_wheels,
-            can_use_toolchain = kind.has_wheels and attr.architecture == HOST_ARCHITECTURE,
+            can_use_toolchain = kind.has_wheels and attr.architecture == _HOST_ARCHITECTURE,
             # A sandbox would hide agents' sockets, and make /sys read-only.
             is_sandboxed = not (attr.hardware or attr.governor),
             runtime = {name: getattr(ctx.files, name)[0] for name in _RUNTIME if getattr(ctx.files, name)},
@@ -82,7 +83,7 @@ _hardware = rule(
     implementation = _hardware_impl,
     attrs = {name: attr.label(allow_files = True) for name in _RUNTIME} | {
         "aarch64_wheels": attr.label(),
-        "architecture": attr.string(values = CPU_ARCHITECTURES),
+        "architecture": attr.string(values = ARCHITECTURES.keys()),
         "backends": attr.string_list(),
         "cores": attr.string(),
         "folder": attr.string(),
@@ -132,18 +133,18 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
     known = KINDS[kind]
     architecture = architecture or known.architecture
     hardware = hardware or (name if known.is_remote else None)
-    if architecture not in CPU_ARCHITECTURES:
-        refuse(name, "architecture = %r. Give one of %s." % (architecture, CPU_ARCHITECTURES))
+    if architecture not in ARCHITECTURES:
+        refuse(name, "architecture = %r. Give one of %s." % (architecture, ARCHITECTURES.keys()))
     if not _are_cores(cores):
         refuse(name, "cores = %r. Give \"big\", \"little\" or a list of numbers." % (cores,))
-    if [backend for backend in backends or [] if backend not in _BACKENDS]:
-        refuse(name, "backends = %r. Give some of %s." % (backends, _BACKENDS))
-    needs_wheel = known.has_wheels and architecture == "aarch64" and architecture != HOST_ARCHITECTURE and not kwargs.get("runtime_version")
+    if [backend for backend in backends or [] if backend not in BACKENDS]:
+        refuse(name, "backends = %r. Give some of %s." % (backends, BACKENDS.keys()))
+    needs_wheel = known.has_wheels and architecture == "aarch64" and architecture != _HOST_ARCHITECTURE and not kwargs.get("runtime_version")
     _hardware(
         name = name,
         aarch64_wheels = only_for_a_run(Label("@iree_bench_iree_aarch64//:files")) if needs_wheel else None,
         architecture = architecture,
-        backends = backends or (_BACKENDS if hardware else ["llvm-cpu", "vmvx"]),
+        backends = backends or [name for name, row in BACKENDS.items() if hardware or not row["gpu_software"]],
         cores = json.encode(cores),
         hardware = hardware,
         kind = kind,
@@ -160,7 +161,7 @@ def device_runtime(label, device, iree):
       iree: The module's IreeToolchainInfo.
 
     Returns:
-      A dict of the runner's flag to its File.
+      A dict of the Files, by their names in a description.
     """
     hardware = device.hardware
     if device.runtime_version:

@@ -1,21 +1,25 @@
 """iree_import"""
 
 load(":importer.bzl", "import_model")
-load(":mends.bzl", "MEND_ATTRS", "mend")
+load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
+load(":rewrites.bzl", "REWRITE_ATTRS", "rewrite")
 load(":transitions.bzl", "once_transition")
 
 visibility("//bench_rules/...")
 
 def _iree_import_impl(ctx):
+    if ctx.attr.rewrites and ctx.attr.mends:
+        refuse(ctx.label, "mends is the old name of rewrites. Give only rewrites.")
+    rewrites = ctx.attr.rewrites or ctx.attr.mends
     if ctx.attr.flags:
-        stem = ctx.label.name + (".unmended" if ctx.attr.mends else "")
+        stem = ctx.label.name + (".original" if rewrites else "")
         imported = import_model(ctx, ctx.attr.model[IreeModelInfo], stem, ctx.attr.flags)
     else:
         imported = ctx.attr.model[IreeImportInfo]
-    if ctx.attr.mends:
-        imported = mend(ctx, imported)
-    if ctx.attr.flags or ctx.attr.mends:
+    if rewrites:
+        imported = rewrite(ctx, imported, rewrites)
+    if ctx.attr.flags or rewrites:
         return [DefaultInfo(files = depset([imported.mlir])), imported]
 
     # The model has this very import already.
@@ -25,9 +29,9 @@ def _iree_import_impl(ctx):
 
 iree_import = rule(
     implementation = _iree_import_impl,
-    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags or mends.",
+    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags or rewrites.",
     cfg = once_transition,
-    attrs = MEND_ATTRS | {
+    attrs = REWRITE_ATTRS | {
         "flags": attr.string_list(doc = "For `tosa-converter-for-tflite` or `iree-import-onnx`, or with MLIR and PyTorch for `iree-opt`. The other formats take none."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
     },

@@ -1,25 +1,13 @@
-"""The source formats, and the actions that run their importers."""
+"""Chooses a model's importer, and runs it."""
 
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeImportInfo")
 load(":resources.bzl", "resources")
+load(":tables.bzl", "FORMATS")
 
 visibility("private")
 
-SAVED_MODEL = "saved_model.pb"
-
-_SUFFIXES = {
-    "jax": [".jax"],
-    "keras": [".keras", ".h5", ".hdf5"],
-    "mlir": [".mlir", ".mlirbc"],
-    "onnx": [".onnx"],
-    "pytorch": [".pt2"],
-    "savedmodel": [SAVED_MODEL],
-    "stablehlo": [".stablehlo"],
-    "tflite": [".tflite", ".lite"],
-}
-
-_WITH_PEERS = ["onnx", "sniffing", "tflite"]
+SAVED_MODEL = FORMATS["savedmodel"]["suffixes"][0]
 
 def choose_importer(name, format, file):
     """Chooses at load time, so that no other importer is installed.
@@ -32,17 +20,19 @@ def choose_importer(name, format, file):
     Returns:
       The importer's label.
     """
-    if format and format not in _SUFFIXES:
-        refuse(name, "format = %r is unknown. Use one of %s." % (format, _SUFFIXES.keys()))
+    if format and format not in FORMATS:
+        refuse(name, "format = %r is unknown. Use one of %s." % (format, sorted(FORMATS)))
     file = str(file).lower().removesuffix(".gz")
     if not format and file.endswith(".py"):
-        refuse(name, "a Python source doesn't tell its framework. Set format = \"pytorch\" or \"jax\".")
-    by_suffix = [known for known, suffixes in _SUFFIXES.items() if file.endswith(tuple(suffixes))]
+        choices = [repr(known) for known, row in FORMATS.items() if row["reads_scripts"]]
+        refuse(name, "a Python source doesn't tell its framework. Set format = %s." % " or ".join(choices))
+    by_suffix = [known for known, row in FORMATS.items() if file.endswith(tuple(row["suffixes"]))]
     return Label("//tools/iree_bench/importers:" + (format or (by_suffix + ["sniffing"])[0]))
 
 def peer_for(importer):
     """The program that runs the importer's models in their own framework, or None."""
-    return Label("//tools/iree_bench/peers:" + importer.name) if importer.name in _WITH_PEERS else None
+    has_peer = importer.name == "sniffing" or FORMATS[importer.name]["has_peer"]
+    return Label("//tools/iree_bench/peers:" + importer.name) if has_peer else None
 
 def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):
     """Runs a model's importer on its source.
@@ -98,4 +88,4 @@ def import_model(ctx, model, stem, flags):
         mnemonic = "IreeImport",
         progress_message = "Importing %{label}",
     )
-    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model)
+    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, rewrites = [])

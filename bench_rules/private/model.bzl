@@ -126,7 +126,7 @@ def iree_model(
     Args:
       name: The model's name, also in results.
       src: The model's file, which may be gzipped or in a tar or zip archive, or a SavedModel's folder.
-      format: One of the [formats](sources.md#formats). Defaults to what the suffix, or else the contents, say.
+      format: One of the [formats](#formats). Defaults to what the suffix, or else the contents, say.
       member: The model's path in an archive that holds several.
       data: Side files, such as ONNX external data, or what a script reads.
       entry_function: The function or signature, where there are several.
@@ -147,8 +147,8 @@ def iree_model(
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
     files = _folder_files(src)
-    telling = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
-    importer = choose_importer(name, format, telling[0])
+    candidates = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
+    importer = choose_importer(name, format, candidates[0])
     _iree_model(
         name = name,
         src = None if files else src,

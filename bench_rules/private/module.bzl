@@ -3,12 +3,12 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
-load(":declaration.bzl", "declaration", "label_of")
-load(":explain.bzl", "explanation")
+load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
 load(":labels.bzl", "display", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
+load(":rewrites.bzl", "rewrites_of")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
@@ -64,25 +64,6 @@ def _own_flags(ctx):
         refuse(ctx.label, "dispatch_repeats sets --%s. Remove that from flags." % REPEAT_COUNT)
     return ctx.attr.flags + (["--%s=%d" % (REPEAT_COUNT, repeats)] if repeats > 1 else [])
 
-def _declaration(ctx, module):
-    imported = module.imported
-    return declaration(ctx, {
-        "architecture": module.platform.architecture,
-        "candidates": str(Label("@iree_bench_candidates//:all")).removesuffix(":all"),
-        "compiler": module.iree.compiler.path,
-        "flags": ctx.attr.flags,
-        "import_flags": imported.flags,
-        "label": str(ctx.label),
-        "mends": imported.mends,
-        "model": str(imported.model.importer.label),
-        "module": {
-            "compiler": label_of(ctx.attr.compiler),
-            "dispatch_repeats": ctx.attr.dispatch_repeats,
-            "platform": label_of(ctx.attr.platform),
-            "src": label_of(ctx.attr.src),
-        },
-    })
-
 def _iree_module_impl(ctx):
     platform = ctx.attr._platform[IreePlatformInfo]
     if ctx.attr._for_run[BuildSettingInfo].value:
@@ -92,8 +73,15 @@ def _iree_module_impl(ctx):
     check_compile_flags(ctx.label, flags)
     imported = ctx.attr.src[IreeImportInfo]
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
-    customised = own_flags or ctx.attr.compiler or imported.flags or imported.mends
+    customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported)
     module = IreeModuleInfo(
+        attributes = {
+            "compiler": label_of(ctx.attr.compiler),
+            "dispatch_repeats": ctx.attr.dispatch_repeats,
+            "flags": ctx.attr.flags,
+            "platform": label_of(ctx.attr.platform),
+            "src": label_of(ctx.attr.src),
+        },
         flags = platform.flags + flags,
         imported = imported,
         iree = iree,
@@ -104,11 +92,12 @@ def _iree_module_impl(ctx):
         vmfb = ctx.actions.declare_file(ctx.label.name + ".vmfb"),
     )
     _compile(ctx, module)
+    description = write_description(ctx, ".module.json", describe_module(module))
     return [
         DefaultInfo(files = depset([module.vmfb])),
         OutputGroupInfo(
-            iree_declaration = _declaration(ctx, module),
-            iree_explain = explanation(ctx, display(ctx.label), module),
+            iree_description = [description],
+            iree_explain = [description] + compile_inputs(module),
             compile_report = [module.report],
         ),
         module,
@@ -131,7 +120,7 @@ def _module_rule(extra_attrs):
                 doc = "An iree_platform. Defaults to `--platforms`, or else to the stock one for this machine.",
             ),
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
-            "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags, mends or a compiler, to the target's name."),
+            "variant": attr.string(doc = "Its name in results. Defaults to `default` or, with flags, rewrites or a compiler, to the target's name."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
             "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),

@@ -2,10 +2,11 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
-load(":declaration.bzl", "declaration", "label_of")
-load(":explain.bzl", "explanation")
+load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
+load(":rewrites.bzl", "rewrites_of")
+load(":tables.bzl", "METRICS")
 load(":transitions.bzl", "overrides_transition")
 
 visibility("private")
@@ -13,26 +14,11 @@ visibility("private")
 PlanInfo = provider(
     doc = "What a benchmark will do.",
     fields = {
-        "files": "dict: the runner's flag to its File.",
+        "description": "dict: the Benchmark of description.bzl, without the device's tools.",
         "label": "Label: the benchmark's.",
         "module": "IreeModuleInfo.",
-        "settings": "dict: the contents of the plan's file.",
-        "steps": "dict: for `bench explain`.",
     },
 )
-
-_METRICS = [
-    "code_size",
-    "compile_time",
-    "constant_size",
-    "dispatch_count",
-    "init_instructions",
-    "kernel_instructions",
-    "latency",
-    "modelled_critical_path",
-    "module_size",
-    "peak_memory",
-]
 
 _MAX_EMULATED_THREADS = 64
 
@@ -59,8 +45,8 @@ def _check_settings(ctx, label):
         if name in _SET_BY_THE_RULE:
             refuse(label, "the rule sets --%s itself, so remove it from flags. %s." % (name, _SET_BY_THE_RULE[name]))
     for metric in json.decode(ctx.attr.budgets):
-        if metric not in _METRICS:
-            refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, _METRICS))
+        if metric not in METRICS:
+            refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, METRICS))
 
 def _choose_device(ctx, label, platform):
     device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else platform.device
@@ -81,85 +67,85 @@ def _run_config_name(ctx, driver):
         return ctx.attr.run_config or ctx.attr.benchmark
     return driver + ("-%dt" % ctx.attr.threads if ctx.attr.threads else "")
 
-def _is_this_cpu(device, driver):
-    return bool(device.hardware) and device.hardware.settings["kind"] == "host" and driver.startswith("local-")
+def _hardware_settings(ctx, device, driver):
+    is_this_cpu = device.hardware.settings["kind"] == "host" and driver.startswith("local-")
+    return {
+        "hardware": device.hardware.settings,
+        "peer": ctx.attr.peer and is_this_cpu,
+        "profile": ctx.attr._profile[BuildSettingInfo].value,
+    }
 
-def _run_settings(ctx, label, module):
+def _describe_running(ctx, label, module):
+    """The fields of the description that depend on the device."""
     if ctx.attr.compile_only:
         return {"device": "none", "run_config": ctx.attr.run_config or "compile"}
     device = _choose_device(ctx, label, module.platform)
     driver = _choose_driver(ctx, label, module.platform)
-
     if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
-    return {
-        "device": device.name,
+    run = {
+        "benchmark_module": module.iree.benchmark_module,
         "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
         "driver": driver,
-        "hardware": device.hardware.settings if device.hardware else {},
+        "flags": ctx.attr.flags,
         "input_count": ctx.attr.input_count or None,
-        "peer": ctx.attr.peer and _is_this_cpu(device, driver),
-        "profile": ctx.attr._profile[BuildSettingInfo].value,
+        "metadata": module.imported.metadata,
+        "reference": module.imported.model.reference,
+        "run_module": module.iree.run_module,
+        "target": display(label),
+        "threads": ctx.attr.threads or None,
+        "vmfb": module.vmfb,
+    }
+    return {
+        "device": device.name,
+        "driver": driver,
+        "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
         "run_config": _run_config_name(ctx, driver),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
         "skip_reason": device.skip_reason,
-        "threads": ctx.attr.threads or None,
+        "threads": run["threads"],
     }
 
-def _declaration(ctx):
-    return declaration(ctx, {
-        "benchmark": {
-            "compile_only": ctx.attr.compile_only,
-            "device": label_of(ctx.attr.device),
-            "driver": ctx.attr.driver or None,
-            "flags": ctx.attr.flags,
-            "input_count": ctx.attr.input_count or None,
-            "threads": ctx.attr.threads or None,
-        },
-    }, ctx.attr.module)
+def _flags_by_stage(ctx, module):
+    overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
+
+    # The result format stores the rewrites under their old name.
+    optional = {"bazel": overrides, "mends": rewrites_of(module.imported)}
+    flags = {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags}
+    return flags | {stage: words for stage, words in optional.items() if words}
+
+def explain_inputs(module, run):
+    """What the commands that `bench explain` prints for a benchmark read."""
+    return compile_inputs(module) + [run[name] for name in ["benchmark_module", "reference", "run_module"] if run]
 
 def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)
     module = ctx.attr.module[IreeModuleInfo]
     model = module.imported.model
     _check_settings(ctx, label)
-    overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
-    flags = {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags}
-    flags |= {stage: words for stage, words in {"bazel": overrides, "mends": module.imported.mends}.items() if words}
-    settings = _run_settings(ctx, label, module) | {
+    description = _describe_running(ctx, label, module) | {
+        "attributes": {
+            "device": label_of(ctx.attr.device),
+            "driver": ctx.attr.driver or None,
+            "flags": ctx.attr.flags,
+            "input_count": ctx.attr.input_count or None,
+            "threads": ctx.attr.threads or None,
+        },
         "budgets": json.decode(ctx.attr.budgets),
-        "flags": flags,
+        "flags": _flags_by_stage(ctx, module),
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
         "model": model.name,
+        "module": describe_module(module),
         "platform": module.platform.name,
         "target": display(label),
         "variant": module.variant,
     }
-    plan = ctx.actions.declare_file(ctx.label.name + ".json")
-    ctx.actions.write(plan, json.encode(settings))
-
-    run_files = {} if ctx.attr.compile_only else {
-        "benchmark_module": module.iree.benchmark_module,
-        "plan": plan,
-        "reference": model.reference,
-        "run_module": module.iree.run_module,
-    }
-    steps = {"run": {name: file.path for name, file in run_files.items()}} if run_files else {}
-    files = run_files | {"metadata": module.imported.metadata, "plan": plan, "report": module.report, "vmfb": module.vmfb}
+    file = write_description(ctx, ".json", description)
     return [
-        DefaultInfo(files = depset([plan])),
-        OutputGroupInfo(
-            iree_declaration = _declaration(ctx),
-            iree_explain = explanation(ctx, display(label), module, steps, run_files.values()),
-        ),
-        PlanInfo(
-            files = files,
-            label = label,
-            module = module,
-            settings = settings,
-            steps = steps,
-        ),
+        DefaultInfo(files = depset([file])),
+        OutputGroupInfo(iree_description = [file], iree_explain = [file] + explain_inputs(module, description.get("run"))),
+        PlanInfo(description = description, label = label, module = module),
     ]
 
 benchmark_plan = rule(

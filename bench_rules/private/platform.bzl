@@ -1,52 +1,15 @@
 """iree_platform"""
 
 load(":compile_flags.bzl", "check_compile_flags")
-load(":cpus.bzl", "CPU_ARCHITECTURES")
 load(":labels.bzl", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
+load(":tables.bzl", "ARCHITECTURES", "BACKENDS")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "platform_fields_name")
 load(":zig.bzl", "zig_compiler_rt")
 
 visibility("//bench_rules/...")
-
-# `fields` maps iree_platform's attributes to iree-compile's flags.
-_BACKENDS = {
-    "cuda": struct(
-        device = Label("//platforms:cuda_gpu"),
-        drivers = ["cuda"],
-        fields = {"gpu": "--iree-cuda-target="},
-        flags = ["--iree-hal-target-device=cuda"],
-        required = ["gpu"],
-    ),
-    "llvm-cpu": struct(
-        device = Label("//platforms:emulator"),
-        drivers = ["local-sync", "local-task"],
-        fields = {
-            "abi": "--iree-llvmcpu-target-abi=",
-            "cpu": "--iree-llvmcpu-target-cpu=",
-            "cpu_features": "--iree-llvmcpu-target-cpu-features=",
-            "triple": "--iree-llvmcpu-target-triple=",
-        },
-        flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"],
-        required = ["triple", "cpu"],
-    ),
-    "vmvx": struct(
-        device = Label("//platforms:host"),
-        drivers = ["local-sync", "local-task"],
-        fields = {},
-        flags = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"],
-        required = [],
-    ),
-    "vulkan": struct(
-        device = Label("//platforms:vulkan_gpu"),
-        drivers = ["vulkan"],
-        fields = {"gpu": "--iree-vulkan-target="},
-        flags = ["--iree-hal-target-device=vulkan"],
-        required = ["gpu"],
-    ),
-}
 
 def _compile_sample(ctx, suffix, flags = []):
     iree = default_iree(ctx)
@@ -64,15 +27,15 @@ def _compile_sample(ctx, suffix, flags = []):
     return sample
 
 def _platform_fields_impl(ctx):
-    is_cpu = ctx.attr.architecture in CPU_ARCHITECTURES
+    cpu = ARCHITECTURES.get(ctx.attr.architecture)
     return [IreePlatformInfo(
         architecture = ctx.attr.architecture,
-        cpu_target = _compile_sample(ctx, ".mlir", ["--compile-to=preprocessing"]) if is_cpu else None,
+        cpu_target = _compile_sample(ctx, ".mlir", ["--compile-to=preprocessing"]) if cpu else None,
         device = ctx.attr.device[IreeDeviceInfo],
         drivers = ctx.attr.drivers,
         emulation = struct(
             cpu = ctx.attr.plain_cpu,
-            sample = _compile_sample(ctx, ".vmfb") if ctx.attr.architecture.startswith("riscv") else None,
+            sample = _compile_sample(ctx, ".vmfb") if cpu and cpu["is_riscv"] else None,
         ),
         flags = ctx.attr.flags,
         libcalls = ctx.file.libcalls,
@@ -97,8 +60,8 @@ _platform_fields = rule(
 
 def _constraints(name, triple):
     parts = triple.split("-")
-    if parts[0] not in CPU_ARCHITECTURES:
-        refuse(name, "triple = %r names no known architecture. Start it with one of %s." % (triple, CPU_ARCHITECTURES))
+    if parts[0] not in ARCHITECTURES:
+        refuse(name, "triple = %r names no known architecture. Start it with one of %s." % (triple, ARCHITECTURES.keys()))
     os = "android" if "android" in triple else "linux" if "linux" in parts else "none"
     return [Label("@platforms//cpu:" + parts[0]), Label("@platforms//os:" + os)]
 
@@ -133,18 +96,18 @@ def iree_platform(
       constraint_values: More constraints.
       **kwargs: For Bazel's `platform`.
     """
-    if backend not in _BACKENDS:
-        refuse(name, "backend = %r is unknown. Use one of %s." % (backend, _BACKENDS.keys()))
-    known = _BACKENDS[backend]
+    if backend not in BACKENDS:
+        refuse(name, "backend = %r is unknown. Use one of %s." % (backend, BACKENDS.keys()))
+    known = BACKENDS[backend]
     fields = {"abi": abi, "cpu": cpu, "cpu_features": ",".join(cpu_features), "gpu": gpu, "triple": triple}
     if libcalls and not triple:
         refuse(name, "the %s backend has no use for libcalls. Remove it." % backend)
     for field, value in fields.items():
-        if value and field not in known.fields:
+        if value and field not in known["attributes"]:
             refuse(name, "the %s backend has no use for %s. Remove it." % (backend, field))
-        if not value and field in known.required:
+        if not value and field in known["required"]:
             refuse(name, "the %s backend needs %s. Add it." % (backend, field))
-    flags = known.flags + [known.fields[field] + value for field, value in fields.items() if value] + flags
+    flags = known["flags"] + [known["attributes"][field] + value for field, value in fields.items() if value] + flags
     check_compile_flags(name, flags)
     architecture = triple.partition("-")[0] if triple else backend
 
@@ -153,14 +116,15 @@ def iree_platform(
         constraint_values = [Label(":is_iree_platform")] + (_constraints(name, triple) if triple else []) + constraint_values,
         **kwargs
     )
-    libcalls = architecture == "riscv32" if libcalls == None else libcalls
+    if libcalls == None and triple:
+        libcalls = ARCHITECTURES[architecture]["needs_libcalls"]
     if libcalls:
         zig_compiler_rt(name + ".libcalls.o", architecture, cpu, cpu_features, tags = ["manual"], visibility = ["//visibility:private"])
     _platform_fields(
         name = platform_fields_name(name),
         architecture = architecture,
-        device = device or known.device,
-        drivers = known.drivers,
+        device = device or Label(known["device"]),
+        drivers = known["drivers"],
         flags = flags,
         libcalls = name + ".libcalls.o" if libcalls else None,
         plain_cpu = None if cpu_features else cpu,

@@ -18,10 +18,11 @@ IreeImportInfo = provider(
     doc = "A model converted to MLIR, the same for every platform.",
     fields = {
         "flags": "list of str: the importer's flags.",
-        "mends": "list of str: the rewrites that followed.",
+        "mends": "list of str: the old name of `rewrites`.",
         "metadata": "File: JSON with the entry function, the signature and the source's digest.",
         "mlir": "File: MLIR bytecode.",
         "model": "IreeModelInfo: the source.",
+        "rewrites": "list of str: the rewrites that were applied after the import.",
     },
 )
 
@@ -42,6 +43,7 @@ IreePlatformInfo = provider(
 IreeModuleInfo = provider(
     doc = "A model compiled for one platform.",
     fields = {
+        "attributes": "Opaque: iree_module's attributes, for `bench tune`.",
         "flags": "list of str: iree-compile's flags, the platform's included.",
         "imported": "IreeImportInfo: what was compiled.",
         "iree": "Opaque: the compiler, and the runtime that matches it.",

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from iree_bench.arrays import Array
+from iree_bench.base.arrays import Array
 from operators import writer
 from operators.tflite_builder import Builder
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from absl import app
 
-from iree_bench import files
+from iree_bench.base import files
 
 
 def run(build: Callable[[str, str], bytes]) -> None:

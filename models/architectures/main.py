@@ -9,12 +9,12 @@ from absl import app, flags
 from architectures import keras_applications, savedmodel_export, tflite_export
 from architectures.networks import Network
 from architectures.weights import read_checkpoint
-from iree_bench import files
+from iree_bench.base import files
+from iree_bench.base.process import stderr_discarded
+from iree_bench.base.signature import TensorType
 from iree_bench.check.inputs import Range
 from iree_bench.importers import tensorflow_lowering
-from iree_bench.importers.quiet import stderr_discarded
 from iree_bench.importers.tensorflow_setup import tf
-from iree_bench.signature import TensorType
 
 _RECIPE = flags.DEFINE_string("recipe", None, "A Recipe, as JSON.", required=True)
 _WEIGHTS = flags.DEFINE_string("weights", None, "Trained weights, in place of seeded ones.")

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from architectures import bert, efficientnet, gpt2, mobilebert, mobilenet, resnet, squeezenet, t5
 from architectures.weights import Tensor, Weights
-from iree_bench.arrays import Array
-from iree_bench.signature import ELEMENTS, TensorType
+from iree_bench.base.arrays import Array
+from iree_bench.base.signature import ELEMENTS, TensorType
 
 _ALL: list[Callable[..., list[Tensor]]] = [
     bert.bert_large,

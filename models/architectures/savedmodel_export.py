@@ -8,7 +8,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from architectures.networks import Network
 from architectures.weights import Tensor, Weights
-from iree_bench.arrays import Array
+from iree_bench.base.arrays import Array
 
 
 def save_v2(network: Network, entry_function: str, folder: Path) -> None:

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from architectures.layers import attend, causal_bias, dense, split_heads
 from architectures.weights import Tensor, Weights
-from iree_bench.arrays import Array
+from iree_bench.base.arrays import Array
 
 _VOCABULARY = 32_128
 _BUCKETS, _FARTHEST = 32, 128

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tensorflow.lite.python import schema_py_generated as schema
 from tensorflow.lite.tools import flatbuffer_utils
 
+from iree_bench.base.signature import Tensor
 from iree_bench.check import inputs
-from iree_bench.signature import Tensor
 
 # The seeded cases to calibrate on: one of each kind, and none that a check uses.
 _CALIBRATION_CASES = range(2000, 2004)

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 import tensorflow as tf
 
-from iree_bench.arrays import Array
+from iree_bench.base.arrays import Array
 
 Tensor = Any  # TensorFlow's.
 

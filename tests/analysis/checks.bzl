@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
 load("//bench_rules:defs.bzl", "iree_benchmark", "iree_module")
-load("//bench_rules:providers.bzl", "IreeModuleInfo")
+load("//bench_rules:providers.bzl", "IreeImportInfo", "IreeModuleInfo")
 
 visibility("private")
 
@@ -39,6 +39,17 @@ def _folder_test_impl(ctx):
 
 # A source folder chooses its importer, and each of its files is an input.
 folder_test = analysistest.make(_folder_test_impl)
+
+def _rewrites_test_impl(ctx):
+    env = analysistest.begin(ctx)
+    imported = analysistest.target_under_test(env)[IreeImportInfo]
+    asserts.equals(env, [ctx.attr.rewrites] * 2, [imported.rewrites, imported.mends])
+    action = [each for each in analysistest.target_actions(env) if imported.mlir in each.outputs.to_list()][0]
+    asserts.equals(env, ["--rewrite=" + name for name in ctx.attr.rewrites], [word for word in action.argv if word.startswith("--rewrite=")])
+    return analysistest.end(env)
+
+# The import is the rewritten one, and both names of the provider's field say so.
+rewrites_test = analysistest.make(_rewrites_test_impl, attrs = {"rewrites": attr.string_list()})
 
 def _failure_test_impl(ctx):
     env = analysistest.begin(ctx)

@@ -21,16 +21,20 @@ def project(second):
 
 @pytest.fixture
 def rerun_by(project, cache):
-    def edit(path, change):
-        """What a build runs once the file is changed. Then it is put back."""
-        original = path.read_bytes()
-        assert change(original) != original
-        path.write_bytes(change(original))
+    def edit(paths, change):
+        """What a build runs once a file or a list of files is changed. The change is undone."""
+        originals = {
+            path: path.read_bytes() for path in (paths if type(paths) is list else [paths])
+        }
+        for path, original in originals.items():
+            assert change(original) != original
+            path.write_bytes(change(original))
         try:
             with recording(cache) as ran:
                 project.bazel("build", "//...", "--config=ci", *writing_to(cache))
         finally:
-            path.write_bytes(original)
+            for path, original in originals.items():
+                path.write_bytes(original)
         return ran
 
     return edit
@@ -73,9 +77,12 @@ def test_an_importers_code(project, rerun_by):
     assert rerun_by(importer, commented) == {"net.mlirbc", "net.reference"}
 
 
-@pytest.mark.parametrize("file", ["cli/table.py", "results/schema.py", "run/main.py"])
-def test_the_command_line_and_the_reports(project, rerun_by, file):
-    assert rerun_by(project.rules / "tools/iree_bench" / file, commented) == set()
+def test_all_that_no_cached_action_runs(project, rerun_by):
+    patterns = [f"{name}/*.py" for name in ("cli", "compare", "history", "report", "run", "tune")]
+    patterns += ["bazel/*.py", "devices/ssh.py", "harness/sampler.py", "results/schema.py"]
+    found = [[*(project.rules / "tools/iree_bench").glob(pattern)] for pattern in patterns]
+    assert all(found)
+    assert rerun_by([file for files in found for file in files], commented) == set()
 
 
 def test_the_compilers_version(project, rerun_by):

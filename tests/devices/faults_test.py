@@ -1,7 +1,6 @@
 """However a run ends, nothing of it is left on the device."""
 
 import concurrent.futures
-import dataclasses
 import os
 import signal
 import subprocess
@@ -13,6 +12,7 @@ from iree_bench.devices import kinds
 from iree_bench.results.schema import parse_results
 from tests.devices.on_servers import before_each_sample, benchmark, model, settings
 from tests.devices.servers import wait_until
+from tests.support.pipeline import saved
 
 SET_UP = {"cores": "big", "governor": "performance"}
 
@@ -69,10 +69,12 @@ def test_a_hang(stand_in, hang):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_the_test_is_ended(stand_in, hang, tmp_path, ending):
-    model().write_plan(hardware=settings(stand_in, **SET_UP))
-    files = vars(dataclasses.replace(model().files, **hang.tools))
+    described = model().describe(tools=hang.tools, hardware=settings(stand_in, **SET_UP))
     test = subprocess.Popen(
-        ["tools/iree_bench/run/run", *(f"--{k}={v}" for k, v in files.items() if v)],
+        [
+            "tools/iree_bench/run/run",
+            f"--benchmark={saved(tmp_path / 'benchmark.json', described)}",
+        ],
         env=os.environ | {"TEST_UNDECLARED_OUTPUTS_DIR": str(tmp_path)},
         start_new_session=True,
     )
@@ -87,7 +89,7 @@ def test_the_test_is_ended(stand_in, hang, tmp_path, ending):
     assert not hang.is_running()
 
 
-def test_the_next_benchmark_cleans_up_after_a_killed_keeper(stand_in, hang, pool):
+def test_the_next_benchmark_cleans_up_after_a_killed_lock_holder(stand_in, hang, pool):
     running = pool.submit(benchmark, stand_in, hang.tools, **SET_UP)
     hang.wait_for_start()
     (run,) = stand_in.folder.glob("run.*")
@@ -101,7 +103,7 @@ def test_a_second_benchmark_waits_its_turn(stand_in, pool, tmp_path, capsys):
     with kinds.holding(settings(stand_in, patience_seconds=4)) as first:
         second = pool.submit(benchmark, stand_in, folder=str(tmp_path), patience_seconds=4)
         wait_until(lambda: "Waiting for another benchmark" in capsys.readouterr().err)
-        first.shell("sleep 5")  # Longer than either's patience.
+        first.shell("sleep 5")  # Longer than either's limit on silence.
         assert not second.done()
         assert not any(tmp_path.glob("*/run.*"))
     assert second.result(60).status == "ok"

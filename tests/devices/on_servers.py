@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from iree_bench.devices.settings import Settings
+from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline, script
 
@@ -26,7 +26,7 @@ def settings(stand_in, **changes):
         "address": stand_in.address,
         "folder": str(stand_in.folder.parent),
     }
-    return Settings(stand_in.kind, **(usual | changes))
+    return HardwareSettings(stand_in.kind, **(usual | changes))
 
 
 def benchmark(stand_in, tools=(), plan=(), **changes):

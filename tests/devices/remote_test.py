@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from iree_bench.ab import interleaving, sittings, staging
+from iree_bench.ab import interleaving, paired, sides
 from iree_bench.compare.thresholds import Thresholds
-from tests.devices.on_servers import before_each_sample, benchmark, model
+from tests.devices.on_servers import before_each_sample, benchmark, model, settings
 from tests.devices.servers import BIG, LITTLE, write
 from tests.support.pipeline import script, tracy_tools
 
@@ -184,14 +184,14 @@ def test_a_profile_comes_back(stand_in, tmp_path):
 
 def test_two_builds_take_turns_on_it(stand_in, tmp_path):
     tools = before_each_sample(tmp_path, f"pwd >>{tmp_path}/places")
-    sides = []
+    built, hardware = [], settings(stand_in, cores="big", governor="performance")
     for name in "ab":
-        checked = benchmark(stand_in, tools, cores="big", governor="performance")
-        timer = staging.stage(vars(model().files) | tools, checked, tmp_path / name)
-        sides.append(interleaving.Side({checked.id: checked}, {checked.id: timer}))
+        checked = model().benchmark(tools=tools, hardware=hardware)
+        timer = sides.stage(model().run(tools=tools, hardware=hardware), checked, tmp_path / name)
+        built.append(interleaving.Side({checked.id: checked}, {checked.id: timer}))
     (tmp_path / "places").unlink()
-    (duel,) = interleaving.duels(*sides, Thresholds(), shortcut=False)
-    sittings.run([duel], 1, lambda _: None)
-    assert (duel.failure, duel.rounds > 0) == (None, True)
+    (comparison,) = interleaving.comparisons(*built, Thresholds(), shortcut=False)
+    paired.run([comparison], 1)
+    assert (comparison.sampler.failures, comparison.sampler.rounds > 0) == ({}, True)
     (place,) = lines(tmp_path / "places")
     assert place.startswith(str(stand_in.folder))

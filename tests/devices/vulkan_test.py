@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from iree_bench.devices.settings import Settings
+from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.devices.servers import installed, libraries
 from tests.support.pipeline import Pipeline
@@ -49,11 +49,13 @@ def test_it_is_checked_and_marked_as_software(model):
 def test_choosing_a_gpu(model, monkeypatch):
     monkeypatch.setenv("IREE_BENCH_GPU", "1")
     assert "one of: 0 (llvmpipe" in model.benchmark(driver="vulkan").reason
-    assert model.benchmark(driver="vulkan", hardware=Settings(gpu="LLVMpipe")).status == "ok"
+    assert (
+        model.benchmark(driver="vulkan", hardware=HardwareSettings(gpu="LLVMpipe")).status == "ok"
+    )
 
 
 def test_another_family_is_skipped(model):
-    result = model.benchmark(driver="vulkan", hardware=Settings(gpu_family="Mali"))
+    result = model.benchmark(driver="vulkan", hardware=HardwareSettings(gpu_family="Mali"))
     assert result.status == "skipped"
     assert "Mali family, and this machine has llvmpipe" in result.reason
 

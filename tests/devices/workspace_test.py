@@ -110,7 +110,10 @@ def test_the_stock_phone_takes_its_runtime_from_flags(workspace, declared):
     assert "android_run_module" in workspace.error("//p:on_android", *declared)
     tools = [f"{FLAG}android_{each}_module=//p:iree-{each}-module" for each in ("run", "benchmark")]
     workspace.bazel("build", "//p:on_android", *declared, *tools)
-    assert "p/iree-run-module" in (workspace.root / "bazel-bin/p/on_android.sh").read_text()
+    assert (
+        "p/iree-run-module"
+        in (workspace.root / "bazel-bin/p/on_android.benchmark.json").read_text()
+    )
 
 
 def test_undeclared_they_are_skipped(workspace):

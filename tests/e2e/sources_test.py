@@ -91,6 +91,15 @@ def test_a_tflite_model_installs_no_other_framework(workspace):
     assert not packages & {"jax", "keras", "tensorflow", "torch"}
 
 
+def test_a_tflite_user_gets_no_other_importer(workspace):
+    model = 'iree_model(name = "m", src = "M.TFLITE.gz")'
+    workspace.package("light", model, {"M.TFLITE.gz": b""})
+    dependencies = workspace.bazel("cquery", "deps(//light:m)").stdout
+    assert "iree_bench_tflite" in dependencies
+    assert "iree_bench_onnx" not in dependencies
+    assert "iree_bench_iree_compiler" not in dependencies
+
+
 def test_remote_files(workspace, served, tmp_path):
     (hub := tmp_path / "acme/net/resolve/main/onnx").mkdir(parents=True)
     onnx.save(onnx_models.dense(), hub / "m.onnx", save_as_external_data=True, location="m.data")

@@ -29,7 +29,7 @@ iree_benchmark(name = "on_gpu", module = ":gpu_alias")
         known_failures = {pattern: "h100 crashes the compiler" for pattern in patterns},
         flags = QUICK,
     )
-    for name, patterns in {"known": ["m_x86_64_cr*"], "mended": ["*"]}.items()
+    for name, patterns in {"known": ["m_x86_64_cr*"], "fixed": ["*"]}.items()
 ]
 
 iree_benchmark_suite(
@@ -111,7 +111,7 @@ def test_a_known_failure_may_be_the_compilers(workspace):
 def test_an_unexpected_pass_fails(workspace):
     assert (
         "It passed"
-        in workspace.results("//suites:mended", status=1)["mended_m_x86_64_good"]["reason"]
+        in workspace.results("//suites:fixed", status=1)["fixed_m_x86_64_good"]["reason"]
     )
 
 

@@ -1,4 +1,4 @@
-"""bench tune, mends and peers."""
+"""bench tune, rewrites and peers."""
 
 import re
 
@@ -67,7 +67,7 @@ def test_a_fast_but_wrong_candidate_loses(tune):
     assert "flags = " not in strict
 
 
-def test_faults_are_listed_and_a_twin_isnt_measured(tune, workspace):
+def test_faults_are_listed_and_a_duplicate_isnt_measured(tune, workspace):
     arguments = "--space=space.toml", "--only=fault", "--cpu_limit=5"
     printed = tune(":strict_rv", *arguments).stdout
     assert "failed: fault=crash\n  iree-compile died of SIGFPE" in printed
@@ -77,8 +77,8 @@ def test_faults_are_listed_and_a_twin_isnt_measured(tune, workspace):
         return {*workspace.root.glob("bazel-out/*/bin/external/*candidates/*.run.json")}
 
     before = emulated()
-    twin = tune(":strict_rv", "--space=space.toml", "--only=idle")
-    assert "idle=on: the same module as default" in twin.stderr
+    duplicate = tune(":strict_rv", "--space=space.toml", "--only=idle")
+    assert "idle=on: the same module as default" in duplicate.stderr
     assert emulated() == before != set()
 
 
@@ -87,9 +87,9 @@ def test_a_search_resumes_and_its_answer_can_be_pasted(tune, workspace):
         found = workspace.root.glob("bazel-out/*/bin/external/*candidates/*.vmfb")
         return {path: path.stat().st_mtime_ns for path in found}
 
-    first = tune(":counted", "--only=mends").stdout
+    first = tune(":counted", "--only=rewrites").stdout
     built = modules()
-    assert tune(":counted", "--only=mends").stdout == first
+    assert tune(":counted", "--only=rewrites").stdout == first
     assert modules() == built != {}
 
     imported, attributes = first[first.index("# Found by") :].split(
@@ -109,7 +109,7 @@ iree_benchmark(name = "pasted_test", module = ":pasted")"""
 
 def test_size_on_this_machine(tune):
     printed = tune(f":{TIMED}", "--objective=module_size", "--only=symbols").stdout
-    assert re.search(r"\* +[\d.]+x +[\d.]+ KiB \(0\.\d+x\) .* symbols=stripped", printed)
+    assert re.search(r"\* +[\d.]+x .* [\d.]+ KiB \(0\.\d+x\) +symbols=stripped", printed)
     assert "--iree-llvmcpu-debug-symbols=false" in printed
 
 

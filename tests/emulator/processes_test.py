@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.emulated import ADD_1365, PARTS, QEMU, Emulated
+from tests.support.emulated import ADD_1365, Emulated
+from tests.support.pipeline import saved
 
 JUMP_TO_ITSELF, LOAD_FROM_ZERO = 0x0000006F, 0x00002003
 
@@ -26,25 +27,11 @@ def endless(tmp_path_factory):
     return broken_kernel(tmp_path_factory.mktemp("endless"), JUMP_TO_ITSELF)
 
 
-def start(model, *extra):
-    files = model.files
-    flags = {
-        "target": "//:x",
-        "vmfb": files.vmfb,
-        "metadata": files.metadata,
-        "reference": files.reference,
-        "outcome": model.folder / "outcome.json",
-        "run_module": files.run_module,
-        "benchmark_module": files.benchmark_module,
-        "driver": "local-sync",
-        "architecture": "riscv64",
-        "qemu": QEMU / "qemu-riscv64",
-        "bridge": PARTS / "host.so",
-        "qemu_cpu": "rv64",
-    }
-    arguments = [f"--{name}={value}" for name, value in flags.items()]
+def start(model, **settings):
+    run = saved(model.folder / "run.json", model.emulated_run(qemu_cpu="rv64", **settings))
+    outcome = model.folder / "outcome.json"
     return subprocess.Popen(
-        ["tools/iree_bench/emulator/emulator", *arguments, *extra],
+        ["tools/iree_bench/emulator/emulator", f"--run={run}", f"--outcome={outcome}"],
         env=os.environ | {"TMPDIR": str(model.folder)},
         stderr=subprocess.PIPE,
         text=True,
@@ -88,9 +75,9 @@ def end(action, model):
     return stderr
 
 
-@pytest.mark.parametrize("extra", [[], ["--driver=local-task", "--threads=2"]])
-def test_a_hung_guest(endless, extra):
-    stderr = end(start(endless, "--stall_timeout=1", *extra), endless)
+@pytest.mark.parametrize("threads", [None, 2])
+def test_a_hung_guest(endless, threads):
+    stderr = end(start(endless, stall_seconds=1, threads=threads), endless)
     assert "//:x: The emulator made no progress for 1 s (input 1 of 1" in stderr
 
 

@@ -4,8 +4,8 @@ import struct
 import numpy as np
 import pytest
 
+from iree_bench.base.errors import UserError
 from iree_bench.emulator import qemu
-from iree_bench.errors import UserError
 from tests.support.emulated import ADD_1365, MATMUL, Emulated
 
 RV64 = "riscv64", "generic-rv64"

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from iree_bench.base.errors import UserError
 from iree_bench.emulator import isa, vmfb
-from iree_bench.errors import UserError
+from iree_bench.tables.architectures import vector_length
 from tests.support.emulated import ADD_1365, PARTS, Emulated
 
 STUB = (PARTS / "stub.so").read_bytes()
@@ -28,7 +29,7 @@ def test_the_extensions_include_those_that_are_implied(built):
     extensions = isa.riscv_extensions(built.read_bytes())
     assert {"i", "m", "a", "f", "zicsr", "zve32f", "zve32x", "zvl512b"} <= extensions
     assert not {"c", "d", "v"} & extensions
-    assert isa.vector_length(extensions) == 512
+    assert vector_length(extensions) == 512
 
 
 def test_every_truncation_of_what_it_reads_is_refused(built):

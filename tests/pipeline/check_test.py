@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline
 

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from iree_bench.base.errors import UserError
 from iree_bench.compile.compiler import compile_module
-from iree_bench.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline, script
 

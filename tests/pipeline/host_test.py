@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
+from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.devices import kinds
-from iree_bench.devices.settings import Settings
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline, script, tracy_tools
 
@@ -35,7 +35,9 @@ def test_it_is_pinned_with_a_worker_for_each_core(model, tmp_path):
     tools = spy(
         model, tmp_path, f'echo "$*" $(grep Cpus_allowed_list /proc/$$/status) >{tmp_path}/s'
     )
-    result = model.benchmark(tools=tools, driver="local-task", hardware=Settings(cores=(core,)))
+    result = model.benchmark(
+        tools=tools, driver="local-task", hardware=HardwareSettings(cores=(core,))
+    )
     assert (result.machine.pinned_cores, result.machine.cores) == ([core], len(CORES))
     seen = (tmp_path / "s").read_text()
     assert "--task_topology_group_count=1 " in seen
@@ -44,7 +46,7 @@ def test_it_is_pinned_with_a_worker_for_each_core(model, tmp_path):
 
 
 def test_a_core_that_doesnt_exist(model):
-    assert "no usable core 5000" in model.benchmark(hardware=Settings(cores=(5000,))).reason
+    assert "no usable core 5000" in model.benchmark(hardware=HardwareSettings(cores=(5000,))).reason
 
 
 def test_the_machine_is_locked_while_it_times(model, tmp_path):
@@ -55,7 +57,7 @@ def test_the_machine_is_locked_while_it_times(model, tmp_path):
 
 def test_a_second_benchmark_waits(model):
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        with kinds.holding(Settings()):
+        with kinds.holding(HardwareSettings()):
             second = pool.submit(model.benchmark)
             assert not concurrent.futures.wait([second], 2).done
         assert second.result().status == "ok"

@@ -3,12 +3,12 @@ import os
 
 import pytest
 
-from iree_bench import process
-from iree_bench.ab import interleaving, sampling, staging
+from iree_bench.ab import interleaving, paired, sides
 from iree_bench.ab.interleaving import Side
+from iree_bench.base import process
+from iree_bench.base.errors import UserError
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
-from iree_bench.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline, script
 
@@ -29,7 +29,7 @@ def side(tmp_path):
     def stage(pipeline, **runtime):
         checked = pipeline.benchmark()
         del checked.digests["source"]  # So that two models pass for two builds of one.
-        timer = staging.stage(vars(pipeline.files), checked, tmp_path)
+        timer = sides.stage(pipeline.run(), checked, tmp_path)
         timer = dataclasses.replace(timer, runtime=dataclasses.replace(timer.runtime, **runtime))
         return Side({checked.id: checked}, {checked.id: timer})
 
@@ -37,10 +37,10 @@ def side(tmp_path):
 
 
 def play(base, new, seconds=600):
-    duels = interleaving.duels(base, new, Thresholds())
-    sampling.run(duels, seconds)
-    interleaving.record(base, new, duels)
-    return duels, judging.compare(base.results, new.results, Thresholds()).benchmarks[0]
+    timed = interleaving.comparisons(base, new, Thresholds())
+    paired.take_turns(timed, seconds)
+    interleaving.record(base, new, timed)
+    return timed, judging.compare(base.results, new.results, Thresholds()).benchmarks[0]
 
 
 def test_sides_take_turns_on_one_core_until_it_is_clear(builds, side):
@@ -53,9 +53,9 @@ def test_sides_take_turns_on_one_core_until_it_is_clear(builds, side):
 
         return launch
 
-    (duel,), found = play(*(side(builds[n], launch=launcher(n)) for n in (0, 1)))
+    (timed,), found = play(*(side(builds[n], launch=launcher(n)) for n in (0, 1)))
     assert found.metrics["latency"].verdict == "regressed"
-    assert duel.rounds in latency.LOOKS[:-1]
+    assert timed.sampler.rounds in latency.LOOKS[:-1]
     for first, second in zip(runs[::2], runs[1::2], strict=True):
         assert ({first[0], second[0]}, len(first[1] | second[1])) == ({0, 1}, 1)
     assert os.sched_getaffinity(0) == cores
@@ -68,8 +68,8 @@ def test_no_time_gives_no_verdict(builds, side):
 
 def test_identical_builds_are_timed_only_on_request(builds, side):
     base, new = side(builds[0]), side(builds[0])
-    assert not interleaving.duels(base, new, Thresholds())
-    assert interleaving.duels(base, new, Thresholds(), shortcut=False)
+    assert not interleaving.comparisons(base, new, Thresholds())
+    assert interleaving.comparisons(base, new, Thresholds(), shortcut=False)
 
 
 def test_a_crash_while_timing_is_a_failure(builds, side, tmp_path):
@@ -82,6 +82,4 @@ def test_a_crash_while_timing_is_a_failure(builds, side, tmp_path):
 def test_only_the_module_that_was_checked_is_timed(builds, tmp_path):
     checked = builds[0].benchmark()
     with pytest.raises(UserError, match="module of x changed after it was checked"):
-        staging.stage(
-            vars(builds[0].files) | {"vmfb": builds[1].compile().files.vmfb}, checked, tmp_path
-        )
+        sides.stage(builds[0].run(vmfb=builds[1].compile().files.vmfb), checked, tmp_path)

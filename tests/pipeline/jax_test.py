@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.jax_importer import JaxModel
 from iree_bench.importers.stablehlo_importer import StablehloModel
 from tests.support.pipeline import Pipeline

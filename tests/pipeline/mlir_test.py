@@ -3,7 +3,7 @@ import gzip
 
 import pytest
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import HOST, Pipeline
 

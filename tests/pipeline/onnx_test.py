@@ -5,7 +5,7 @@ import zipfile
 import onnx
 import pytest
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.onnx_importer import OnnxModel
 from tests.support import onnx_models as models
 from tests.support.pipeline import Pipeline
@@ -43,7 +43,7 @@ def test_a_dynamic_dimension_must_be_fixed(load, batch):
 
 def test_a_dequantized_output_is_allowed_its_step(load):
     (output,) = load(models.quantized_dense()).benchmark().check.outputs
-    assert (output.passed, output.telling) == (True, True)
+    assert (output.passed, output.input_dependent) == (True, True)
     assert 1 / 16 <= output.tolerance.atol < 3 / 16
 
 

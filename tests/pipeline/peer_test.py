@@ -4,7 +4,7 @@ import pytest
 
 from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
-from iree_bench.run.commands import LATENCY_SAMPLES
+from iree_bench.runtime.commands import LATENCY_SAMPLES
 from tests.support import onnx_models, tflite_models
 from tests.support.pipeline import QUICK, Pipeline, script
 
@@ -19,7 +19,7 @@ def lite(tmp_path_factory):
 def beside_peer(pipeline, folder, model=None, tools=(), **plan):
     (folder := folder / "peer").mkdir()
     (model or pipeline.model).write_for_peer(folder)
-    given = {"peer": PEER, "peer_model": folder, **dict(tools)}
+    given = {"peer_tool": PEER, "peer_model": folder, **dict(tools)}
     result = pipeline.benchmark(tools=given, peer=True, **plan)
     assert result.status == "ok", result.reason
     return result
@@ -32,7 +32,7 @@ def logged(folder, name, tool):
 
 def test_they_take_turns_with_the_same_settings(lite, tmp_path):
     tools = {
-        "peer": logged(tmp_path, "theirs", PEER),
+        "peer_tool": logged(tmp_path, "theirs", PEER),
         "benchmark_module": logged(tmp_path, "ours", lite.files.benchmark_module),
     }
     result = beside_peer(lite, tmp_path, tools=tools, driver="local-task", threads=1)
@@ -66,7 +66,7 @@ def test_nor_does_one_that_crashes_while_it_is_timed(lite, tmp_path):
     crashing = script(
         tmp_path, f'case "$*" in *--outputs=*) exec {PEER} "$@";; esac; kill -SEGV $$'
     )
-    result = beside_peer(lite, tmp_path, tools={"peer": crashing})
+    result = beside_peer(lite, tmp_path, tools={"peer_tool": crashing})
     assert result.peer is None
     assert "died of SIGSEGV" in result.warnings[-1]
     assert len(result.metrics["latency"].samples) == LATENCY_SAMPLES

@@ -3,7 +3,7 @@ import runpy
 import pytest
 import torch
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.pytorch_importer import PytorchModel
 from tests.support.pipeline import Pipeline
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.importers.keras_importer import KerasModel
 from iree_bench.importers.savedmodel_importer import SavedModel
 from iree_bench.importers.tensorflow_setup import keras, tf

@@ -5,10 +5,11 @@ import struct
 import tempfile
 from pathlib import Path
 
+import msgspec
+
+from iree_bench.contracts.benchmark import Emulator
 from iree_bench.emulator import emulation
 from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.run.commands import Invocation
-from iree_bench.run.runtime import Runtime
 from tests.support.pipeline import CPU, Pipeline
 
 PARTS = Path("tools/emulator").absolute()
@@ -59,25 +60,28 @@ class Emulated(Pipeline):
         (addi,) = (word for word in words if word >> 20 == 1365 and word & 0x7077 == 0x13)
         self.edit(struct.pack("<I", addi), struct.pack("<I", change(addi)))
 
-    def runner(self, threads=None, flags=(), repeats=None, **device):
-        driver = "local-task" if threads else "local-sync"
-        self.invocation = Invocation(self.files.vmfb, "f", (), driver, threads, flags, repeats)
+    def emulated_run(self, threads=None, flags=(), repeats=None, **device):
         defaults = {
             "architecture": self.architecture,
             "qemu": QEMU / f"qemu-{self.architecture}",
-            "parts": PARTS,
+            "bridge": PARTS / "host.so",
             "platform_cpu": self.cpu,
             "platform_sample": self.files.vmfb if "riscv" in self.architecture else None,
         }
-        scratch = Path(tempfile.mkdtemp(dir=self.folder))
-        return emulation.make_runner(
-            emulation.Device(**(defaults | device)), self.invocation, "//:x", scratch
+        run = self.run(
+            driver="local-task" if threads else "local-sync",
+            threads=threads,
+            dispatch_repeats=repeats,
+            emulator=Emulator(**(defaults | device)),
         )
+        return msgspec.structs.replace(run, flags=[*flags])
+
+    def runner(self, **kwargs):
+        self._run = self.emulated_run(**kwargs)
+        return emulation.make_runner(self._run, Path(tempfile.mkdtemp(dir=self.folder)))
 
     def emulate(self, runner=None, **kwargs):
-        runner = runner or self.runner(**kwargs)
-        tools = Runtime(self.files.run_module, self.files.benchmark_module)
-        return emulation.emulate(runner, tools, self.invocation, self.files.reference)
+        return emulation.emulate(runner or self.runner(**kwargs), self._run)
 
     def counts(self, runner=None, **kwargs):
         outcome = self.emulate(runner, **kwargs)

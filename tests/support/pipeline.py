@@ -1,20 +1,21 @@
 """Takes a model through the real stages without Bazel, which is much quicker."""
 
-import dataclasses
 import shlex
 import sys
 import tempfile
+import types
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from iree_bench import arrays, files
-from iree_bench.check import manifest, reference
+from iree_bench.base import arrays, files
+from iree_bench.check import manifest
 from iree_bench.compile.compiler import compile_module
-from iree_bench.importers import iree_wheel
-from iree_bench.importers.model import Declaration
+from iree_bench.contracts.benchmark import Benchmark, Module, Run
+from iree_bench.contracts.model import CheckSettings, Declaration
+from iree_bench.importers import iree_wheel, reference
 from iree_bench.run import benchmark
-from iree_bench.run.plan import Plan
 from iree_bench.sources.source import open_source
 
 COMPILER = iree_wheel.compiler_tool("iree-compile")
@@ -38,10 +39,10 @@ class Pipeline:
             src, scratch, member=declared.member, data=data, expected=model_class.format
         )
         self.model = model_class(source, declared, scratch)
-        self.files = benchmark.Files(
-            *(self.folder / name for name in ("plan", "metadata", "vmfb", "report", "reference")),
-            iree_wheel.runtime_tool("iree-run-module"),
-            iree_wheel.runtime_tool("iree-benchmark-module"),
+        self.files = types.SimpleNamespace(
+            **{name: self.folder / name for name in ("metadata", "vmfb", "report", "reference")},
+            run_module=iree_wheel.runtime_tool("iree-run-module"),
+            benchmark_module=iree_wheel.runtime_tool("iree-benchmark-module"),
         )
 
     def types(self):
@@ -66,36 +67,48 @@ class Pipeline:
             for path, case in zip(paths[kind], cases, strict=True):
                 np.savez(path, *case)
         folder = self.files.reference
-        reference.write_reference(self.model, reference.Settings(**settings), folder, **paths)
+        reference.write_reference(self.model, CheckSettings(**settings), folder, **paths)
         return self
 
     def first_input(self):
         tensor = manifest.Reference.read(self.files.reference).cases[0].inputs[0]
         return arrays.read_raw(manifest.input_file(self.files.reference, 0, 0), tensor.type)
 
-    def write_plan(self, flags=(), **plan):
-        names = dict.fromkeys(
-            ["target", "model", "platform", "variant", "device", "run_config"], "x"
-        )
-        defaults = {
-            "driver": "local-sync",
-            "runtime_version": "",
-            "flags": {"run": [*QUICK, *flags]},
-        }
-        files.write_json(self.files.plan, Plan(**names, **(defaults | plan)))
+    def run(self, flags=(), tools=(), **settings):
+        """What the rules would describe. `tools` replaces or adds paths."""
+        paths = {name: path for name, path in vars(self.files).items() if name != "report"}
+        defaults = {"target": "//:x", "driver": "local-sync", "flags": [*QUICK, *flags]}
+        return Run(**(paths | defaults | dict(tools) | settings))
 
-    def benchmark(self, flags=(), tools=(), **plan):
+    def describe(self, budgets=(), known_failure=None, **settings):
+        made = {name: getattr(self.files, name) for name in ("metadata", "vmfb", "report")}
+        module = Module("x", "x", "x", "x86_64", COMPILER, [], self.folder / "mlir", **made)
+        names = ["target", "model", "platform", "variant", "device", "run_config"]
+        return Benchmark(
+            **dict.fromkeys(names, "x"),
+            flags={},
+            module=module,
+            run=self.run(**settings),
+            budgets=dict(budgets),
+            known_failure=known_failure,
+        )
+
+    def benchmark(self, **settings):
         if not self.files.vmfb.exists():
             self.compile()
         if not self.files.reference.exists():
             self.refer()
-        self.write_plan(flags, **plan)
-        return benchmark.run_benchmark(dataclasses.replace(self.files, **dict(tools)), self.folder)
+        return benchmark.run_benchmark(self.describe(**settings), self.folder)
 
     def verdict(self):
         result = self.benchmark()
         assert result.status == "ok", result.reason
         return result.check.verdict
+
+
+def saved(path, description):
+    path.write_bytes(msgspec.json.encode(description, enc_hook=str))
+    return path
 
 
 def script(folder, body):

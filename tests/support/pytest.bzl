@@ -7,6 +7,7 @@ visibility("//tests/...")
 _MAIN = Label(":pytest_main.py")
 
 _NETWORK_SETTINGS = [
+    "HF_ENDPOINT",
     "HOME",
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -44,6 +45,7 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
         main = _MAIN,
         args = ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
         legacy_create_init = 0,
+        visibility = ["//tests:__pkg__"],
         deps = deps + ["@iree_bench_test//:wheels"],
         **kwargs
     )

@@ -6,7 +6,8 @@ import random
 import subprocess
 from pathlib import Path
 
-from iree_bench.results.measurements import Check, Metric
+from iree_bench.results.checks import Check
+from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Machine, Peer, Result, write_results
 
 BENCH = Path("tools/iree_bench/cli/cli").absolute()

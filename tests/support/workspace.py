@@ -56,6 +56,8 @@ class Workspace:
         self.write(
             ".bazelrc",
             f"startup --output_base={self.root}.out --max_idle_secs=120\n"
+            "# A server this short-lived spends more on optimising its Java than it gains.\n"
+            "startup --host_jvm_args=-XX:TieredStopAtLevel=1\n"
             f"import {self.rules}/tools/cache/bazelrc\n"
             "# Or the sandbox would hide rules that are under /tmp.\n"
             "build --sandbox_add_mount_pair=/tmp\n",
@@ -78,7 +80,7 @@ class Workspace:
         module = readme_example("MODULE.bazel", self.rules)
         self.write("MODULE.bazel", module + extension + textwrap.dedent(text))
 
-    def _environment(self):
+    def full_environment(self):
         ours = ("TEST_", "RUNFILES_", "PYTHON", "JAVA_RUNFILES", "XML_")
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(ours)}
         return inherited | self.environment
@@ -86,13 +88,15 @@ class Workspace:
     def start(self, *arguments):
         """In a process group of its own, as a terminal would."""
         command = [self.rules / "bazelw", *arguments]
-        return subprocess.Popen(command, cwd=self.root, env=self._environment(), process_group=0)
+        return subprocess.Popen(
+            command, cwd=self.root, env=self.full_environment(), process_group=0
+        )
 
     def bazel(self, *arguments, status=0, folder="."):
         finished = subprocess.run(
             [self.rules / "bazelw", *arguments],
             cwd=self.root / folder,
-            env=self._environment(),
+            env=self.full_environment(),
             capture_output=True,
             text=True,
         )

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from iree_bench.tune import summary
 from iree_bench.tune.candidates import AS_DECLARED, REMOVED, Candidate, Move, Neighbourhood
 from iree_bench.tune.search import Search
-from iree_bench.tune.space import Choice, Knob
+from iree_bench.tune.space import Choice, Option
 from iree_bench.tune.trial import Trial
 from tests.support.results import result
 
 COUNT = "kernel_instructions"
-SPACE = {name: Knob({n: Choice((f"--{name}={n}",)) for n in "12"}) for name in "abcd"}
-FLAGS = [choice.flags[0] for knob in SPACE.values() for choice in knob.choices.values()]
+SPACE = {name: Option({n: Choice((f"--{name}={n}",)) for n in "12"}) for name in "abcd"}
+FLAGS = [choice.flags[0] for option in SPACE.values() for choice in option.choices.values()]
 PLAIN = Candidate((), ())
 
 
@@ -40,7 +40,7 @@ def by_factors(factors):
 
 
 @given(st.integers(0, 1000), st.integers(1, 9))
-def test_independent_knobs_each_get_their_best_choice(seed, jobs):
+def test_independent_options_each_get_their_best_choice(seed, jobs):
     factors = dict(
         zip(FLAGS, random.Random(seed).sample([0.5, 0.7, 0.8, 0.9, 1, 1, 1.2, 3], 8), strict=True)
     )
@@ -65,7 +65,7 @@ def test_a_declared_flag_can_be_changed_or_dropped_and_others_stay():
     default = Candidate(("--own", "x", "-a", "1"), ("kept",))
     around = Neighbourhood(SPACE, default)
     changed = around.moved(default, Move("a", "2"))
-    assert (changed.flags, changed.mends) == (("--own", "x", "--a=2"), ("kept",))
+    assert (changed.flags, changed.rewrites) == (("--own", "x", "--a=2"), ("kept",))
     assert around.moved(changed, Move("a", REMOVED)).flags == ("--own", "x")
     assert around.moved(changed, Move("a", AS_DECLARED)) == default
     assert searched(by_factors({"-a": 2}), default=default).best.value(COUNT) == 1000

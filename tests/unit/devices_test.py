@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from iree_bench.base.errors import UserError
 from iree_bench.devices import cores, features, gpus
 from iree_bench.devices.conditions import Conditions
 from iree_bench.devices.facts import CPUS, Facts, core_file, parse_cores
-from iree_bench.errors import UserError
 
 # Little, middle and prime cores, as in a Pixel 6.
 PHONE = [160] * 4 + [498] * 2 + [1024] * 2
@@ -42,13 +42,19 @@ def test_lists_of_cores(ranges):
     assert parse_cores(text) == [first + n for first, more in ranges for n in range(more + 1)]
 
 
-@given(st.text(), st.text())
-def test_any_answer_can_be_read(online, load):
-    facts = Facts.parse(f"{CPUS}/online:{online}\n/proc/loadavg:{load}\nisa:{load}")
-    assert all(core >= 0 for core in facts.cores)
-    assert (facts.load or 0) >= 0
-    assert (facts.other_running_tasks or 0) >= 0
-    assert set(features.missing({"v"}, facts)) <= {"v"}
+@given(st.text(), st.text(), st.integers(0, 9999), st.integers(1, 99))
+def test_an_answer_is_read_whatever_else_is_printed(before, after, hundredths, running):
+    lines = f"{CPUS}/online:0-2\n/proc/loadavg:{hundredths / 100:.2f} 0.00 0.00 {running}/300 7"
+    facts = Facts.parse(f"{before}\n{lines}\nisa:rv64imac\n{after}")
+    assert (facts.cores, facts.load) == ([0, 1, 2], hundredths / 100)
+    assert facts.other_running_tasks == running - 1
+    assert features.missing({"m", "v"}, facts) == ["v"]
+
+
+@given(st.text(st.characters(exclude_characters="0123456789")))
+def test_an_answer_without_numbers_gives_no_facts(text):
+    facts = Facts.parse(f"{CPUS}/online:{text}\n/proc/loadavg:{text}")
+    assert (facts.cores, facts.load, facts.other_running_tasks) == ([], None, None)
 
 
 @pytest.mark.parametrize("file", ["cpu_capacity", "cpufreq/cpuinfo_max_freq"])

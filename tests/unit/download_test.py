@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from iree_bench.cli import download
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
+from iree_bench.net import download
 from iree_bench.sources import archives
 from tests.support.server import serving
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.cli import events
+from iree_bench.bazel import events
 
 
 def attempt(run, number, status):

@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench import arrays
-from iree_bench.check import inputs, reference
-from iree_bench.errors import UserError
-from iree_bench.signature import ELEMENTS, Tensor, TensorType
+from iree_bench.base import arrays
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import ELEMENTS, Tensor, TensorType
+from iree_bench.check import inputs
+from iree_bench.contracts.model import CheckSettings
 
 
 def tensors(*types):
@@ -69,4 +70,4 @@ def test_a_huge_input_is_refused_before_it_is_made():
 def test_a_malformed_setting_is_named(tmp_path, json):
     (tmp_path / "check.json").write_text(json)
     with pytest.raises(UserError, match="at `" + json.split('"')[1]):
-        reference.Settings.read(tmp_path / "check.json")
+        CheckSettings.read(tmp_path / "check.json")

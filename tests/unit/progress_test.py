@@ -1,6 +1,6 @@
 import time
 
-from iree_bench.cli import progress
+from iree_bench.bazel import progress
 
 
 def test_only_new_and_whole_progress_lines_are_shown(tmp_path, capsys, monkeypatch):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result, parse_results, write_results
 from iree_bench.results.units import format_change, format_value

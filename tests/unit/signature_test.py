@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.errors import UserError
-from iree_bench.signature import ELEMENTS, Tensor, TensorType, choose_function, fix_inputs
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import ELEMENTS, Tensor, TensorType, choose_function, fix_inputs
 
 TYPES = st.builds(
     TensorType,

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from iree_bench.sources import archives
 from iree_bench.sources.source import open_source
 

@@ -1,9 +1,11 @@
 import io
+import os
+from contextlib import redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import msgspec
 import pytest
-from rich.console import Console
 
 from iree_bench.cli import table
 from iree_bench.results.measurements import Metric
@@ -17,7 +19,8 @@ def verified():
 
 
 def shown(*results):
-    table.show(results, Console(file=(text := io.StringIO()), width=40))
+    with mock.patch.dict(os.environ, COLUMNS="40"), redirect_stdout(io.StringIO()) as text:
+        table.show(results)
     return text.getvalue()
 
 
@@ -55,4 +58,6 @@ def test_benchmarks_skipped_for_one_reason_are_listed_together(verified):
 
 def test_two_benchmarks_with_one_id_are_pointed_out(verified):
     assert "share the id" not in shown(verified, verified)
-    assert "share the id" in shown(verified, msgspec.structs.replace(verified, target="//:twin"))
+    assert "share the id" in shown(
+        verified, msgspec.structs.replace(verified, target="//:duplicate")
+    )

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.check import tolerance
-from iree_bench.results.measurements import Tolerance
+from iree_bench.results.checks import Tolerance
 
 VECTORS = st.lists(st.floats(-1e6, 1e6, width=32), min_size=4, max_size=4).map(np.float32)
 
@@ -26,9 +26,9 @@ def test_nothing_excuses_nan_or_an_infinity(expected, position, value):
 
 
 @given(VECTORS, VECTORS, VECTORS, st.floats(0, 1e6))
-def test_no_fixed_answer_passes_a_telling_output(first, second, answer, atol):
+def test_no_fixed_answer_passes_an_output_that_depends_on_its_input(first, second, answer, atol):
     allowed = Tolerance(atol, 0)
-    if tolerance.is_telling([first, second], allowed):
+    if tolerance.depends_on_input([first, second], allowed):
         for fixed in (answer, (first + second) / 2):
             assert not all(tolerance.within(fixed, each, allowed) for each in (first, second))
 
@@ -50,7 +50,7 @@ def test_a_huge_value_excuses_no_other():
 @pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "int64"])
 def test_indices_must_be_exact(dtype):
     expected, other = np.array([0, 1], dtype), np.array([1, 1], dtype)
-    assert not passes(other, expected, second_opinion=[other])
+    assert not passes(other, expected, alternative=[other])
 
 
 def test_large_integers_must_be_exact():
@@ -68,16 +68,16 @@ def test_the_frameworks_own_disagreement_excuses_noise_but_not_bias():
     expected = rng.integers(-60, 60, 1000).astype(np.int8)
     second, third = (expected + rng.normal(0, 5, 1000).round().astype(np.int8) for _ in range(2))
     assert not passes(third, expected)
-    assert passes(third, expected, second_opinion=[second])
-    assert not passes(expected + np.int8(15), expected, second_opinion=[second])
-    assert not passes(third, expected, second_opinion=[second], atol=1)
+    assert passes(third, expected, alternative=[second])
+    assert not passes(expected + np.int8(15), expected, alternative=[second])
+    assert not passes(third, expected, alternative=[second], atol=1)
 
 
-def test_a_second_opinion_with_nan_is_ignored():
+def test_a_second_implementation_with_nan_is_ignored():
     expected = np.float32([1, 2])
-    assert not passes(expected + 1, expected, second_opinion=[np.float32([np.nan, 2])])
+    assert not passes(expected + 1, expected, alternative=[np.float32([np.nan, 2])])
 
 
-def test_one_case_is_telling_unless_zeros_would_pass():
-    assert tolerance.is_telling([np.int8([72, -72])], Tolerance(1, 0))
-    assert not tolerance.is_telling([np.int8([1, 0])], Tolerance(1, 0))
+def test_one_case_depends_on_its_input_unless_zeros_would_pass():
+    assert tolerance.depends_on_input([np.int8([72, -72])], Tolerance(1, 0))
+    assert not tolerance.depends_on_input([np.int8([1, 0])], Tolerance(1, 0))

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import Tensor, TensorType
 from iree_bench.check.user_data import read_cases
-from iree_bench.errors import UserError
-from iree_bench.signature import Tensor, TensorType
 
 TENSORS = [Tensor("x", TensorType((1, 2), "f32")), Tensor("ids", TensorType((2,), "i8"))]
 X, IDS = np.array([[0.5, 1.5]]), np.array([3, 4])

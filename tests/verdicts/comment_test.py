@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from iree_bench.cli import comment
-from iree_bench.cli.github import GitHub
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
+from iree_bench.net import comments
+from iree_bench.net.github import GitHub
 from tests.support.results import bench
 from tests.verdicts.github import TOKEN, serving
 
@@ -26,7 +26,7 @@ def waits():
 @pytest.fixture
 def post(server, waits):
     def run(text="Hello", key="benchmarks", token=TOKEN, number=7):
-        return comment.post(GitHub(server.url, token, waits.append), "o/r", number, text, key)
+        return comments.post(GitHub(server.url, token, waits.append), "o/r", number, text, key)
 
     return run
 
@@ -60,7 +60,7 @@ def test_in_a_workflow_it_needs_only_the_file(server, tmp_path):
 def test_it_finds_its_own_comment_on_any_page(server, post, user):
     server.user = user or server.user
     for author in [STRANGER, None] * 125:
-        server.add(comment.body_for("Copied", "benchmarks"), author)
+        server.add(comments.body_for("Copied", "benchmarks"), author)
     post("First")
     post("Other", key="other")
     post("Second")

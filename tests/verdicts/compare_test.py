@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from iree_bench.base.errors import UserError
 from iree_bench.compare import dispatches
 from iree_bench.compare.judging import compare
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Moved
-from iree_bench.errors import UserError
 from iree_bench.results.merging import by_id, by_target
 from iree_bench.results.schema import Machine
 from tests.support.results import peer, result, times, without_numbers

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from iree_bench.base.errors import UserError
 from iree_bench.cli import history as command
-from iree_bench.errors import UserError
+from iree_bench.compare.reading import read_results
 from iree_bench.history import store
-from iree_bench.results.reading import read_results
 from iree_bench.results.schema import Machine
 from tests.support.results import (
     BENCH,

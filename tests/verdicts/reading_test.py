@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from iree_bench.base.errors import UserError
 from iree_bench.cli import compare, history, report
-from iree_bench.errors import UserError
-from iree_bench.results import reading
-from iree_bench.results.reading import read_results
+from iree_bench.compare import reading
+from iree_bench.compare.reading import read_results
 from tests.support.results import bench, call
 
 SAMPLE = Path("tests/unit/results_v1.json")
@@ -86,7 +86,7 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, cause):
 
 def test_a_huge_file_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
-        file.truncate(reading.MAX_BYTES + 1)
+        file.truncate(reading.MAX_TEXT_BYTES + 1)
     with pytest.raises(UserError, match="larger than 1 GiB"):
         read_results(tmp_path / "huge.json")
 

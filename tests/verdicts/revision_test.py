@@ -1,7 +1,7 @@
 import pytest
 
-from iree_bench.cli import revision
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
+from iree_bench.bazel import revision
 from tests.support.workspace import git
 
 

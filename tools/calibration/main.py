@@ -15,10 +15,10 @@ from rich.table import Table
 
 from calibration import neighbour, trials
 from calibration.trials import Build, Trial
-from iree_bench import errors
-from iree_bench.ab import sampling
+from iree_bench.ab import paired
+from iree_bench.base import errors
 from iree_bench.compare.verdicts import Verdict
-from iree_bench.run.commands import LATENCY_SAMPLES
+from iree_bench.runtime.commands import LATENCY_SAMPLES
 
 _PLAIN = "//benchmarks:quickstart_host_blazeface_x86_64_sync"
 _REPEATED = "//tools/calibration:repeated_%d"
@@ -49,7 +49,7 @@ _CASES = {
 }
 _CASE = flags.DEFINE_multi_enum("case", list(_CASES), _CASES, "What to measure.")
 _COUNT = flags.DEFINE_integer("comparisons", 100, "Of each case.", lower_bound=1)
-_BUDGET = flags.DEFINE_float("budget", sampling.SECONDS_EACH, "Seconds for each comparison.")
+_BUDGET = flags.DEFINE_float("budget", paired.SECONDS_EACH, "Seconds for each comparison.")
 
 
 def _trials(case: _Case, scratch: Path) -> Iterator[Trial]:

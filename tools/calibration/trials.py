@@ -8,18 +8,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from iree_bench.ab import interleaving, sampling
+from iree_bench.ab import interleaving, paired, sides
 from iree_bench.ab.interleaving import Side
-from iree_bench.ab.timer import Timer
-from iree_bench.cli import sides
-from iree_bench.cli.bazel import Bazel
+from iree_bench.base.errors import UserError
+from iree_bench.bazel.client import Bazel
 from iree_bench.compare import judging
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Verdict
-from iree_bench.errors import UserError
+from iree_bench.harness.timer import Timer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
-from iree_bench.run.commands import LATENCY_SAMPLES
+from iree_bench.runtime.commands import LATENCY_SAMPLES
 
 _ID = "trial"
 _RETIRED_THRESHOLD = 0.05
@@ -35,7 +34,7 @@ class Build:
         side = sides.prepare(sides.Choice("", None, [], []), [target], Bazel(), scratch)
         (result,) = side.results.values()
         if result.status != "ok":
-            raise UserError(f"{target} didn't pass: {result.reason}", "Mend that first.")
+            raise UserError(f"{target} didn't pass: {result.reason}", "Fix that first.")
         return cls(result, side.timers[result.id])
 
     def counted_as(self, other: "Build") -> "Build":
@@ -86,9 +85,9 @@ def interleaved(first: Build, second: Build, budget: float) -> Iterator[Trial]:
     while True:
         with tempfile.TemporaryDirectory() as scratch:
             base, new = first.copied_to(Path(scratch, "b")), second.copied_to(Path(scratch, "n"))
-            duels = interleaving.duels(base, new, Thresholds(), shortcut=False)
-            sampling.run(duels, budget)
-            interleaving.record(base, new, duels)
+            timed = interleaving.comparisons(base, new, Thresholds(), shortcut=False)
+            paired.take_turns(timed, budget)
+            interleaving.record(base, new, timed)
         yield Trial.judged(base, new)
 
 

@@ -1,1 +1,1 @@
-"""The tools behind rules_iree_bench: a subpackage per stage."""
+"""The tools behind rules_iree_bench. docs/architecture.md describes their layers."""

@@ -1,1 +1,1 @@
-"""Writes docs/reference.md from the docstrings of the public .bzl files."""
+"""Writes the generated files: the two reference pages, and Starlark's copy of the tables."""

@@ -1,66 +1,35 @@
-"""main.py OUTPUT MODULE...: renders what starlark_doc_extract found as Markdown."""
+"""main.py KIND OUTPUT INPUT...: writes one of the generated files."""
 
-import inspect
-import re
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from reference import textproto
-from reference.textproto import Message
+from reference import commands, rules, tables
 
-_HEADER = """# Reference
+_RULES = """# Reference
 
-Generated from the docstrings by `bazelw run //docs:update`. **Bold** marks what must be given."""
+This page is generated from the source by `bazelw run //docs:update`. **Bold** marks what must be
+given."""
+_COMMANDS = """# The `bench` command
 
+This page is generated from `bench --help` by `bazelw run //docs:update`. To run a command:
 
-def _prose(message: Message, field: str = "doc_string") -> str:
-    return inspect.cleandoc(message[field])
+```sh
+./bazelw run //tools:bench -- COMMAND ARGUMENTS                   # In this repository.
+bazel run @rules_iree_bench//tools:bench -- COMMAND ARGUMENTS     # In your own workspace.
+```
 
-
-def _row(name: str, entry: Message) -> str:
-    meaning = " ".join(entry["doc_string"].split()).replace("|", r"\|")
-    if not meaning:
-        sys.exit(f"{name} has no documentation. Give it some.")
-    return f"| **`{name}`** | {meaning} |" if entry["mandatory"] else f"| `{name}` | {meaning} |"
-
-
-def _section(title: str, item: Message, kind: str, entries: Iterable[Message]) -> Iterator[str]:
-    yield f"### {title}"
-    yield _prose(item)
-    rows = [
-        _row("**kwargs" if entry["name"] == "kwargs" else entry["name"], entry)
-        for entry in entries
-        # Since Bazel 8, a rule lists the attributes common to all.
-        if not entry["natively_defined"]
-    ]
-    if rows:
-        yield "\n".join([f"| {kind} | Meaning |", "|---|---|", *rows])
+Paths are relative to the folder that you are in. `--flagfile=FILE` reads more arguments from a
+file, one on each line."""
 
 
-def _module(module: Message) -> Iterator[str]:
-    path = re.sub(r"^.*//", "", module["file"])
-    yield f"## @rules_iree_bench//{path}"
-    yield _prose(module, "module_docstring")
-    callables = [
-        (each["function_name"], each, "parameter") for each in module.children["func_info"]
-    ]
-    callables += [(each["rule_name"], each, "attribute") for each in module.children["rule_info"]]
-    for name, item, field in sorted(callables, key=lambda each: each[0]):
-        yield from _section(name, item, "Attribute", item.children[field])
-    for item in module.children["provider_info"]:
-        yield from _section(item["provider_name"], item, "Field", item.children["field_info"])
-    for extension in module.children["module_extension_info"]:
-        yield _prose(extension)
-        for tag in extension.children["tag_class"]:
-            title = f"{extension['extension_name']}.{tag['tag_name']}"
-            yield from _section(title, tag, "Attribute", tag.children["attribute"])
-
-
-def main(output: str, *modules: str) -> None:
-    parsed = [textproto.parse(Path(path).read_text()) for path in modules]
-    blocks = [_HEADER, *(block for module in parsed for block in _module(module))]
-    Path(output).write_text("\n\n".join(filter(None, blocks)) + "\n")
+def main(kind: str, output: str, *inputs: str) -> None:
+    if kind == "reference":
+        blocks = [_RULES, *rules.render(map(Path, inputs)), *tables.for_markdown()]
+    elif kind == "commands":
+        blocks = [_COMMANDS, *commands.render(Path(inputs[0]))]
+    else:
+        blocks = [*tables.for_starlark()]
+    Path(output).write_text("\n\n".join(blocks) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
-"""update.py GENERATED: replaces docs/reference.md."""
+"""update.py GENERATED=DESTINATION...: replaces files of the workspace."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 
+from iree_bench.base import files
+
 if __name__ == "__main__":
-    docs = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"], "docs")
-    shutil.copyfile(sys.argv[1], docs / ".reference.md")
-    (docs / ".reference.md").replace(docs / "reference.md")
+    for pair in sys.argv[1:]:
+        generated, _, destination = pair.partition("=")
+        workspace = Path(os.environ["BUILD_WORKSPACE_DIRECTORY"])
+        files.write(workspace / destination, Path(generated).read_bytes())

@@ -1,1 +1,1 @@
-"""Measures the rules themselves. See docs/speed.md."""
+"""Measures the rules themselves. See docs/figures.md."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cache.local_cache import LocalCache
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
 from speed.checkout import fresh_checkout
 from speed.figure import Figure
 

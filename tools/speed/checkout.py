@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from iree_bench.cli.bazel import bazel_environment
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
+from iree_bench.bazel.client import bazel_environment
 from speed.copying import copy_checkout
 
 
@@ -34,7 +34,7 @@ class Checkout:
             check=False,
         )
         if finished.returncode:
-            raise UserError(f"bazel {arguments[0]} failed:\n{finished.stderr[-2000:]}", "Mend it.")
+            raise UserError(f"bazel {arguments[0]} failed:\n{finished.stderr[-2000:]}", "Fix it.")
         return finished
 
     def build_seconds(self, *arguments: str) -> float:

@@ -8,8 +8,8 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from iree_bench import errors
-from iree_bench.cli.bazel import workspace_root
+from iree_bench.base import errors
+from iree_bench.bazel.client import workspace_root
 from speed import cached, overhead, reports, scaling
 from speed.figure import Figure
 

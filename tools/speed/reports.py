@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench.cli.bazel import Bazel, bazel_environment
-from iree_bench.cli.collect import collect
-from iree_bench.errors import UserError
+from iree_bench.base.errors import UserError
+from iree_bench.bazel.client import Bazel, bazel_environment
+from iree_bench.bazel.collect import collect
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result, write_results
 from speed.figure import Figure

@@ -5,7 +5,7 @@ This stands in for rules_python's pip.parse, whose API differs between the versi
 
 load(":pip.bzl", "PIP_ATTRS", "pip", "python")
 
-visibility("private")
+visibility(["//bench_rules/...", "//tests"])
 
 _BUILD = """\
 load("@rules_python//python:defs.bzl", "py_library")
@@ -61,3 +61,10 @@ wheels_repository = repository_rule(
         "unused": attr.string_list(doc = "Installed paths to delete, since even a cached build hashes all that is left."),
     },
 )
+
+def _wheels_hub_impl(rctx):
+    alias = 'alias(name = "{0}", actual = "@iree_bench_{0}//:wheels", visibility = ["//visibility:public"])\n'
+    rctx.file("BUILD.bazel", "".join([alias.format(lock) for lock in rctx.attr.locks]))
+
+# One name for MODULE.bazel to know, so that a new lock needs no line there. An alias fetches nothing until it is used.
+wheels_hub = repository_rule(implementation = _wheels_hub_impl, attrs = {"locks": attr.string_list()})

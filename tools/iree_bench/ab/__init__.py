@@ -1,1 +1,1 @@
-"""Times two builds of a benchmark in turns."""
+"""Builds benchmarks in two ways, and times the two builds in turns."""

@@ -4,44 +4,46 @@ import dataclasses
 import uuid
 from collections.abc import Mapping, Sequence
 
-from iree_bench.ab.sampling import Duel
-from iree_bench.ab.timer import Timer
+from iree_bench.ab.paired import PairedComparison
 from iree_bench.compare.pair import Pair
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.harness.timer import Timer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
+from iree_bench.tables.metrics import LATENCY
 
 
 @dataclasses.dataclass(frozen=True)
 class Side:
-    """Built and checked. Both are by id."""
+    """The benchmarks of one side, built and checked, by their ids."""
 
     results: Mapping[str, Result]
     timers: Mapping[str, Timer]
 
 
-def duels(base: Side, new: Side, thresholds: Thresholds, *, shortcut: bool = True) -> list[Duel]:
-    """For the benchmarks whose verdict samples can decide."""
+def comparisons(
+    base: Side, new: Side, thresholds: Thresholds, *, shortcut: bool = True
+) -> list[PairedComparison]:
+    """One for each benchmark whose verdict depends on samples."""
     found = []
     for id_ in sorted(base.timers.keys() & new.timers.keys()):
         pair = Pair(base.results[id_], new.results[id_], shortcut)
         if pair.has_comparable_latency and not pair.identical:
-            # As many inferences on each side, so that what is left of warming up weighs alike.
-            slower = max(side.results[id_].metrics["latency"].median for side in (base, new))
-            timers = base.timers[id_].shortened(slower), new.timers[id_].shortened(slower)
-            found.append(Duel(id_, timers, float(thresholds.of(id_, "latency"))))
-    return found
+            # Both sides run as many inferences, so that any remaining warm-up affects them alike.
+            slower = max(side.results[id_].metrics[LATENCY].median for side in (base, new))
+            timers = [side.timers[id_].shortened(slower) for side in (base, new)]
+            found.append(PairedComparison(id_, timers, float(thresholds.of(id_, LATENCY))))
+    return [dataclasses.replace(each, tests=len(found)) for each in found]
 
 
-def record(base: Side, new: Side, played: Sequence[Duel]) -> None:
+def record(base: Side, new: Side, finished: Sequence[PairedComparison]) -> None:
     pairing = uuid.uuid4().hex
-    for duel in played:
-        results = base.results[duel.id], new.results[duel.id]
-        if duel.failure:
-            failed = results[duel.failure[0]]
-            failed.status, failed.reason, failed.metrics = "failed", duel.failure[1], {}
-            failed.peer = None
-            continue
-        for result, samples in zip(results, duel.samples, strict=True):
-            result.metrics = result.metrics | {"latency": Metric("ns", samples)}
-            result.pairing, result.peer = pairing, None  # It was paired with the old samples.
+    for each in finished:
+        for side, result in enumerate([base.results[each.id], new.results[each.id]]):
+            if error := each.sampler.failures.get(side):
+                result.status, result.reason = "failed", str(error)
+                result.metrics, result.peer = {}, None
+            elif not each.sampler.failures:
+                latency = Metric("ns", each.sampler.samples[side])
+                result.metrics = result.metrics | {LATENCY: latency}
+                result.pairing, result.peer = pairing, None  # It was paired with the old samples.

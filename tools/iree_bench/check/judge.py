@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from iree_bench import arrays
-from iree_bench.arrays import Array
+from iree_bench.base import arrays
+from iree_bench.base.arrays import Array
+from iree_bench.base.signature import Tensor
 from iree_bench.check import manifest, tolerance
-from iree_bench.results.measurements import Check, OutputCheck, Tolerance, Verdict
-from iree_bench.signature import Tensor
+from iree_bench.results.checks import Check, OutputCheck, Tolerance, Verdict
 
 _WEAK = (
     "The reference hardly moves between inputs, so the match proves little. Give real inputs with"
@@ -105,7 +105,7 @@ def judge(reference_folder: Path, actual_folder: Path, input_count: int | None =
         verdict, note = "failed", "\n".join([*list(mismatches.values())[:3], _FAILED])
     elif mismatches := _saturated_outputs(reference, actual_folder):
         verdict, note = "failed", "\n".join([*list(mismatches.values())[:3], _SATURATED])
-    elif not any(reference.telling):
+    elif not any(reference.input_dependent):
         verdict, note = "weak", _WEAK
     return Check(
         verdict=verdict,
@@ -117,7 +117,7 @@ def judge(reference_folder: Path, actual_folder: Path, input_count: int | None =
             OutputCheck(
                 name=tensor.name,
                 passed=index not in mismatches,
-                telling=reference.telling[index],
+                input_dependent=reference.input_dependent[index],
                 max_abs_error=_finite(errors[index]),
                 tolerance=reference.tolerances[index],
             )

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
-from iree_bench import files
-from iree_bench.results.measurements import Tolerance
-from iree_bench.signature import Tensor
+from iree_bench.base import files
+from iree_bench.base.signature import Tensor
+from iree_bench.results.checks import Tolerance
 
 
 class Case(msgspec.Struct):
@@ -21,13 +21,14 @@ class Reference(msgspec.Struct):
     independent: bool  # Whether that is something other than IREE.
     cases: list[Case]
     tolerances: list[Tolerance]  # One per output.
-    telling: list[bool]  # Per output: whether no fixed answer could pass.
+    # For each output, whether no constant answer could pass. `bench ab` needs the key to stay.
+    input_dependent: list[bool] = msgspec.field(name="telling")
     max_saturation: float | None = None
 
     @classmethod
     def read(cls, folder: Path, input_count: int | None = None) -> "Reference":
         """With no more cases than `input_count`."""
-        reference = msgspec.json.decode((folder / "reference.json").read_bytes(), type=cls)
+        reference = files.read_json(folder / "reference.json", cls)
         reference.cases = reference.cases[:input_count]
         return reference
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from iree_bench import arrays
-from iree_bench.arrays import Array
-from iree_bench.results.measurements import Tolerance
+from iree_bench.base import arrays
+from iree_bench.base.arrays import Array
+from iree_bench.results.checks import Tolerance
 
 # rtol, and atol as a fraction of the output's typical magnitude.
 _FLOAT_DEFAULTS = {
@@ -59,7 +59,7 @@ def _typical_magnitude(cases: Sequence[Array]) -> float:
 def choose(
     expected: Sequence[Array],
     *,
-    second_opinion: Sequence[Array] = (),
+    alternative: Sequence[Array] = (),
     step: float | None = None,
     atol: float | None = None,
     rtol: float | None = None,
@@ -68,7 +68,7 @@ def choose(
 
     Args:
       expected: The reference's output in each case.
-      second_opinion: The same from the framework's other implementation, if it has one.
+      alternative: The same from the framework's second implementation, if it has one.
       step: The distance between the output's values, if it is quantized or dequantized.
       atol: The user's choice.
       rtol: The user's choice.
@@ -84,7 +84,7 @@ def choose(
         return Tolerance(0, rtol)  # An index or a count is right or wrong.
 
     floor = (step or 0) + fraction * _typical_magnitude(expected)
-    gaps = [excess_error(*pair, rtol) for pair in zip(second_opinion, expected, strict=False)]
+    gaps = [excess_error(*pair, rtol) for pair in zip(alternative, expected, strict=False)]
     widest = _DISAGREEMENT_MARGIN * float(max((gap.max(initial=0) for gap in gaps), default=0))
     if not floor < widest < np.inf:
         return Tolerance(floor, rtol)
@@ -92,7 +92,7 @@ def choose(
     return Tolerance(widest, rtol, rms=max(floor, _DISAGREEMENT_MARGIN * max(map(rms, gaps))))
 
 
-def is_telling(expected: Sequence[Array], tolerance: Tolerance) -> bool:
+def depends_on_input(expected: Sequence[Array], tolerance: Tolerance) -> bool:
     """Whether a module that ignored its inputs would be caught on this output."""
     if len(expected) == 1:
         expected = [expected[0], np.zeros_like(expected[0])]

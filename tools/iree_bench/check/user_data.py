@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from iree_bench import arrays
-from iree_bench.arrays import Array
-from iree_bench.errors import UserError, listing, shorten
-from iree_bench.signature import Tensor
+from iree_bench.base import arrays
+from iree_bench.base.arrays import Array
+from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.base.signature import Tensor
 
 
 def _load(path: Path, tensors: Sequence[Tensor]) -> list[Array]:

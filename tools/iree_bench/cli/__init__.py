@@ -1,1 +1,1 @@
-"""The `bench` command."""
+"""The `bench` command. It only parses arguments, calls a workflow and prints."""

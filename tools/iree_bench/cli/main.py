@@ -1,4 +1,4 @@
-"""Runs, compares, tunes and explains IREE benchmarks. What follows a `--` goes to Bazel."""
+"""Runs, compares, tunes and explains IREE benchmarks. Flags after a `--` go to Bazel."""
 
 import argparse
 import os
@@ -8,7 +8,8 @@ import sys
 from absl import app
 from absl.flags import argparse_flags
 
-from iree_bench import errors
+from iree_bench.base import errors
+from iree_bench.bazel.client import Bazel, working_directory
 from iree_bench.cli import (
     ab,
     add,
@@ -22,21 +23,10 @@ from iree_bench.cli import (
     run,
     tune,
 )
-from iree_bench.cli.bazel import Bazel, working_directory
 
-_COMMANDS = {
-    "run": run,
-    "compare": compare,
-    "ab": ab,
-    "tune": tune,
-    "history": history,
-    "report": report,
-    "comment": comment,
-    "explain": explain,
-    "add": add,
-    "pin": pin,
-    "doctor": doctor,
-}
+# Each is a module with add_arguments and main. Its docstring is its help.
+_IN_ORDER = run, compare, ab, tune, history, report, comment, explain, add, pin, doctor
+_COMMANDS = {command.__name__.rpartition(".")[2]: command for command in _IN_ORDER}
 _BAD_INPUT = 2
 
 
@@ -45,7 +35,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse_flags.ArgumentParser(prog="bench", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, command in _COMMANDS.items():
-        subparser = commands.add_parser(name, help=command.HELP, description=command.HELP)
+        subparser = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         command.add_arguments(subparser)
     return parser.parse_args(argv[1:split], argparse.Namespace(bazel_flags=argv[split + 1 :]))
 

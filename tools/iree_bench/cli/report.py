@@ -1,24 +1,22 @@
-"""bench report"""
+"""Write results as one self-contained HTML page."""
 
 import argparse
 from pathlib import Path
 
-from iree_bench.cli.bazel import Bazel
+from iree_bench.bazel.client import Bazel
 from iree_bench.cli.compare import add_threshold_argument, warn_of_unused
-from iree_bench.cli.paths import check_not_an_input, emit
+from iree_bench.cli.output import check_not_an_input, emit
 from iree_bench.compare import judging
+from iree_bench.compare.reading import read_run
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.history import store
 from iree_bench.history.series import all_series
 from iree_bench.report import page
-from iree_bench.results.merging import read_run
-
-HELP = "Write results as one self-contained HTML page."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=Path, help="The result files of one commit.")
-    parser.add_argument("--output", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--output", type=Path, required=True, metavar="FILE", help="The page.")
     parser.add_argument(
         "--base",
         type=Path,
@@ -27,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="Results to compare them with.",
     )
-    parser.add_argument("--history", type=Path, metavar="STORE", help="For trends.")
+    parser.add_argument(
+        "--history", type=Path, metavar="STORE", help="A history store, to show trends."
+    )
     add_threshold_argument(parser)
 
 

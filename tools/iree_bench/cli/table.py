@@ -12,16 +12,10 @@ from rich.text import Text
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_ratio, format_value
+from iree_bench.tables.metrics import METRICS
 
 _NAMES = {"Model": "model", "Platform": "platform", "Variant": "variant", "Run": "run_config"}
-_METRICS = {
-    "Latency": "latency",
-    "Instructions": "kernel_instructions",
-    "Critical path (model)": "modelled_critical_path",
-    "Peak memory": "peak_memory",
-    "Module": "module_size",
-    "Dispatches": "dispatch_count",
-}
+_METRICS = {row.label: row.name for row in METRICS.values() if row.is_column}
 _PEER_HEADINGS = ("Peer", "Its latency", "IREE / peer")
 _STYLES = {
     "compiled": "none",
@@ -92,7 +86,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         yield "\n".join([*headings, textwrap.indent(note, "  ")])
 
 
-def print_whole(table: Table, paragraphs: Sequence[str], console: Console) -> None:
+def print_whole(table: Table, paragraphs: Sequence[str]) -> None:
+    console = Console(highlight=False)
     # Wider than the terminal if need be: a long line is better than a number cut short.
     needed = console.measure(table, options=console.options.update_width(10_000)).maximum
     console.width = max(console.width, needed)
@@ -101,7 +96,7 @@ def print_whole(table: Table, paragraphs: Sequence[str], console: Console) -> No
         console.print(Text(f"\n{paragraph}"), soft_wrap=True)
 
 
-def show(results: Sequence[Result], console: Console) -> None:
+def show(results: Sequence[Result]) -> None:
     counts = collections.Counter(result.outcome for result in results)
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common())
-    print_whole(_table(results), [*_notes(results), summary], console)
+    print_whole(_table(results), [*_notes(results), summary])

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from iree_bench.results.merging import machine_name, set_up
-from iree_bench.results.schema import Result
+from iree_bench.results.schema import REWRITES_KEY, Result
 
 ORIGIN_LABELS = ("source", "weights")
 _GIT_HASH = re.compile(r"(?<=@ [0-9a-f]{12})[0-9a-f]{28}\b")
@@ -33,7 +33,7 @@ def other_machine(base: Result, new: Result) -> str | None:
 
 
 def flags_title(stage: str) -> str:
-    return stage if stage == "mends" else f"{stage} flags"
+    return "rewrites" if stage == REWRITES_KEY else f"{stage} flags"
 
 
 def _flag_change(base: list[str], new: list[str]) -> str:
@@ -68,7 +68,7 @@ def differences(base: Result, new: Result) -> list[str]:
         base.digests.get("runtime"), new.digests.get("runtime")
     ):
         found.append("runtime: rebuilt")
-    for stage in ("import", "mends", "compile", "run"):
+    for stage in ("import", REWRITES_KEY, "compile", "run"):
         flags = base.flags.get(stage, []), new.flags.get(stage, [])
         if flags[0] != flags[1]:
             found.append(f"{flags_title(stage)}: {_flag_change(*flags)}")

@@ -9,6 +9,7 @@ from iree_bench.compare.thresholds import Thresholds, in_usual_order
 from iree_bench.compare.verdicts import VERDICTS, BenchmarkVerdict, Comparison
 from iree_bench.results.merging import describe_commit
 from iree_bench.results.schema import Result
+from iree_bench.tables.metrics import LATENCY
 
 FORMAT_VERSION = 1
 
@@ -60,10 +61,10 @@ def _paired(pair: Pair, thresholds: Thresholds) -> BenchmarkVerdict:
 def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerdict]) -> None:
     fit = {id_: samples for id_, pair in pairs.items() if (samples := pair.latency_samples())}
     controls = [id_ for id_ in fit if pairs[id_].identical]
-    drift = latency.drift([found[id_].metrics["latency"].change or 0 for id_ in controls])
+    drift = latency.drift([found[id_].metrics[LATENCY].change or 0 for id_ in controls])
     tested = {id_: samples for id_, samples in fit.items() if not pairs[id_].identical}
     for id_, interval in latency.intervals(tested, len(tested)).items():
-        metric = found[id_].metrics["latency"]
+        metric = found[id_].metrics[LATENCY]
         # Drift reaches both sides of a pair alike.
         limits = metric.threshold or 0, 0 if tested[id_].paired else drift
         metric.verdict, metric.reason = latency.judge(interval, *limits)

@@ -9,6 +9,7 @@ from iree_bench.compare.verdicts import MetricVerdict, Verdict
 from iree_bench.results.measurements import Metric
 from iree_bench.results.merging import is_same_build
 from iree_bench.results.schema import Result
+from iree_bench.tables.metrics import LATENCY, kind_of
 
 Finding = tuple[Verdict, str | None]
 
@@ -41,18 +42,19 @@ class Pair:
         base, new = self.base.metrics[name], self.new.metrics[name]
         if base.unit != new.unit:
             return f"Other units: {base.unit} against {new.unit}."
-        return self._other_weights or (self._other_machine if base.unit == "ns" else None)
+        is_exact = kind_of(name, base.unit).is_exact
+        return self._other_weights or (None if is_exact else self._other_machine)
 
     @property
     def has_comparable_latency(self) -> bool:
-        in_both = "latency" in self.base.metrics and "latency" in self.new.metrics
-        return in_both and not self._obstacle("latency")
+        in_both = LATENCY in self.base.metrics and LATENCY in self.new.metrics
+        return in_both and not self._obstacle(LATENCY)
 
     def latency_samples(self) -> Samples | None:
         """None unless they are fit for a test."""
         if not self.has_comparable_latency:
             return None
-        base, new = self.base.metrics["latency"].samples, self.new.metrics["latency"].samples
+        base, new = self.base.metrics[LATENCY].samples, self.new.metrics[LATENCY].samples
         if min(len(base), len(new)) < MIN_SAMPLES:
             return None
         share_pairing = bool(self.base.pairing) and self.base.pairing == self.new.pairing
@@ -60,7 +62,7 @@ class Pair:
 
     def _time_without_test(self, name: str, is_large: bool) -> Finding:
         base, new = self.base.metrics[name], self.new.metrics[name]
-        if name == "latency":
+        if name == LATENCY:
             if self.identical:
                 return "unchanged", None
             counts = f"{len(base.samples)} against {len(new.samples)}"
@@ -69,19 +71,20 @@ class Pair:
         if not is_large or (self.identical and same_compiler):
             return "unchanged", None
         cached = ", and one is from an earlier build" if base.cached or new.cached else ""
-        return "inconclusive", f"Too few samples: a compile is timed once{cached}."
+        return "inconclusive", f"Too few samples: {name} is measured once{cached}."
 
     def _finding(self, name: str, base: float, new: float, threshold: Fraction) -> Finding:
         if obstacle := self._obstacle(name):
             return "inconclusive", obstacle
         is_large = exceeds(base, new, threshold)
-        if self.new.metrics[name].unit == "ns":
+        kind = kind_of(name, self.new.metrics[name].unit)
+        if not kind.is_exact:
             return self._time_without_test(name, is_large)
         if not is_large:
             return "unchanged", None
         if self.identical:
             return "inconclusive", "The module is the same, so its inputs or the tools changed."
-        return "regressed" if new > base else "improved", None
+        return "regressed" if kind.cost(new) > kind.cost(base) else "improved", None
 
     def judge(self, name: str, threshold: Fraction) -> MetricVerdict:
         """A latency that is fit for a test is the caller's to judge again."""

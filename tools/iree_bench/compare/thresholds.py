@@ -6,21 +6,10 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
-from iree_bench.errors import UserError, listing, shorten
+from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.tables.metrics import METRICS
 
-_DEFAULT_PERCENT = {
-    "latency": "3",
-    "kernel_instructions": "0.5",
-    "init_instructions": "0.5",
-    "modelled_critical_path": "0.5",
-    "peak_memory": "1",
-    "module_size": "1",
-    "code_size": "1",
-    "constant_size": "1",
-    "dispatch_count": "0",
-    "compile_time": "100",
-}
-_DEFAULTS = {metric: Fraction(percent) / 100 for metric, percent in _DEFAULT_PERCENT.items()}
+_DEFAULTS = {name: Fraction(row.threshold_percent) / 100 for name, row in METRICS.items()}
 _SYNTAX = re.compile(r"(?:(.+):)? *(\w+) *= *([0-9]{1,9}(?:\.[0-9]{1,9})?) *%")
 
 

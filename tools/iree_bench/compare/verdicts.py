@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from iree_bench.results.measurements import Unit
+from iree_bench.tables.metrics import Unit
 
 # Worst first. A benchmark has the first that any of its metrics has.
 Verdict = Literal[

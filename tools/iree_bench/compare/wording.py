@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from iree_bench.compare.verdicts import BenchmarkVerdict, MetricVerdict, Moved
 from iree_bench.results.units import format_change, format_value
+from iree_bench.tables.metrics import kind_of
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 
@@ -49,7 +50,7 @@ def notable_metrics(benchmark: BenchmarkVerdict) -> dict[str, MetricVerdict]:
         for name, metric in benchmark.metrics.items()
         if metric.verdict != "unchanged"
         or metric.interval
-        or (metric.unit != "ns" and metric.base != metric.new)
+        or (kind_of(name, metric.unit).is_exact and metric.base != metric.new)
     }
 
 

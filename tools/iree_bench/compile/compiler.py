@@ -10,11 +10,11 @@ from pathlib import Path
 
 from absl import logging
 
-from iree_bench import files, process
+from iree_bench.base import files, process
+from iree_bench.base.errors import Interruption, UserError
 from iree_bench.compile import statistics
-from iree_bench.compile.report import CompileReport
-from iree_bench.errors import Interruption, UserError
-from iree_bench.results.measurements import Metric
+from iree_bench.results.compile_report import CompileReport
+from iree_bench.results.measurements import measured
 
 # LLVM only warns of these, and would build for some other machine than the one meant.
 _MISTYPED_TARGET = re.compile(
@@ -62,5 +62,5 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
         for warning in process.summarize(finished.stderr):
             logging.warning("%s", warning)
         metrics = statistics.collect(partial, dump)
-        metrics["compile_time"] = Metric("ns", [round(finished.cpu_seconds * 1e9)])
+        metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
         return CompileReport(compiler_version(compiler), metrics)

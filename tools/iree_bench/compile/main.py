@@ -5,9 +5,9 @@ from pathlib import Path
 
 from absl import app, flags
 
-from iree_bench import errors
+from iree_bench.base import errors
 from iree_bench.compile.compiler import compile_module
-from iree_bench.compile.report import CompileReport
+from iree_bench.results.compile_report import CompileReport
 
 _TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
 _COMPILER = flags.DEFINE_string("compiler", None, "iree-compile.", required=True)

@@ -1,28 +1,10 @@
 """Sizes and counts, taken from the one compile that makes the module."""
 
+import json
 import zipfile
 from pathlib import Path
 
-import msgspec
-
-from iree_bench.results.measurements import Metric
-
-
-class _Global(msgspec.Struct, rename="kebab"):
-    constant_size: int
-
-
-class _Execution(msgspec.Struct, rename="kebab"):
-    dispatch_count: int
-
-
-class _Aggregate(msgspec.Struct):
-    execution: _Execution
-    globals: _Global = msgspec.field(name="global")
-
-
-class _Dump(msgspec.Struct, rename="kebab"):
-    stream_aggregate: _Aggregate
+from iree_bench.results.measurements import Metric, measured
 
 
 def dump_flags(dump: Path) -> list[str]:
@@ -48,11 +30,11 @@ def _code_size(vmfb: Path) -> int | None:
 
 def collect(vmfb: Path, dump: Path) -> dict[str, Metric]:
     """The metrics that can be had. Some flags switch off the zip directory or the dump."""
-    metrics = {"module_size": Metric("bytes", [vmfb.stat().st_size])}
+    metrics = measured(module_size=vmfb.stat().st_size)
     if (code_size := _code_size(vmfb)) is not None:
-        metrics["code_size"] = Metric("bytes", [code_size])
+        metrics |= measured(code_size=code_size)
     if dump.exists() and dump.stat().st_size:
-        totals = msgspec.json.decode(dump.read_bytes(), type=_Dump).stream_aggregate
-        metrics["constant_size"] = Metric("bytes", [totals.globals.constant_size])
-        metrics["dispatch_count"] = Metric("count", [totals.execution.dispatch_count])
+        totals = json.loads(dump.read_bytes())["stream-aggregate"]
+        metrics |= measured(constant_size=totals["global"]["constant-size"])
+        metrics |= measured(dispatch_count=totals["execution"]["dispatch-count"])
     return metrics

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
-from iree_bench import process
+from iree_bench.base import process
 from iree_bench.devices.remote import Remote
 
 

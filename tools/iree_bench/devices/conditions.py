@@ -3,9 +3,13 @@
 import dataclasses
 import statistics
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
-from iree_bench.devices import facts
+from iree_bench.devices import facts, governors
 from iree_bench.devices.facts import Facts
+from iree_bench.devices.gpus import Gpu
+from iree_bench.devices.hardware import Hardware
+from iree_bench.results.schema import Machine
 
 _HOT_CELSIUS = 80
 _UNSTEADY = 1.1
@@ -44,3 +48,30 @@ class Conditions:
                 f"The device reached {max(self.celsius):g} °C, and may have slowed itself down."
                 " Let it cool, and run again."
             )
+
+
+_Reading = TypeVar("_Reading", int, float)
+
+
+def _span(readings: Sequence[_Reading]) -> tuple[_Reading, _Reading] | None:
+    return (min(readings), max(readings)) if readings else None
+
+
+def describe_machine(device: Hardware, gpu: Gpu | None, conditions: Conditions) -> Machine:
+    found = device.facts
+    machine = Machine(
+        cpu=found.cpu,
+        cores=len(found.cores),
+        os=found.first("os"),
+        load=found.load,
+        pinned_cores=device.pinned,
+        governor=", ".join(governors.in_use(device)) or None,
+        megahertz=_span(conditions.megahertz),
+        celsius=_span(conditions.celsius),
+    )
+    if gpu:
+        # CUDA tells IREE only the version of its interface.
+        kernel_module = found.first("/sys/module/nvidia/version") if "CUDA" in gpu.driver else ""
+        machine.gpu, machine.software_gpu = gpu.name, gpu.is_software
+        machine.gpu_driver = ", ".join(filter(None, [kernel_module, gpu.driver]))
+    return machine

@@ -1,8 +1,8 @@
 """Chooses the cores to pin to."""
 
+from iree_bench.base.errors import Interruption
+from iree_bench.contracts.hardware import Cores
 from iree_bench.devices.facts import Facts, core_file
-from iree_bench.devices.settings import Cores
-from iree_bench.errors import Interruption
 
 # Cores of one design differ by a few percent in their top frequency.
 _SAME_CLASS = 1.1

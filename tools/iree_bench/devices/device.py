@@ -4,11 +4,11 @@ import abc
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
 
 
 class Device(abc.ABC):
-    """As it stands, one that shares this machine's files and leaves nothing of its own."""
+    """The default methods suit a device that shares this machine's files."""
 
     scratch: Path  # A folder on the device, for outputs.
 

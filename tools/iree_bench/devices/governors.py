@@ -2,9 +2,9 @@
 
 import shlex
 
+from iree_bench.base.errors import Interruption, listing
 from iree_bench.devices.facts import Facts, core_file
 from iree_bench.devices.hardware import Hardware
-from iree_bench.errors import Interruption, listing
 
 _GOVERNOR = "cpufreq/scaling_governor"
 
@@ -19,7 +19,7 @@ def in_use(device: Hardware) -> list[str]:
 
 
 def switch(device: Hardware, wanted: str) -> None:
-    """As far as it is permitted. The keeper puts the old ones back."""
+    """As far as it is permitted. The device's clean-up puts the old ones back."""
     for known in _by_file(device, "cpufreq/scaling_available_governors").values():
         if wanted not in known.split():
             raise Interruption(

@@ -4,13 +4,11 @@ import dataclasses
 import re
 from pathlib import Path
 
-from iree_bench import process
-from iree_bench.devices.settings import FLAGS
-from iree_bench.errors import Interruption, listing, shorten
-from iree_bench.run.runtime import Launcher
-
-# IREE's drivers for GPUs, and what each needs.
-DRIVERS = {"cuda": "NVIDIA's driver", "vulkan": "a Vulkan 1.3 driver and loader"}
+from iree_bench.base import process
+from iree_bench.base.errors import Interruption, listing, shorten
+from iree_bench.contracts.hardware import FLAGS
+from iree_bench.runtime.programs import Launcher
+from iree_bench.tables.backends import BY_GPU_DRIVER
 
 _HEADING = re.compile(r"^# --device=(\S+)\n#   (.*)$", re.MULTILINE)
 
@@ -39,7 +37,8 @@ def parse(dump: str) -> list[Gpu]:
 
 def find(launch: Launcher, run_module: Path, driver: str) -> list[Gpu]:
     """At least one."""
-    remedy = f"Install {DRIVERS[driver]} there, or take the device out of {FLAGS}devices."
+    software = BY_GPU_DRIVER[driver].gpu_software
+    remedy = f"Install {software} there, or take the device out of {FLAGS}devices."
     try:
         found = parse(launch([run_module, f"--dump_devices={driver}"], remedy=remedy).stdout)
     except process.ToolError as error:

@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import ClassVar
 
-from iree_bench import process
-from iree_bench.devices import cores, facts, features, keeper
+from iree_bench.base import process
+from iree_bench.base.errors import Interruption, listing
+from iree_bench.contracts.hardware import HardwareSettings
+from iree_bench.devices import cores, facts, features, lock
 from iree_bench.devices.device import Device
 from iree_bench.devices.facts import Facts
-from iree_bench.devices.settings import Settings
-from iree_bench.errors import Interruption, listing
 
 LOOPBACK = "127.0.0.1"
 
@@ -27,22 +27,18 @@ def free_port() -> int:
 class Hardware(Device):
     is_remote: ClassVar[bool] = False
     facts: Facts
+    folder: str  # Where lock.sh makes the folder for our files.
 
-    def __init__(self, settings: Settings, features: Set[str] = frozenset()) -> None:
+    def __init__(self, settings: HardwareSettings, features: Set[str] = frozenset()) -> None:
         """`features` are those of the CPU that the platform's code may use."""
         self.settings, self.features = settings, features
         self.name = f"the device {settings.hardware}"
         self.pinned: list[int] = []
-        self._keeper: keeper.Keeper | None = None
+        self._lock: lock.DeviceLock | None = None
 
     @abc.abstractmethod
     def shell_command(self, script: str, *, is_first: bool = False) -> list[str]:
         """Runs a line of `sh` on the device, and passes on its streams and its exit code."""
-
-    @property
-    @abc.abstractmethod
-    def folder(self) -> str:
-        """In which the keeper makes ours."""
 
     @property
     @abc.abstractmethod
@@ -58,18 +54,18 @@ class Hardware(Device):
         """Gives a port of this machine's loopback that leads to this one of the device's."""
 
     def take(self) -> None:
-        patience = self.settings.patience_seconds
-        script = shlex.join(["exec", "sh", "-c", keeper.SCRIPT, "sh", self.folder, str(patience)])
+        silence = self.settings.silence_seconds
+        script = shlex.join(["exec", "sh", "-c", lock.SCRIPT, "sh", self.folder, str(silence)])
         command = self.shell_command(script, is_first=True)
-        self._keeper = keeper.Keeper(command, self.name, patience, self.reaching_remedy)
-        self.scratch = self._keeper.take()
+        self._lock = lock.DeviceLock(command, self.name, silence, self.reaching_remedy)
+        self.scratch = self._lock.take()
         self.facts = Facts.parse(self.shell(facts.PROBE))
 
     def clean_up(self) -> None:
-        if self._keeper:
-            self._keeper.release()
+        if self._lock:
+            self._lock.release()
 
-    def _watcher(self, name: str, held: keeper.Keeper) -> Callable[[], None]:
+    def _watcher(self, name: str, held: lock.DeviceLock) -> Callable[[], None]:
         limit = self.settings.stall_seconds
         deadline = time.monotonic() + limit
 
@@ -92,26 +88,26 @@ class Hardware(Device):
         reading: Path | None = None,
         writing: Path | None = None,
     ) -> process.Finished:
-        assert self._keeper
+        assert self._lock
         try:
             finished = process.run(
                 command,
                 name=name,
                 remedy=remedy,
                 environment=environment,
-                watch=self._watcher(name, self._keeper),
+                watch=self._watcher(name, self._lock),
                 reading=reading,
                 writing=writing,
             )
         except process.ToolError:
-            self._keeper.confirm()
+            self._lock.confirm()
             raise
         if self.is_remote:
-            self._keeper.confirm()
+            self._lock.confirm()
         return finished
 
     def _in_scratch(self, script: str) -> list[str]:
-        """The keeper knows what to end by where it started."""
+        """The clean-up finds the processes to end by the folder that they started in."""
         return self.shell_command(f"cd {shlex.quote(str(self.scratch))} || exit\n{script}")
 
     def shell(self, script: str, reading: Path | None = None, writing: Path | None = None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
 from iree_bench.devices.hardware import Hardware
 
 
@@ -15,6 +15,7 @@ class Host(Hardware):
     def take(self) -> None:
         self.name = "this machine"
         self._folder = tempfile.TemporaryDirectory()
+        self.folder = self._folder.name
         self._allowed = os.sched_getaffinity(0)
         super().take()
 
@@ -22,10 +23,6 @@ class Host(Hardware):
         super().clean_up()
         os.sched_setaffinity(0, self._allowed)
         self._folder.cleanup()
-
-    @property
-    def folder(self) -> str:
-        return self._folder.name
 
     @property
     def reaching_remedy(self) -> str:

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from iree_bench import process
+from iree_bench.base import process
+from iree_bench.base.errors import Interruption
+from iree_bench.base.files import sha256
 from iree_bench.devices.hardware import Hardware
-from iree_bench.errors import Interruption
-from iree_bench.files import sha256
 from iree_bench.results.units import format_value
 
 _KEPT_DAYS = 7
@@ -24,7 +24,7 @@ def _quoted(path: Path) -> str:
 
 
 class Remote(Hardware):
-    """Scripts start in the keeper's run.N. What was sent stays beside it in files/, by digest."""
+    """Scripts start in the folder run.N. What was sent stays beside it in files/, by digest."""
 
     is_remote = True
     default_folder: ClassVar[str]
@@ -33,15 +33,12 @@ class Remote(Hardware):
         # Short, since a socket's path may have 107 bytes.
         self._local = tempfile.TemporaryDirectory(dir="/tmp")
         self.local_folder = Path(self._local.name)
+        self.folder = self.settings.folder or self.default_folder
         super().take()
 
     def clean_up(self) -> None:
         super().clean_up()
         self._local.cleanup()
-
-    @property
-    def folder(self) -> str:
-        return self.settings.folder or self.default_folder
 
     def _free_bytes(self) -> float:
         available = re.search(r" ([0-9]+) +[0-9]+% ", self.shell("df -Pk ."))

@@ -6,10 +6,10 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from iree_bench import process
+from iree_bench.base import process
+from iree_bench.base.errors import Interruption, shorten
 from iree_bench.devices.hardware import LOOPBACK, free_port
 from iree_bench.devices.remote import Remote
-from iree_bench.errors import Interruption, shorten
 
 _ADDRESS = re.compile(r"(\w[\w.-]*@)?(\w[\w.-]*|\[[0-9A-Fa-f:.]+\])(:[0-9]{1,5})?", re.ASCII)
 # ssh takes the first value that it finds, so no configuration file can change these.

@@ -5,10 +5,22 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
+from iree_bench.base.errors import UserError
+from iree_bench.contracts.benchmark import Emulator, Run
 from iree_bench.emulator import counts, trace, vmfb
-from iree_bench.emulator.runner import Machine, Runner
-from iree_bench.emulator.watchdog import Watchdog
+from iree_bench.emulator.runner import Runner
+
+
+def _check_bridgeable(module: Path, architecture: str) -> None:
+    if module.stat().st_size > trace.ARENA_BYTES:
+        raise trace.too_large()
+    found = vmfb.Module(module.read_bytes()).architecture
+    if found not in (None, architecture):
+        raise UserError(
+            f"The module is for {found}, and its platform is {architecture}.",
+            "Set the triple in an iree_platform, and not in flags.",
+        )
 
 
 class BridgedRunner(Runner):
@@ -16,27 +28,24 @@ class BridgedRunner(Runner):
     # Guests see only the heap. It is aligned so that constants are used in place all the same.
     can_map_module = False
 
-    def __init__(
-        self, machine: Machine, watchdog: Watchdog, scratch: Path, module: Path, threads: int | None
-    ) -> None:
-        """`threads` is local-task's. Without it, local-sync's workgroups use every core."""
-        super().__init__(machine, watchdog, scratch, module)
-        self._threads = threads
-        self._dispatches_last_time = 0
-        self.workers = threads or len(os.sched_getaffinity(0))
+    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
+        _check_bridgeable(run.vmfb, emulator.architecture)
+        super().__init__(run, emulator, scratch)
+        self._threads, self._dispatches_last_time = run.threads, 0
+        self.workers = run.threads or len(os.sched_getaffinity(0))  # local-sync uses every core.
         self.cpu_seconds: collections.Counter[str] = collections.Counter()
 
     def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
         """In the module's place goes a copy whose kernels are stubs."""
         stubbed = self.scratch / "for_host.vmfb"
-        stub = (self.machine.parts / "stub.so").read_bytes()
+        stub = (self.parts / "stub.so").read_bytes()
         stubbed.write_bytes(vmfb.Module(self.module.read_bytes()).for_host(stub))
         return [stubbed if file == self.module else file for file in files]
 
     def _environment(self) -> dict[str, str]:
-        command = [*self.qemu_command, str(self.machine.qemu.guest)]
+        command = [*self.qemu_command, str(self.qemu.guest)]
         return {
-            "LD_PRELOAD": str(self.machine.parts / "host.so"),
+            "LD_PRELOAD": str(self.parts / "host.so"),
             "TMPDIR": str(self.scratch),  # The runtime writes each stub there to load it.
             "BRIDGE_MODULE": str(self.module),
             "BRIDGE_TRACE": str(self._trace.path),
@@ -59,7 +68,7 @@ class BridgedRunner(Runner):
             )
         except process.ToolError as error:
             self._trace.read()
-            fault = self._trace.fault(self.machine.architecture, self.machine.cpu, error.summary)
+            fault = self._trace.fault(self.architecture, self.cpu, error.summary)
             raise fault or error from None
         self._trace.read()
         self._dispatches_last_time = self._trace.dispatch_count

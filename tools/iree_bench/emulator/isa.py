@@ -1,7 +1,6 @@
 """Instruction sets: which extensions code was built for, and which one an instruction is from."""
 
 import re
-from collections.abc import Iterable
 
 # In an ELF file's attributes: tag 5, then a string such as rv32i2p1_m2p0_zvl512b1p0.
 _RISCV_ARCH_TAG = re.compile(rb"\x05rv(?:32|64)((?:_?[a-z][a-z0-9]*?\d+p\d+)+)\0")
@@ -11,12 +10,6 @@ def riscv_extensions(module: bytes) -> set[str]:
     """All that a module's kernels may use, those implied by a CPU or a profile included."""
     tags = (match[1].decode() for match in _RISCV_ARCH_TAG.finditer(module))
     return {re.sub(r"\d+p\d+$", "", part) for tag in tags for part in tag.split("_")}
-
-
-def vector_length(extensions: Iterable[str]) -> int:
-    """The least VLEN, in bits, that code for these extensions may assume. 0 without vectors."""
-    lengths = (re.fullmatch(r"zvl(\d+)b", name) for name in extensions)
-    return max((int(match[1]) for match in lengths if match), default=0)
 
 
 def _riscv_extension(word: int) -> str:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Set
 from pathlib import Path
 
-from iree_bench import process
-from iree_bench.emulator import isa
-from iree_bench.errors import UserError
+from iree_bench.base import process
+from iree_bench.base.errors import UserError
+from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
 
 # QEMU has these on unless told otherwise. A platform that lacks one should trap on it.
 _ON_BY_DEFAULT = ("m", "a", "f", "d", "c", "zba", "zbb", "zbc", "zbs", "zfa", "zawrs")
@@ -20,7 +20,6 @@ _SUPERSETS = {
     "zvfh": ["zfh"],
     "zvfhmin": ["zfh"],
 }
-_MIN_VECTOR_LENGTH = 128
 _REMEDY = "Use another QEMU, or give the iree_device a qemu_cpu. See docs/emulator.md."
 
 
@@ -60,9 +59,9 @@ class Qemu:
             for name in sorted(wanted.union(_ON_BY_DEFAULT))
             if (spelling := self._spelling(base, name))
         ]
-        if length := isa.vector_length(extensions):
+        if length := vector_length(extensions):
             element = 64 if "zve64x" in extensions else 32
-            settings += [f"vlen={max(length, _MIN_VECTOR_LENGTH)}", f"elen={element}"]
+            settings += [f"vlen={max(length, MIN_VECTOR_LENGTH)}", f"elen={element}"]
             settings += ["vext_spec=v1.0"]
         return ",".join([base, *settings])
 
@@ -78,8 +77,8 @@ class Qemu:
 def check_vector_length(cpu: str, module_extensions: Set[str]) -> None:
     """Short vectors give wrong numbers and no trap."""
     stated = re.search(r"vlen=(\d+)", cpu)
-    emulated = int(stated[1]) if stated else _MIN_VECTOR_LENGTH
-    if (assumed := isa.vector_length(module_extensions)) > emulated:
+    emulated = int(stated[1]) if stated else MIN_VECTOR_LENGTH
+    if (assumed := vector_length(module_extensions)) > emulated:
         raise UserError(
             f"The module assumes a VLEN of at least {assumed}, and the CPU has {emulated}.",
             f"Put +zvl{assumed}b in the iree_platform's cpu_features, or compile without it.",

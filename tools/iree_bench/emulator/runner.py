@@ -1,24 +1,23 @@
 """What the two ways to emulate have in common."""
 
 import abc
-import dataclasses
 from pathlib import Path
 from typing import ClassVar
 
+from iree_bench.contracts.benchmark import Emulator, Run
 from iree_bench.devices.device import Device
 from iree_bench.emulator import isa, qemu
 from iree_bench.emulator.counts import Counts
 from iree_bench.emulator.watchdog import Watchdog
 
 
-@dataclasses.dataclass(frozen=True)
-class Machine:
-    """The emulated one."""
-
-    architecture: str
-    qemu: qemu.Qemu
-    cpu: str
-    parts: Path  # The folder of what tools/emulator builds.
+def _cpu(emulator: Emulator, program: qemu.Qemu) -> str:
+    if emulator.qemu_cpu:
+        return emulator.qemu_cpu
+    if emulator.platform_sample:
+        extensions = isa.riscv_extensions(emulator.platform_sample.read_bytes())
+        return program.riscv_cpu(emulator.architecture, extensions)
+    return program.named_cpu(emulator.platform_cpu)
 
 
 class Runner(Device):
@@ -27,18 +26,20 @@ class Runner(Device):
     plugin_name: ClassVar[str]
     can_map_module: ClassVar[bool] = True
 
-    def __init__(self, machine: Machine, watchdog: Watchdog, scratch: Path, module: Path) -> None:
-        self.machine = machine
-        self.watchdog = watchdog
-        self.scratch = scratch
-        self.module = module
-        plugin = ["-plugin", str(machine.parts / self.plugin_name)]
-        self.can_count = machine.qemu.complaint(*plugin) is None
-        self.qemu_command = [str(machine.qemu.program), "-cpu", machine.cpu]
+    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
+        self.module, self.architecture, self.scratch = run.vmfb, emulator.architecture, scratch
+        self.parts = emulator.bridge.parent  # What tools/emulator builds.
+        self.watchdog = Watchdog(run.target, emulator.stall_seconds)
+        self.qemu = qemu.Qemu(emulator.qemu, self.parts / f"guest_{self.architecture}")
+        self.cpu = _cpu(emulator, self.qemu)
+        self.qemu.check_cpu(self.cpu)
+        plugin = ["-plugin", str(self.parts / self.plugin_name)]
+        self.can_count = self.qemu.complaint(*plugin) is None
+        self.qemu_command = [str(emulator.qemu), "-cpu", self.cpu]
         self.qemu_command += plugin if self.can_count else []
 
     def probe(self) -> None:
-        qemu.check_vector_length(self.machine.cpu, isa.riscv_extensions(self.module.read_bytes()))
+        qemu.check_vector_length(self.cpu, isa.riscv_extensions(self.module.read_bytes()))
 
     @abc.abstractmethod
     def counts(self) -> Counts:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
+from iree_bench.base.errors import Interruption, UserError
 from iree_bench.emulator import isa
 from iree_bench.emulator.counts import Workgroup
-from iree_bench.errors import Interruption, UserError
 
 ARENA_BYTES = 2 << 30
 # On RISC-V, QEMU has no signal for this, and just exits.

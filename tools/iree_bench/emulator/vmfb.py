@@ -8,15 +8,11 @@ import dataclasses
 import struct
 from collections.abc import Iterator
 
-from iree_bench.errors import UserError, listing
+from iree_bench.base.errors import UserError, listing
+from iree_bench.tables.architectures import ARCHITECTURES
 
 # IREE's name for each architecture's kernels, and QEMU's.
-_ARCHITECTURES = {
-    b"embedded-elf-arm_64": "aarch64",
-    b"embedded-elf-riscv_32": "riscv32",
-    b"embedded-elf-riscv_64": "riscv64",
-    b"embedded-elf-x86_64": "x86_64",
-}
+_ARCHITECTURES = {f"embedded-elf-{a.iree_name}".encode(): a.name for a in ARCHITECTURES.values()}
 _HOST_FORMAT = b"system-elf-x86_64"  # No longer than any of those, so it fits in their place.
 _STUB_PLACEHOLDER = b"@OFFSET@@LENGTH@"
 _ELF_MAGIC = b"\x7fELF"

@@ -1,11 +1,11 @@
 """Reports a long run's progress, and ends one that makes none."""
 
-import sys
 import time
 
-from iree_bench.errors import Interruption
-from iree_bench.run.progress import PROGRESS_PREFIX
+from iree_bench.base.errors import Interruption, say
 
+# Bazel shows an action's output only at its end, so `bench run` looks for these lines meanwhile.
+PROGRESS_PREFIX = "Emulating "
 _REPORT_SECONDS = 20
 
 
@@ -33,4 +33,4 @@ class Watchdog:
         if now - self._reported >= _REPORT_SECONDS:
             self._reported = now
             line = f"{self._target}: {self._stage}, {status}, {now - self._started:.0f} s"
-            print(PROGRESS_PREFIX + line, file=sys.stderr, flush=True)
+            say(PROGRESS_PREFIX + line)

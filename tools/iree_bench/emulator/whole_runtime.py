@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
+from iree_bench.base.errors import UserError
+from iree_bench.contracts.benchmark import Emulator, Run
 from iree_bench.emulator.counts import Counts
-from iree_bench.emulator.runner import Machine, Runner
-from iree_bench.emulator.watchdog import Watchdog
-from iree_bench.errors import UserError
+from iree_bench.emulator.runner import Runner
 
 
 def _root_of(sysroot: Sequence[Path]) -> Path:
@@ -24,18 +24,11 @@ def _root_of(sysroot: Sequence[Path]) -> Path:
 class WholeRuntimeRunner(Runner):
     plugin_name = "count_runtime.so"
 
-    def __init__(
-        self,
-        machine: Machine,
-        watchdog: Watchdog,
-        scratch: Path,
-        module: Path,
-        sysroot: Sequence[Path],
-    ) -> None:
-        super().__init__(machine, watchdog, scratch, module)
+    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
+        super().__init__(run, emulator, scratch)
         self._count_file = scratch / "count"
-        if sysroot:
-            self.qemu_command += ["-L", str(_root_of(sysroot).absolute())]
+        if emulator.sysroot:
+            self.qemu_command += ["-L", str(_root_of(emulator.sysroot).absolute())]
 
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         self._count_file.unlink(missing_ok=True)

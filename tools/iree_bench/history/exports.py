@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from iree_bench.errors import UserError, listing
-from iree_bench.files import format_json
+from iree_bench.base.errors import UserError, listing
+from iree_bench.base.files import format_json
 from iree_bench.history.store import ANY_MACHINE, Entry
 from iree_bench.results.merging import by_id
 from iree_bench.results.schema import Result, format_results
@@ -47,7 +47,7 @@ def _of_one_machine(entries: Iterable[Entry]) -> list[Result]:
 
 
 def _google_rows(family: int, result: Result) -> Iterator[dict[str, object]]:
-    latency = result.metrics.get("latency")
+    latency = result.latency
     # The format needs a time, and an emulator's is none.
     samples = latency.samples if latency else [0]
     counters = {name: each.median for name, each in result.metrics.items() if each is not latency}

@@ -9,8 +9,9 @@ import msgspec
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.history import steps
 from iree_bench.history.store import Measurement, Store
-from iree_bench.results.measurements import Metric, Unit
+from iree_bench.results.measurements import Metric
 from iree_bench.results.units import format_change
+from iree_bench.tables.metrics import Unit, kind_of
 
 _SAMPLES = msgspec.json.Decoder(list[int | float])
 
@@ -46,7 +47,7 @@ def _series(benchmark: str, rows: Sequence[Measurement], thresholds: Thresholds)
     for runs in commits:
         samples = [sample for run in runs for sample in _SAMPLES.decode(run.samples)]
         points.append(Point(runs[0].commit, runs[0].time, Metric(first.unit, samples).median))
-    find = steps.noisy_steps if first.unit == "ns" else steps.exact_steps
+    find = steps.exact_steps if kind_of(first.metric, first.unit).is_exact else steps.noisy_steps
     found = find([point.value for point in points], thresholds.of(benchmark, first.metric))
     for index, level in found.items():
         neighbours = commits[index - 1][-1], commits[index][0]

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.compare.differences import ORIGIN_LABELS
-from iree_bench.errors import UserError, listing, shorten
-from iree_bench.results.measurements import Unit
 from iree_bench.results.merging import what_ran
 from iree_bench.results.schema import Result
+from iree_bench.tables.metrics import Unit
 
 ANY_MACHINE = "any"  # Of what is counted and not timed.
 

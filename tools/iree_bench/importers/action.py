@@ -3,12 +3,12 @@
 import tempfile
 from pathlib import Path
 
-import msgspec
 from absl import app, flags
 
-from iree_bench import errors, files
-from iree_bench.check import reference
-from iree_bench.importers.model import Declaration, Model
+from iree_bench.base import errors, files
+from iree_bench.contracts.model import CheckSettings, Declaration
+from iree_bench.importers import reference
+from iree_bench.importers.model import Model
 from iree_bench.sources.source import Source, open_source
 
 TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
@@ -16,9 +16,7 @@ _SRC = flags.DEFINE_string("src", None, "The model's file.", required=True)
 _DECLARATION = flags.DEFINE_string("declaration", None, "A JSON file.", required=True)
 _DATA = flags.DEFINE_multi_string("data", [], "A side file.")
 
-_METADATA = flags.DEFINE_string(
-    "metadata", None, "The JSON file to write. `bench add` wants no more."
-)
+_METADATA = flags.DEFINE_string("metadata", None, "The JSON file to write.")
 _MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
 _FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
 
@@ -31,7 +29,7 @@ _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
 
 
 def _declaration() -> Declaration:
-    return msgspec.json.decode(Path(_DECLARATION.value).read_bytes(), type=Declaration)
+    return files.read_json(Path(_DECLARATION.value), Declaration)
 
 
 def declared_source(scratch: Path, expected: str | None) -> Source:
@@ -57,7 +55,7 @@ def _act(model: Model) -> None:
     if _REFERENCE.value and _CHECK.value:
         reference.write_reference(
             model,
-            reference.Settings.read(Path(_CHECK.value)),
+            CheckSettings.read(Path(_CHECK.value)),
             Path(_REFERENCE.value),
             input_data=[Path(path) for path in _INPUT_DATA.value],
             expected_outputs=[Path(path) for path in _EXPECTED.value],

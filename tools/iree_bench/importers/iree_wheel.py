@@ -4,7 +4,7 @@ import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench import process
+from iree_bench.base import process
 
 
 def _package_folder(package: str) -> Path:

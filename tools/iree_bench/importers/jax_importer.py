@@ -4,9 +4,8 @@ from typing import Any
 
 import jax
 
-from iree_bench.errors import UserError
-from iree_bench.importers import action, script, stablehlo
-from iree_bench.importers.model import damaged
+from iree_bench.base.errors import UserError
+from iree_bench.importers import action, refusals, script, stablehlo
 from iree_bench.importers.stablehlo_importer import StablehloModel
 
 
@@ -14,6 +13,7 @@ class JaxModel(StablehloModel):
     format = "jax"
 
     def _load(self) -> tuple[Any, str | None]:
+        self.source_files += script.side_files(self.source)
         if script.is_script(self.source):
             function, examples = script.load(
                 self.source, self.declaration.entry_function, self.scratch
@@ -25,16 +25,13 @@ class JaxModel(StablehloModel):
             exported = jax.export.deserialize(bytearray(self.source.path.read_bytes()))
             module = stablehlo.parse(exported.mlir_module_serialized)
         except Exception as error:  # A flatbuffer has no checksum, so damage can raise anything.
-            raise damaged(self.source, error) from error
+            raise refusals.damaged(self.source, error) from error
         if len(exported.platforms) > 1:
             raise UserError(
                 f"{self.source.name} was exported for several platforms.",
                 'Export it with platforms=["cpu"]. IREE compiles that for any.',
             )
         return module, self.declaration.entry_function
-
-    def source_sha256(self) -> str:
-        return script.sha256(self.source)
 
 
 if __name__ == "__main__":

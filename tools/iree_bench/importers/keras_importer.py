@@ -1,17 +1,15 @@
 """Keras's .keras and .h5 files, with Keras on TensorFlow as the reference."""
 
-from pathlib import Path
 from typing import Any
 
-from iree_bench import signature
-from iree_bench.errors import UserError, shorten
-from iree_bench.importers import action
-from iree_bench.importers.model import Declaration, package_version, unknown_output
-from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.base import signature
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.process import stderr_discarded
+from iree_bench.importers import action, refusals
+from iree_bench.importers.model import package_version
 from iree_bench.importers.tensorflow_model import TensorflowModel
 from iree_bench.importers.tensorflow_setup import keras
-from iree_bench.sources import formats
-from iree_bench.sources.source import Source
+from iree_bench.tables.formats import HDF5
 
 _ENTRY = "serve"  # As Keras calls it when it exports.
 
@@ -20,22 +18,21 @@ def _cut(model: Any, names: list[str]) -> Any:
     layers = {layer.name: layer for layer in model.layers}
     for name in names:
         if name not in layers:
-            raise unknown_output(name, list(layers))
+            raise refusals.unknown_output(name, list(layers))
     return keras.Model(model.input, [layers[name].output for name in names])
 
 
 class KerasModel(TensorflowModel):
     format = "keras"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
+    def read(self) -> None:
         self.framework = f"{package_version('keras')} on {package_version('tensorflow-cpu')}"
-        signature.choose_function(declaration.entry_function, [_ENTRY])
+        signature.choose_function(self.declaration.entry_function, [_ENTRY])
         model = self._load()
         if isinstance(model, keras.Sequential):
             model = model._functional  # A loaded Sequential has no `input` of its own.
-        if declaration.outputs:
-            model = _cut(model, declaration.outputs)
+        if self.declaration.outputs:
+            model = _cut(model, self.declaration.outputs)
 
         def call(*tensors: Any) -> Any:
             return model(keras.tree.pack_sequence_as(model.input, tensors), training=False)
@@ -45,7 +42,7 @@ class KerasModel(TensorflowModel):
     def _load(self) -> Any:
         # Keras goes by the suffix alone.
         with self.source.path.open("rb") as file:
-            suffix = ".h5" if file.read(len(formats.HDF5)) == formats.HDF5 else ".keras"
+            suffix = ".h5" if file.read(len(HDF5)) == HDF5 else ".keras"
         (link := self.scratch / f"model{suffix}").symlink_to(self.source.path.resolve())
         try:
             with stderr_discarded():

@@ -7,24 +7,14 @@ from typing import Any
 import numpy as np
 from iree.compiler import ir
 
-from iree_bench import arrays, files, process, signature
-from iree_bench.arrays import Array
-from iree_bench.errors import UserError
-from iree_bench.importers import action, iree_wheel
-from iree_bench.importers.model import (
-    IMPORT_REMEDY,
-    Cases,
-    Declaration,
-    Model,
-    package_version,
-    refuse_cut,
-    unparsable,
-)
-from iree_bench.run.commands import Invocation
-from iree_bench.run.runtime import Runtime
-from iree_bench.signature import Signature, Tensor, TensorType, mlir_tensors
-from iree_bench.sources import formats
-from iree_bench.sources.source import Source
+from iree_bench.base import arrays, process, signature
+from iree_bench.base.arrays import Array
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensors
+from iree_bench.importers import action, iree_wheel, refusals
+from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.runtime.commands import Invocation
+from iree_bench.runtime.programs import Runtime
 
 # No vector extensions and no optimization level: little in common with a tuned build.
 _PLAIN_HOST_FLAGS = [
@@ -68,24 +58,22 @@ class MlirModel(Model):
     format = "mlir"
     independent = False
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
-        refuse_cut(declaration, "MLIR")
+    def read(self) -> None:
+        declared = self.declaration
+        refusals.refuse_cut(declared, "MLIR")
         self.importer = package_version("iree-base-compiler")
         self.framework = f"a plain host build by {self.importer}"
 
-        self._clean = scratch / "model.mlir"
-        data = source.path.read_bytes()
-        is_bytecode = data.startswith(formats.MLIR_BYTECODE)
-        self._clean.write_bytes(data if is_bytecode else formats.decode_text(data).encode())
         # In another process first, since the parser can crash on a damaged file.
-        self._bytecode = scratch / "model.mlirbc"
+        self._bytecode = self.scratch / "model.mlirbc"
+        clean = self.clean_mlir()
         try:
-            iree_wheel.write_bytecode(self._clean, self._bytecode, [], remedy=IMPORT_REMEDY)
+            iree_wheel.write_bytecode(clean, self._bytecode, [], remedy=refusals.IMPORT_REMEDY)
         except process.ToolError as error:
             if not error.repeatable:
                 raise
-            raise unparsable(source, " ".join(error.summary) or error.cause) from error
+            said = " ".join(error.summary) or error.cause
+            raise refusals.unparsable(self.source, said) from error
 
         with ir.Context():
             module = ir.Module.parse(self._bytecode.read_bytes())
@@ -96,9 +84,9 @@ class MlirModel(Model):
                 else op.operation.name
                 for op in module.body.operations
             ]
-            name = signature.choose_function(declaration.entry_function, list(functions), others)
+            name = signature.choose_function(declared.entry_function, list(functions), others)
             type_ = functions[name].attributes["function_type"].value
-            inputs = signature.fix_inputs(mlir_tensors(type_.inputs, "input"), declaration.inputs)
+            inputs = signature.fix_inputs(mlir_tensors(type_.inputs, "input"), declared.inputs)
             self.signature = Signature(name, inputs, mlir_tensors(type_.results, "output"))
             _fix_argument_types(functions[name], inputs)
             with self._bytecode.open("wb") as file:
@@ -133,9 +121,6 @@ class MlirModel(Model):
         benchmark_module = iree_wheel.runtime_tool("iree-benchmark-module")
         Runtime(run_module, benchmark_module).infer(invocation, list(outputs))
         return [_read_output(path, type_) for path, type_ in outputs.items()]
-
-    def source_sha256(self) -> str:
-        return files.sha256(self._clean)
 
 
 def _read_output(path: Path, type_: TensorType) -> Array:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import onnx
 from onnx import helper
 
-from iree_bench.errors import UserError
-from iree_bench.importers.model import custom_operator, unknown_output
-from iree_bench.signature import Tensor
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import Tensor
+from iree_bench.importers import refusals
 
 STANDARD_DOMAINS = ("", "ai.onnx")
 # IREE knows some of ONNX Runtime's operators, and its error names those that it doesn't.
@@ -64,7 +64,7 @@ def cut(graph: onnx.GraphProto, outputs: Sequence[str]) -> None:
     values = {value.name: value for value in [*graph.value_info, *graph.output]}
     for name in outputs:
         if name not in computed:
-            raise unknown_output(name, computed)
+            raise refusals.unknown_output(name, computed)
     needed, kept = set(outputs), []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
@@ -87,7 +87,7 @@ def refuse_custom_operators(graph: onnx.GraphProto) -> None:
         for inner in _nodes_within(node):
             if inner.domain not in _KNOWN_DOMAINS:
                 feeding = [name for name in node.input if name in computed]
-                raise custom_operator(f"{inner.domain}.{inner.op_type}", feeding)
+                raise refusals.custom_operator(f"{inner.domain}.{inner.op_type}", feeding)
 
 
 def table_sizes(graph: onnx.GraphProto) -> dict[str, int]:

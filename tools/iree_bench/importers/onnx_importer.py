@@ -10,20 +10,12 @@ import onnx.inliner
 import onnx.version_converter
 from google.protobuf.message import DecodeError
 
-from iree_bench import files, process, signature
-from iree_bench.errors import UserError, shorten
-from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_session, onnx_weights
-from iree_bench.importers.model import (
-    IMPORT_REMEDY,
-    Cases,
-    Declaration,
-    Model,
-    cannot_run,
-    damaged,
-    package_version,
-)
-from iree_bench.signature import Signature
-from iree_bench.sources.source import Source
+from iree_bench.base import process, signature
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.signature import Signature
+from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_weights, refusals
+from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.runtime import onnx_session
 
 # Older ones import, and then fail to compile.
 _MIN_OPSET = 17
@@ -56,8 +48,7 @@ def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
 class OnnxModel(Model):
     format = "onnx"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
+    def read(self) -> None:
         self.importer = package_version("iree-base-compiler")
         self.framework = package_version("onnxruntime")
         model = self._load()
@@ -65,16 +56,16 @@ class OnnxModel(Model):
 
         # The runtime takes a dot in a function's name for the end of its module's.
         function = re.sub(r"\W", "_", model.graph.name, flags=re.ASCII) or "main"
-        if declaration.entry_function != model.graph.name:
-            signature.choose_function(declaration.entry_function, [function])
+        if self.declaration.entry_function != model.graph.name:
+            signature.choose_function(self.declaration.entry_function, [function])
         model.graph.name = function
 
         found = [onnx_graph.describe(value) for value in model.graph.input]
-        inputs = signature.fix_inputs(found, declaration.inputs)
+        inputs = signature.fix_inputs(found, self.declaration.inputs)
         onnx_graph.set_input_shapes(model.graph, inputs)
         model = _infer_shapes(model)
-        if declaration.outputs:
-            onnx_graph.cut(model.graph, declaration.outputs)
+        if self.declaration.outputs:
+            onnx_graph.cut(model.graph, self.declaration.outputs)
         onnx_graph.refuse_custom_operators(model.graph)
         outputs = [onnx_graph.describe(value) for value in model.graph.output]
         self.signature = Signature(function, inputs, outputs)
@@ -84,10 +75,10 @@ class OnnxModel(Model):
         try:
             model = onnx.load(self.source.path, format="protobuf", load_external_data=False)
             if not model.opset_import or not model.HasField("graph"):
-                raise damaged(self.source, "it has no graph or no opset")
-            self._side_files = onnx_weights.gather(model, self.source, self.scratch)
+                raise refusals.damaged(self.source, "it has no graph or no opset")
+            self.source_files += onnx_weights.gather(model, self.source, self.scratch)
         except (DecodeError, ValueError, onnx.checker.ValidationError) as error:
-            raise damaged(self.source, error) from error
+            raise refusals.damaged(self.source, error) from error
         return onnx.inliner.inline_local_functions(model) if model.functions else model
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
@@ -96,8 +87,10 @@ class OnnxModel(Model):
         text = self.scratch / "model.mlir"
         importer = [sys.executable, "-m", "iree.compiler.tools.import_onnx"]
         command = [*importer, "import.onnx", *flags, "-o", text.name]
-        process.run(command, name="iree-import-onnx", cwd=self.scratch, remedy=IMPORT_REMEDY)
-        iree_wheel.write_bytecode(text, path, [], remedy=IMPORT_REMEDY)
+        process.run(
+            command, name="iree-import-onnx", cwd=self.scratch, remedy=refusals.IMPORT_REMEDY
+        )
+        iree_wheel.write_bytecode(text, path, [], remedy=refusals.IMPORT_REMEDY)
 
     def write_for_peer(self, folder: Path) -> None:
         onnx.save(self._model, folder / "model.onnx")
@@ -109,9 +102,9 @@ class OnnxModel(Model):
         try:
             return self._run(cases, optimized=False)
         except Exception as error:
-            raise cannot_run(self.framework, error) from error
+            raise refusals.cannot_run(self.framework, error) from error
 
-    def second_opinion(self, cases: Cases) -> Cases:
+    def run_alternative(self, cases: Cases) -> Cases:
         try:
             return self._run(cases, optimized=True)
         except Exception:
@@ -128,9 +121,6 @@ class OnnxModel(Model):
 
     def output_steps(self) -> dict[str, float]:
         return onnx_graph.output_steps(self._model.graph)
-
-    def source_sha256(self) -> str:
-        return files.sha256(self.source.path, *self._side_files)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 import onnx
 from onnx import external_data_helper
 
-from iree_bench.errors import UserError, listing
+from iree_bench.base.errors import UserError, listing
 from iree_bench.sources.archives import member_path
 from iree_bench.sources.source import Source
 

@@ -10,22 +10,13 @@ import numpy as np
 import torch
 from torch.utils import _pytree as pytree
 
-from iree_bench import signature
-from iree_bench.arrays import Array, dtype_named, dtype_of
-from iree_bench.errors import UserError, shorten
-from iree_bench.importers import action, iree_wheel, script
-from iree_bench.importers.model import (
-    Cases,
-    Declaration,
-    Model,
-    cannot_run,
-    damaged,
-    package_version,
-    refuse_cut,
-)
-from iree_bench.importers.quiet import stderr_discarded
-from iree_bench.signature import Signature, Tensor
-from iree_bench.sources.source import Source
+from iree_bench.base import signature
+from iree_bench.base.arrays import Array, dtype_named, dtype_of
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.process import stderr_discarded
+from iree_bench.base.signature import Signature, Tensor
+from iree_bench.importers import action, iree_wheel, refusals, script
+from iree_bench.importers.model import Cases, Model, package_version
 
 _ENTRY = "main"
 _EXPORT_REMEDY = "It must pass torch.export.export: no branch may depend on a tensor's values."
@@ -75,18 +66,21 @@ def _input_nodes(program: Any) -> list[Any]:
 class PytorchModel(Model):
     format = "pytorch"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
-        refuse_cut(declaration, "PyTorch")
+    def read(self) -> None:
+        refusals.refuse_cut(self.declaration, "PyTorch")
         self.importer = package_version("iree-turbine")
         self.framework = package_version("torch")
-        model, program = self._from_script() if script.is_script(source) else self._from_file()
+        self.source_files += script.side_files(self.source)
+        model, program = self._from_script() if script.is_script(self.source) else self._from_file()
         if program.example_inputs is None:
-            raise UserError(f"{source.name} has no example inputs.", "Export it again with them.")
+            raise UserError(
+                f"{self.source.name} has no example inputs.", "Export it again with them."
+            )
         nodes = _input_nodes(program)
         found = [_describe(node.name, node.meta["val"]) for node in nodes]
         inputs = signature.fix_inputs(
-            found if declaration.inputs else signature.with_batch_of_one(found), declaration.inputs
+            found if self.declaration.inputs else signature.with_batch_of_one(found),
+            self.declaration.inputs,
         )
         self._table_sizes = {
             node.name: user.args[0].meta["val"].shape[0]
@@ -116,7 +110,7 @@ class PytorchModel(Model):
             with stderr_discarded(), self.source.path.open("rb") as file:
                 program = torch.export.load(file)
         except Exception as error:  # PyTorch raises whatever its zip, JSON or pickle reader does.
-            raise damaged(self.source, error) from error
+            raise refusals.damaged(self.source, error) from error
         return program.module(), program
 
     def _export(self, model: Any, examples: tuple[Any, ...]) -> Any:
@@ -160,13 +154,10 @@ class PytorchModel(Model):
             with torch.no_grad():
                 return [[*map(_to_numpy, self._flat(*map(_to_torch, case)))] for case in cases]
         except (AssertionError, IndexError, RuntimeError) as error:
-            raise cannot_run(self.framework, error) from error
+            raise refusals.cannot_run(self.framework, error) from error
 
     def table_sizes(self) -> dict[str, int]:
         return self._table_sizes
-
-    def source_sha256(self) -> str:
-        return script.sha256(self.source)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from iree_bench import signature
+from iree_bench.base import signature
 from iree_bench.importers.tensorflow_setup import tf
 
 # Anything smaller may be a shape, which must stay in the graph.

@@ -1,16 +1,15 @@
 """TensorFlow's SavedModel, v1 and v2, with TensorFlow as the reference."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from iree_bench import files, signature
-from iree_bench.errors import UserError, listing
-from iree_bench.importers import action, savedmodel_graph
-from iree_bench.importers.model import Declaration, damaged, package_version
-from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.base import signature
+from iree_bench.base.errors import UserError, listing
+from iree_bench.base.process import stderr_discarded
+from iree_bench.importers import action, refusals, savedmodel_graph
+from iree_bench.importers.model import package_version
 from iree_bench.importers.tensorflow_model import TensorflowModel
 from iree_bench.importers.tensorflow_setup import saved_model_pb2, tf
 from iree_bench.sources.source import Source
@@ -22,7 +21,7 @@ def _meta_graph(source: Source) -> Any:
         graphs = saved_model_pb2.SavedModel.FromString(source.path.read_bytes()).meta_graphs
         return min(graphs, key=lambda graph: list(graph.meta_info_def.tags) != ["serve"])
     except (DecodeError, ValueError) as error:
-        raise damaged(source, error) from error
+        raise refusals.damaged(source, error) from error
 
 
 def _has_loadable_objects(meta_graph: Any) -> bool:
@@ -74,24 +73,24 @@ def _flattened(function: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
 class SavedModel(TensorflowModel):
     format = "savedmodel"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
+    def read(self) -> None:
         self.framework = package_version("tensorflow-cpu")
-        self._folder = source.path.parent
+        self._folder = self.source.path.parent
+        self.source_files += (variables := sorted(self._folder.glob("variables/variables.*")))
         try:
             with stderr_discarded():
                 name, call, inputs = self._load()
         except (FileNotFoundError, tf.errors.NotFoundError) as error:
-            if not self._variables():
+            if not variables:
                 raise UserError(
-                    f"{source.name} is without its variables. Beside it are:"
+                    f"{self.source.name} is without its variables. Beside it are:"
                     f" {listing(sorted(path.name for path in self._folder.iterdir()))}.",
                     "Give its whole folder, or an archive of that, as src.",
                 ) from error
-            raise damaged(source, error) from error
+            raise refusals.damaged(self.source, error) from error
         except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
-            raise damaged(source, error) from error
-        self._adopt(name, call, inputs, declaration.outputs)
+            raise refusals.damaged(self.source, error) from error
+        self._adopt(name, call, inputs, self.declaration.outputs)
 
     def _load(self) -> tuple[str, Callable[..., Any], dict[str, Any]]:
         meta_graph, entry_function = _meta_graph(self.source), self.declaration.entry_function
@@ -102,12 +101,6 @@ class SavedModel(TensorflowModel):
         functions, exports = _functions(self._loaded), _exports(self._loaded)
         name = signature.choose_function(entry_function, sorted(functions), sorted(exports))
         return name, *_flattened(functions[name])
-
-    def _variables(self) -> list[Path]:
-        return sorted(self._folder.glob("variables/variables.*"))
-
-    def source_sha256(self) -> str:
-        return files.sha256(self.source.path, *self._variables())
 
 
 if __name__ == "__main__":

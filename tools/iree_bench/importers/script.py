@@ -13,28 +13,24 @@ from typing import Any
 
 import numpy as np
 
-from iree_bench import files, signature
-from iree_bench.errors import UserError, shorten
-from iree_bench.sources import formats
+from iree_bench.base import signature
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.sources import sniffing
 from iree_bench.sources.source import Source
 
 
 def is_script(source: Source) -> bool:
-    return formats.by_contents(source.path) == formats.PYTHON
+    return sniffing.by_contents(source.path) == sniffing.PYTHON
 
 
-def _side_files(source: Source) -> list[Path]:
+def side_files(source: Source) -> list[Path]:
     return sorted({*source.side_files} - {source.path})
-
-
-def sha256(source: Source) -> str:
-    return files.sha256(source.path, *_side_files(source))
 
 
 def _lay_out(source: Source, folder: Path) -> Path:
     """Puts the script and its side files together, though some may be generated or downloaded."""
     folder.mkdir()
-    for file in _side_files(source):
+    for file in side_files(source):
         is_nearby = file.is_relative_to(source.path.parent)
         link = folder / (file.relative_to(source.path.parent) if is_nearby else file.name)
         link.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from absl import app
 
-from iree_bench import errors
+from iree_bench.base import errors
 from iree_bench.importers import action
 
 

@@ -1,5 +1,6 @@
 """Reads, edits and writes StableHLO with JAX's MLIR, which unlike IREE's can make it portable."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,9 +8,10 @@ from jax.interpreters import mlir
 from jaxlib.mlir import ir, passmanager
 from jaxlib.mlir.dialects import stablehlo
 
-from iree_bench.errors import UserError, shorten
-from iree_bench.signature import TensorType
-from iree_bench.sources import formats
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.signature import TensorType
+from iree_bench.importers import refusals
+from iree_bench.tables.formats import FORMATS
 
 # Old enough for every IREE 3 to read.
 _VERSION = "1.8.0"
@@ -25,7 +27,7 @@ def _apply(module: Any, *passes: str) -> None:
 def parse(data: bytes) -> Any:
     """From a portable artifact, bytecode or text. Raises ir.MLIRError."""
     module = ir.Module.parse(data, mlir.make_ir_context())
-    if formats.is_portable_stablehlo(data):
+    if re.match(FORMATS["stablehlo"].magic, data, re.DOTALL):
         version = stablehlo.get_current_version()
         _apply(module, f"vhlo-to-version{{target={version}}}", "vhlo-legalize-to-stablehlo")
     return module
@@ -67,9 +69,7 @@ def fix_shapes(module: Any, inputs: Sequence[TensorType]) -> None:
             "func.func(stablehlo-canonicalize-dynamism,stablehlo-check-shape-assertions)",
         )
     except ir.MLIRError as error:
-        raise UserError(
-            f"The model doesn't work with these inputs: {shorten(error)}", "Correct inputs."
-        ) from error
+        raise refusals.wrong_inputs(error) from error
 
 
 def serialize(module: Any) -> bytes:

@@ -1,6 +1,5 @@
 """StableHLO, portable or not, with XLA as the reference."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,21 +10,10 @@ from jax.extend import backend
 from jaxlib.mlir import ir
 from jaxlib.xla_client import DeviceList
 
-from iree_bench import signature
-from iree_bench.importers import action, stablehlo
-from iree_bench.importers.model import (
-    Cases,
-    Declaration,
-    Model,
-    cannot_run,
-    package_version,
-    refuse_cut,
-    refuse_flags,
-    unparsable,
-)
-from iree_bench.signature import Signature, mlir_tensors
-from iree_bench.sources import formats
-from iree_bench.sources.source import Source
+from iree_bench.base import signature
+from iree_bench.base.signature import Signature, mlir_tensors
+from iree_bench.importers import action, refusals, stablehlo
+from iree_bench.importers.model import Cases, Model, package_version
 
 jax.config.update("jax_platforms", "cpu")
 
@@ -33,9 +21,8 @@ jax.config.update("jax_platforms", "cpu")
 class StablehloModel(Model):
     format = "stablehlo"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
-        refuse_cut(declaration, self.format)
+    def read(self) -> None:
+        refusals.refuse_cut(self.declaration, self.format)
         self.importer = package_version("jaxlib")
         self.framework = f"XLA in {self.importer}"
         self._module, entry_function = self._load()
@@ -46,24 +33,20 @@ class StablehloModel(Model):
         stablehlo.make_entry(self._module, self._entry, "main")  # XLA knows no other.
 
         found = mlir_tensors(self._entry.type.inputs, "input")
-        inputs = signature.fix_inputs(found, declaration.inputs)
+        inputs = signature.fix_inputs(found, self.declaration.inputs)
         if inputs != found:
             stablehlo.fix_shapes(self._module, [tensor.type for tensor in inputs])
         self.signature = Signature(name, inputs, mlir_tensors(self._entry.type.results, "output"))
 
     def _load(self) -> tuple[Any, str | None]:
         """The module, and the function that is wanted of it."""
-        data = self.source.path.read_bytes()
-        if not data.startswith(formats.MLIR_BYTECODE):
-            data = formats.decode_text(data).encode()
-        self._sha256 = hashlib.sha256(data).hexdigest()
         try:
-            return stablehlo.parse(data), self.declaration.entry_function
+            return stablehlo.parse(self.clean_mlir().read_bytes()), self.declaration.entry_function
         except ir.MLIRError as error:
-            raise unparsable(self.source, error) from error
+            raise refusals.unparsable(self.source, error) from error
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
-        refuse_flags(flags, self.format)
+        refusals.refuse_flags(flags, self.format)
         with self._module.context:
             module = ir.Module.parse("")
             for function in self._module.body.operations:
@@ -82,10 +65,7 @@ class StablehloModel(Model):
                 outputs = (program.execute(jax.device_put(case)) for case in cases)
                 return [[np.asarray(output) for output in case] for case in outputs]
         except jax.errors.JaxRuntimeError as error:
-            raise cannot_run(self.framework, error) from error
-
-    def source_sha256(self) -> str:
-        return self._sha256
+            raise refusals.cannot_run(self.framework, error) from error
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Any
 from jax.interpreters import mlir
 from jaxlib.mlir import ir
 
-from iree_bench.errors import UserError, shorten
+from iree_bench.base.errors import UserError, shorten
 from iree_bench.importers import stablehlo
 from iree_bench.importers.tensorflow_setup import tf
 

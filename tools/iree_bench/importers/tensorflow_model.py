@@ -7,20 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from iree_bench import signature
-from iree_bench.errors import UserError, shorten
-from iree_bench.importers import tensorflow_lowering
-from iree_bench.importers.model import (
-    Cases,
-    Model,
-    cannot_run,
-    package_version,
-    refuse_flags,
-    unknown_output,
-)
-from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.base import signature
+from iree_bench.base.errors import UserError
+from iree_bench.base.process import stderr_discarded
+from iree_bench.base.signature import ELEMENTS, Signature, Tensor, TensorType
+from iree_bench.importers import refusals, tensorflow_lowering
+from iree_bench.importers.model import Cases, Model, package_version
 from iree_bench.importers.tensorflow_setup import tf
-from iree_bench.signature import ELEMENTS, Signature, Tensor, TensorType
 
 
 def describe(name: str, tensor: Any) -> Tensor:
@@ -56,7 +49,7 @@ class TensorflowModel(Model):
             outputs = _by_name(call(*tensors))
             for kept in kept_outputs:
                 if kept not in outputs:
-                    raise unknown_output(kept, list(outputs))
+                    raise refusals.unknown_output(kept, list(outputs))
             self._output_names = list(kept_outputs or outputs)
             return [outputs[name] for name in self._output_names]
 
@@ -64,9 +57,7 @@ class TensorflowModel(Model):
         try:
             traced = self._function.get_concrete_function(*self._specs)
         except (TypeError, ValueError) as error:
-            raise UserError(
-                f"The model doesn't work with these inputs: {shorten(error)}", "Correct inputs."
-            ) from error
+            raise refusals.wrong_inputs(error) from error
         outputs = self._describe_outputs(traced.structured_outputs)
         # The runtime takes a dot in a function's name for the end of its module's.
         self.signature = Signature(re.sub(r"\W", "_", name, flags=re.ASCII), fixed, outputs)
@@ -87,7 +78,7 @@ class TensorflowModel(Model):
         return [describe(*pair) for pair in zip(self._output_names, tensors, strict=True)]
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
-        refuse_flags(flags, self.format)
+        refusals.refuse_flags(flags, self.format)
         name = self.signature.function
         with stderr_discarded():
             path.write_bytes(tensorflow_lowering.to_stablehlo(self._function, self._specs, name))
@@ -100,4 +91,4 @@ class TensorflowModel(Model):
                 outputs = (self._function(*map(tf.constant, case)) for case in cases)
                 return [[np.asarray(output) for output in case] for case in outputs]
         except tf.errors.OpError as error:
-            raise cannot_run(self.framework, error) from error
+            raise refusals.cannot_run(self.framework, error) from error

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from iree_bench.importers.quiet import stderr_discarded
+from iree_bench.base.process import stderr_discarded
 
 os.environ |= {
     "KERAS_BACKEND": "tensorflow",

@@ -7,9 +7,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
-from iree_bench import signature
-from iree_bench.importers.model import custom_operator, unknown_output
-from iree_bench.signature import Tensor
+from iree_bench.base import signature
+from iree_bench.base.signature import Tensor
+from iree_bench.importers import refusals
 
 _Op, _Type = schema.BuiltinOperator, schema.TensorType
 _HAS_WEIGHTS = (  # As their second input.
@@ -90,7 +90,7 @@ class Graph:
         computed |= {self._names[index]: index for index in self._producers()}
         for name in outputs:
             if name not in computed:
-                raise unknown_output(name, list(computed))
+                raise refusals.unknown_output(name, list(computed))
         self.main.outputs = [computed[name] for name in outputs]
         needed, kept = set(self.main.outputs), []
         for operator in reversed(self.main.operators):
@@ -108,7 +108,9 @@ class Graph:
                 if self._code(operator) == _Op.CUSTOM:
                     name = _text(self.model.operatorCodes[operator.opcodeIndex].customCode)
                     inputs = (operator.inputs or []) if graph is self.main else []
-                    raise custom_operator(name, [self._names[i] for i in inputs if i in computed])
+                    raise refusals.custom_operator(
+                        name, [self._names[i] for i in inputs if i in computed]
+                    )
 
     def drop_unused_subgraphs(self) -> None:
         names = [

@@ -8,21 +8,11 @@ from typing import Any
 
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from iree_bench import process, signature
-from iree_bench.errors import UserError, shorten
-from iree_bench.importers import action, tflite_graph
-from iree_bench.importers.model import (
-    IMPORT_REMEDY,
-    Cases,
-    Declaration,
-    Model,
-    cannot_run,
-    damaged,
-    package_version,
-)
-from iree_bench.importers.quiet import stderr_discarded
-from iree_bench.signature import Signature, Tensor
-from iree_bench.sources.source import Source
+from iree_bench.base import process, signature
+from iree_bench.base.process import stderr_discarded
+from iree_bench.base.signature import Signature, Tensor
+from iree_bench.importers import action, refusals, tflite_graph
+from iree_bench.importers.model import Cases, Model, package_version
 
 _CONVERTER = "tosa-converter-for-tflite"
 # A flatbuffer has no checksum. Damage shows as whatever following a bad offset raises.
@@ -33,16 +23,17 @@ _LITERT_ERRORS = (RuntimeError, ValueError)
 class TfliteModel(Model):
     format = "tflite"
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
-        super().__init__(source, declaration, scratch)
+    def read(self) -> None:
         self.importer = package_version(_CONVERTER)
         self.framework = package_version("ai-edge-litert")
         try:
-            self._graph = tflite_graph.Graph(source.path.read_bytes(), declaration.entry_function)
+            self._graph = tflite_graph.Graph(
+                self.source.path.read_bytes(), self.declaration.entry_function
+            )
             self._prepare(self._graph)
             self._flatbuffer = self._graph.serialize()
         except _DAMAGE as error:
-            raise damaged(source, error) from error
+            raise refusals.damaged(self.source, error) from error
 
     def _prepare(self, graph: tflite_graph.Graph) -> None:
         if self.declaration.outputs:
@@ -69,9 +60,7 @@ class TfliteModel(Model):
                 interpreter.tensor(index)().fill(0)
             interpreter.invoke()
         except _LITERT_ERRORS as error:
-            raise UserError(
-                f"The model doesn't work with these inputs: {shorten(error)}", "Correct inputs."
-            ) from error
+            raise refusals.wrong_inputs(error) from error
         for detail in interpreter.get_tensor_details():
             if detail["index"] < len(graph.main.tensors):
                 graph.main.tensors[detail["index"]].shape = detail["shape"].tolist()
@@ -80,7 +69,7 @@ class TfliteModel(Model):
         (self.scratch / "model.tflite").write_bytes(self._flatbuffer)
         converter = [sys.executable, "-m", "tosa_converter_for_tflite.cli"]
         command: process.Command = [*converter, "model.tflite", "--bytecode", *flags, "-o", path]
-        process.run(command, name=_CONVERTER, cwd=self.scratch, remedy=IMPORT_REMEDY)
+        process.run(command, name=_CONVERTER, cwd=self.scratch, remedy=refusals.IMPORT_REMEDY)
 
     def write_for_peer(self, folder: Path) -> None:
         (folder / "model.tflite").write_bytes(self._flatbuffer)
@@ -90,9 +79,9 @@ class TfliteModel(Model):
             # TOSA rounds as the reference kernels do. The default ones differ by many steps.
             return self._run(self._flatbuffer, cases, OpResolverType.BUILTIN_REF)
         except _LITERT_ERRORS as error:
-            raise cannot_run(self.framework, error) from error
+            raise refusals.cannot_run(self.framework, error) from error
 
-    def second_opinion(self, cases: Cases) -> Cases:
+    def run_alternative(self, cases: Cases) -> Cases:
         # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
         graph = tflite_graph.Graph(self._flatbuffer, None)
         graph.dequantize_weights()

@@ -3,9 +3,9 @@
 import importlib.metadata
 from pathlib import Path
 
-from iree_bench.arrays import Array
-from iree_bench.importers import onnx_session
+from iree_bench.base.arrays import Array
 from iree_bench.peers import program
+from iree_bench.runtime import onnx_session
 
 
 class OnnxRuntime(program.Framework):

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from absl import app, flags
 
-from iree_bench import arrays, errors
-from iree_bench.arrays import Array
+from iree_bench.base import arrays, errors
+from iree_bench.base.arrays import Array
 from iree_bench.check import manifest
 
 _MODEL = flags.DEFINE_string("model", None, "The folder that the importer wrote.", required=True)

@@ -6,5 +6,6 @@ from pathlib import Path
 
 if __name__ == "__main__":
     folder = next(word for word in sys.argv if word.startswith("--model=")).partition("=")[2]
-    peer = Path(__file__).with_name("onnx" if Path(folder, "model.onnx").exists() else "tflite")
+    (model,) = Path(folder).glob("model.*")  # Its suffix is the format's name.
+    peer = Path(__file__).with_name(model.suffix[1:])
     os.execv(peer, [str(peer), *sys.argv[1:]])

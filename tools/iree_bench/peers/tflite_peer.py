@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ai_edge_litert.interpreter import Interpreter
 
-from iree_bench.arrays import Array
+from iree_bench.base.arrays import Array
 from iree_bench.peers import program
 
 

@@ -13,6 +13,7 @@ from iree_bench.history.series import Series
 from iree_bench.results.merging import describe_commit, machine_name, set_up
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_ratio, format_value
+from iree_bench.tables.metrics import SPEEDS, kind_of
 
 _BENCH = ["bazel", "run", "@rules_iree_bench//tools:bench", "--"]
 _MAX_DISPATCHES = 8
@@ -52,18 +53,27 @@ def _dispatches(result: Result) -> list[tuple[str, int, float]]:
 
 
 def _samples(result: Result | None) -> list[float]:
-    return result.metrics["latency"].samples if result and "latency" in result.metrics else []
+    return result.latency.samples if result and result.latency else []
 
 
 def _metrics(result: Result) -> dict[str, tuple[float, str]]:
-    """Each as a number to sort by, and as text."""
+    """Each metric as a number that sorts the best first, and as text."""
     shown = {
-        name: (each.median, format_value(each.median, each.unit))
+        name: (kind_of(name, each.unit).cost(each.median), format_value(each.median, each.unit))
         for name, each in result.metrics.items()
     }
     if ratio := result.peer_ratio:
         shown["IREE / peer"] = ratio, format_ratio(ratio)
     return shown
+
+
+def _speed(result: Result) -> tuple[float, str] | None:
+    if not (name := next((each for each in SPEEDS if each in result.metrics), None)):
+        return None
+    order, text = _metrics(result)[name]
+    if ratio := result.peer_ratio:
+        return order, f"{text}, {format_ratio(ratio)} peer"
+    return order, f"{text} instr." if result.metrics[name].unit == "count" else text
 
 
 def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) -> Json:
@@ -78,6 +88,7 @@ def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) ->
         "outcome": result.outcome,
         "notes": [*dict.fromkeys(filter(None, notes + result.warnings))],
         "metrics": _metrics(result),
+        "speed": _speed(result),
         "samples": {"base": _samples(base), "new": _samples(result)},
         "dispatches": _dispatches(result),
         "trends": [
@@ -135,6 +146,7 @@ def content(
 ) -> Json:
     return {
         "commit": describe_commit(next(iter(results.values()))),
+        "speeds": SPEEDS,
         "machines": sorted({name for each in results.values() if (name := machine_name(each))}),
         "benchmarks": [
             _encoded(_benchmark(result, base.get(id_), trends.get(id_, ())))

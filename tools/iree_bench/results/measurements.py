@@ -1,12 +1,11 @@
-"""The parts of a result that build actions write. Apart, so that a new field rebuilds nothing."""
+"""A metric's values."""
 
 import statistics
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
-Unit = Literal["ns", "bytes", "count"]
-Verdict = Literal["verified", "cross-checked", "weak", "failed"]
+from iree_bench.tables.metrics import METRICS, Unit
 
 
 class Metric(msgspec.Struct, omit_defaults=True):
@@ -26,26 +25,6 @@ class Metric(msgspec.Struct, omit_defaults=True):
         return lower, upper
 
 
-class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Each error may reach atol + rtol * |expected|."""
-
-    atol: float
-    rtol: float
-    rms: float | None = None  # A limit on the root mean square of what atol has to cover.
-
-
-class OutputCheck(msgspec.Struct):
-    name: str
-    passed: bool
-    telling: bool
-    max_abs_error: float | None
-    tolerance: Tolerance
-
-
-class Check(msgspec.Struct, omit_defaults=True):
-    verdict: Verdict
-    max_abs_error: float | None  # None for NaN, an infinity or a wrong size.
-    note: str | None = None
-    reference: str | None = None
-    input_count: int | None = None
-    outputs: list[OutputCheck] = []
+def measured(**values: float) -> dict[str, Metric]:
+    """Metrics of one sample each, in the units that their table gives."""
+    return {name: Metric(METRICS[name].unit, [value]) for name, value in values.items()}

@@ -1,34 +1,17 @@
-"""Joins shards of one run, and repeats of one benchmark."""
+"""Joins the repeats of a benchmark."""
 
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable
 
 import msgspec
 
-from iree_bench.errors import UserError, listing, shorten
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.results.measurements import Metric
-from iree_bench.results.reading import read_results
 from iree_bench.results.schema import Peer, Result
+from iree_bench.tables.metrics import LATENCY
 
 
 def describe_commit(result: Result, length: int = 12) -> str:
     return (result.commit or "no commit")[:length] + (" with changes" if result.dirty else "")
-
-
-def read_shards(paths: Sequence[Path]) -> list[Result]:
-    """The results of one commit. A file that is given twice counts once."""
-    merged: dict[int, Result] = {}
-    commits: dict[tuple[str | None, bool], str] = {}
-    for path in paths:
-        for result in read_results(path):
-            merged.setdefault(hash(msgspec.json.encode(result)), result)
-            commits.setdefault((result.commit, result.dirty), f"{describe_commit(result)} ({path})")
-    if len(commits) > 1:
-        raise UserError(
-            f"These results are of different commits: {listing(commits.values())}.",
-            "Give the shards of one commit. To compare two, give one as the base.",
-        )
-    return sorted(merged.values(), key=lambda result: result.id)
 
 
 def what_ran(result: Result) -> tuple[object, ...]:
@@ -71,12 +54,12 @@ def _joined(first: Result, second: Result) -> Result:
             f" ({listing([first.target, second.target])}).",
             "Set variant or run_config to tell them apart, or give one file as the base.",
         )
-    ours, theirs = first.metrics.get("latency"), second.metrics.get("latency")
+    ours, theirs = first.latency, second.latency
     if not (ours and theirs) or machine_name(first) != machine_name(second):
         return first
     latency = Metric(ours.unit, ours.samples + theirs.samples)
     pairing = first.pairing if first.pairing == second.pairing else None
-    metrics = first.metrics | {"latency": latency}
+    metrics = first.metrics | {LATENCY: latency}
     warnings = [*dict.fromkeys(first.warnings + second.warnings)]
     peer = _pooled_peer(first.peer, second.peer)
     return msgspec.structs.replace(
@@ -93,19 +76,10 @@ def _pooled(results: Iterable[Result], key_of: Callable[[Result], str]) -> dict[
 
 
 def by_id(results: Iterable[Result]) -> dict[str, Result]:
-    """One result a benchmark. Of repeats, a failure wins, and a machine's times are pooled."""
+    """One result for each benchmark. Among repeats a failure wins, and times are pooled."""
     return _pooled(results, lambda result: result.id)
 
 
 def by_target(results: Iterable[Result]) -> dict[str, Result]:
     """Like by_id, but keeps apart two targets that share an id."""
     return _pooled(results, lambda result: result.target or result.id)
-
-
-def read_run(paths: Sequence[Path]) -> dict[str, Result]:
-    """The shards of one commit, by id."""
-    results = read_shards(paths)
-    try:
-        return by_id(results)
-    except UserError as error:
-        raise UserError(f"In {listing(paths)}, {error.cause}", error.remedy) from error

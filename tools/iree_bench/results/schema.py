@@ -7,12 +7,15 @@ from typing import Literal
 
 import msgspec
 
-from iree_bench import files
-from iree_bench.errors import UserError, shorten
-from iree_bench.results.measurements import Check, Metric
+from iree_bench.base import files
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.results.checks import Check
+from iree_bench.results.measurements import Metric
 from iree_bench.results.units import format_ratio, format_value
+from iree_bench.tables.metrics import LATENCY
 
 FORMAT_VERSION = 1
+REWRITES_KEY = "mends"  # Where `flags` keeps the rewrites in this version.
 
 Status = Literal["ok", "failed", "skipped"]
 
@@ -76,7 +79,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     driver: str | None = None
     threads: int | None = None
     labels: dict[str, str] = {}
-    flags: dict[str, list[str]] = {}
+    flags: dict[str, list[str]] = {}  # By stage.
     digests: dict[str, str] = {}
     versions: dict[str, str] = {}
     compiled_at: datetime.datetime | None = None
@@ -92,11 +95,15 @@ class Result(msgspec.Struct, omit_defaults=True):
         return self.status == "failed" and not self.known_failure
 
     @property
+    def latency(self) -> Metric | None:
+        return self.metrics.get(LATENCY)
+
+    @property
     def peer_ratio(self) -> float | None:
         """IREE's time over the peer's."""
-        if not (self.peer and "latency" in self.metrics):
+        if not (self.peer and self.latency):
             return None
-        pairs = zip(self.metrics["latency"].samples, self.peer.latency.samples, strict=True)
+        pairs = zip(self.latency.samples, self.peer.latency.samples, strict=True)
         return statistics.median(ours / theirs for ours, theirs in pairs)
 
     @property

@@ -1,6 +1,6 @@
 """Numbers as people read them."""
 
-from iree_bench.results.measurements import Unit
+from iree_bench.tables.metrics import Unit
 
 _SCALES: dict[Unit, tuple[int, list[str]]] = {
     "ns": (1000, ["ns", "us", "ms", "s"]),

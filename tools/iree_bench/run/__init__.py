@@ -1,1 +1,1 @@
-"""Checks and measures a module."""
+"""iree_benchmark's test, which times a module on hardware and writes the result."""

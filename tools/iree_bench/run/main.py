@@ -1,6 +1,5 @@
 """iree_benchmark's test."""
 
-import dataclasses
 import os
 import signal
 from pathlib import Path
@@ -9,17 +8,15 @@ from xml.etree import ElementTree
 
 from absl import app, flags
 
-from iree_bench import files
-from iree_bench.errors import Interruption
+from iree_bench.base import files
+from iree_bench.base.errors import Interruption
+from iree_bench.contracts.benchmark import Benchmark
 from iree_bench.results import schema
 from iree_bench.results.units import format_value
-from iree_bench.run import benchmark
+from iree_bench.run.benchmark import run_benchmark
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_FILES = {
-    field.name: flags.DEFINE_string(field.name, None, "A path.", required=field.default is not None)
-    for field in dataclasses.fields(benchmark.Files)
-}
+_BENCHMARK = flags.DEFINE_string("benchmark", None, "Its JSON description.", required=True)
 
 
 def _print(result: schema.Result) -> None:
@@ -66,11 +63,9 @@ def _stop(_signal: int, _frame: object) -> NoReturn:
 def main(_argv: list[str]) -> int:
     for each in _ENDING_SIGNALS:
         signal.signal(each, _stop)
-    given = benchmark.Files(
-        **{name: Path(flag.value) for name, flag in _FILES.items() if flag.value}
-    )
+    benchmark = files.read_json(Path(_BENCHMARK.value), Benchmark)
     outputs = os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR")
-    result = benchmark.run_benchmark(given, Path(outputs or "."))
+    result = run_benchmark(benchmark, Path(outputs or "."))
     if outputs:
         schema.write_results(Path(outputs, "result.json"), [result])
     if result.status == "skipped" and (report := os.environ.get("XML_OUTPUT_FILE")):

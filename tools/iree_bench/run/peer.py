@@ -1,70 +1,53 @@
 """The model's own framework, checked and timed as a module is."""
 
-import dataclasses
-from pathlib import Path
-
-from iree_bench import process
+from iree_bench.base.errors import UserError
 from iree_bench.check import judge
+from iree_bench.contracts.benchmark import Run
 from iree_bench.devices.hardware import Hardware
-from iree_bench.errors import UserError
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Peer
-from iree_bench.run.commands import Invocation
+from iree_bench.runtime.commands import Invocation
+from iree_bench.tables.formats import FORMATS
 
-_REMEDY = "Run without the peer."
 
-
-@dataclasses.dataclass
 class PeerTimer:
-    """A peer that fails costs the ratio, and never fails the module."""
+    """A peer that fails gives a warning and no ratio. It never fails the module."""
 
-    tool: Path | None
-    model: Path | None  # A folder, which is empty for a format that has no peer.
-    reference: Path
-    input_count: int | None
-    warning: str | None = None
-    _samples: list[int | float] = dataclasses.field(default_factory=list)
+    def __init__(self, run: Run, device: Hardware, threads: int) -> None:
+        self._run, self._device, self._threads = run, device, threads
+        self.warning: str | None = None
 
-    def _run(self, *arguments: str) -> str:
-        command: process.Command = [
-            str(self.tool),
-            f"--model={self.model}",
-            f"--reference={self.reference}",
-            f"--threads={self._threads}",
-            *arguments,
-        ]
-        return self._device.run(command, remedy=_REMEDY).stdout.strip()
+    def _call(self, *arguments: str) -> str:
+        run = self._run
+        given = f"--model={run.peer_model}", f"--reference={run.reference}"
+        command = [str(run.peer_tool), *given, f"--threads={self._threads}", *arguments]
+        return self._device.run(command, remedy="Run without the peer.").stdout.strip()
 
-    def check(self, device: Hardware, threads: int) -> None:
-        self._device, self._threads = device, threads
-        if not (self.model and any(self.model.iterdir())):
-            self.warning = "There is no peer, since only TFLite and ONNX models have one."
+    def check(self) -> None:
+        run = self._run
+        if not (run.peer_model and any(run.peer_model.iterdir())):
+            formats = " and ".join(row.label for row in FORMATS.values() if row.has_peer)
+            self.warning = f"There is no peer, since only {formats} models have one."
             return
-        (outputs := device.scratch / "peer").mkdir()
-        count = [f"--input_count={self.input_count}"] if self.input_count else []
+        (outputs := self._device.scratch / "peer").mkdir()
+        count = [f"--input_count={run.input_count}"] if run.input_count else []
         try:
-            self._name = self._run(f"--outputs={outputs}", *count)
+            self._name = self._call(f"--outputs={outputs}", *count)
         except UserError as error:
-            self._give_up(error)
+            self.give_up(error)
             return
-        self._check = judge.judge(self.reference, outputs, self.input_count)
+        self._check = judge.judge(run.reference, outputs, run.input_count)
         if self._check.verdict == "failed":
             mismatch = str(self._check.note).splitlines()[0]
             self.warning = f"The peer, {self._name}, isn't timed, as it fails the check. {mismatch}"
 
-    def _give_up(self, error: UserError) -> None:
+    def give_up(self, error: UserError) -> None:
         if not error.repeatable:
             raise error
         self.warning = f"The peer failed: {error.cause}"
 
-    def sample(self, timed: Invocation) -> None:
-        if not self.warning:
-            try:
-                self._samples.append(int(self._run(*timed.sample_length)))
-            except UserError as error:
-                self._give_up(error)
+    def sample(self, timed: Invocation) -> int:
+        return int(self._call(*timed.sample_length))
 
-    def result(self) -> Peer | None:
-        if self.warning or not self._samples:
-            return None
-        return Peer(self._name, Metric("ns", self._samples), self._check)
+    def result(self, samples: list[float]) -> Peer | None:
+        return None if self.warning else Peer(self._name, Metric("ns", samples), self._check)

@@ -7,11 +7,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from iree_bench import files, process
+from iree_bench.base import files, process
+from iree_bench.base.errors import Interruption
+from iree_bench.contracts.benchmark import Run
 from iree_bench.devices.hardware import LOOPBACK, Hardware, free_port
-from iree_bench.errors import Interruption
-from iree_bench.run.commands import Invocation
-from iree_bench.run.runtime import Runtime
+from iree_bench.runtime.commands import Invocation
+from iree_bench.runtime.programs import Runtime
 
 _TRACED_RUNS = ["--benchmark_min_warmup_time=0", "--benchmark_min_time=3x"]
 _TRACY_SETTINGS = ["NO_EXIT", "NO_INVARIANT_CHECK", "ONLY_IPV4", "ONLY_LOCALHOST"]
@@ -21,9 +22,8 @@ _REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run 
 
 @dataclasses.dataclass(frozen=True)
 class Profiler:
+    run: Run
     folder: Path  # For its files.
-    tracy_benchmark_module: Path | None
-    tracy_capture: Path | None
 
     def _capture(self, port: int, traced: concurrent.futures.Future[process.Finished]) -> None:
         def watch() -> None:
@@ -32,7 +32,7 @@ class Profiler:
 
         deadline = time.monotonic() + _CONNECTING_SECONDS
         with files.replacing(self.folder / "profile.tracy") as partial:
-            command = [str(self.tracy_capture), "-a", LOOPBACK, f"-p{port}", "-o", str(partial)]
+            command = [str(self.run.tracy_capture), "-a", LOOPBACK, f"-p{port}", "-o", str(partial)]
             # A forwarded port accepts a connection, and drops it, until the runtime listens.
             while not partial.exists():
                 if traced.done() or time.monotonic() > deadline:
@@ -61,7 +61,7 @@ class Profiler:
             files.write_json(self.folder / "dispatch_times.json", times)
         else:
             yield f"There are no dispatch times: this runtime's {invocation.driver} gives none."
-        if self.tracy_benchmark_module and self.tracy_capture:
-            self._trace(device, self.tracy_benchmark_module, invocation)
+        if self.run.tracy_benchmark_module and self.run.tracy_capture:
+            self._trace(device, self.run.tracy_benchmark_module, invocation)
         else:
             yield "There is no Tracy capture. Give the runtime a tracy_benchmark_module."

@@ -1,83 +1,95 @@
 """Checks a module on real hardware, then times it."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 
-from iree_bench.devices import facts, governors, kinds
-from iree_bench.devices.conditions import Conditions
+from msgspec.structs import asdict
+
+from iree_bench.contracts.benchmark import Run
+from iree_bench.devices import facts, features, governors, kinds
+from iree_bench.devices.conditions import Conditions, describe_machine
 from iree_bench.devices.gpus import Gpu
 from iree_bench.devices.hardware import Hardware
-from iree_bench.emulator import isa
+from iree_bench.harness import checking, setup
+from iree_bench.harness.outcome import Outcome
+from iree_bench.harness.sampler import Sampler
 from iree_bench.results.measurements import Metric
-from iree_bench.results.schema import Machine
-from iree_bench.run import checking, machine, setting_up
-from iree_bench.run.commands import LATENCY_SAMPLES, Invocation
-from iree_bench.run.outcome import Outcome
+from iree_bench.results.schema import Machine, Peer
 from iree_bench.run.peer import PeerTimer
-from iree_bench.run.plan import Plan
 from iree_bench.run.profiling import Profiler
-from iree_bench.run.runtime import Runtime, memory_metrics
+from iree_bench.runtime.commands import LATENCY_SAMPLES, Invocation
+from iree_bench.runtime.programs import Runtime
+from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
+from iree_bench.tables.metrics import LATENCY
 
-_LEAST_VECTOR_LENGTH = 128
+
+class TimedOutcome(Outcome):
+    machine: Machine | None = None
+    peer: Peer | None = None
 
 
 @dataclasses.dataclass
 class _Timer(checking.Meter):
+    run: Run
     device: Hardware
-    profiler: Profiler | None
-    peer: PeerTimer | None
+    outputs: Path  # For a profile's files.
+    peer_result: Peer | None = None
     conditions: Conditions = dataclasses.field(default_factory=Conditions)
     gpu: Gpu | None = None
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
-        invocation, self.gpu = setting_up.set_up(self.device, runtime, invocation)
+        invocation, self.gpu = setup.set_up(self.device, runtime, invocation)
         return invocation
 
     def _threads(self, timed: Invocation) -> int:
         return (timed.threads or len(self.device.cores)) if timed.driver == "local-task" else 1
 
-    def _sample(self, runtime: Runtime, timed: Invocation, *, is_peer_first: bool) -> int:
-        if self.peer and is_peer_first:
-            self.peer.sample(timed)
-        sample = runtime.latency(timed)
-        if self.peer and not is_peer_first:
-            self.peer.sample(timed)
-        return sample
+    def _take_samples(self, timers: dict[str, Callable[[], int]], peer: PeerTimer) -> Sampler[str]:
+        sampler = Sampler[str](shuffle=False)
+        while sampler.rounds < LATENCY_SAMPLES:
+            sampler.take_round(timers)
+            if "iree" in sampler.failures:
+                raise sampler.failures["iree"]
+            if "peer" in sampler.failures:
+                peer.give_up(sampler.failures["peer"])
+            reading = facts.Facts.parse(self.device.shell(facts.READINGS))
+            self.conditions.add(reading, self.device.cores)
+        return sampler
 
     def _warnings(self, timed: Invocation) -> Iterator[str]:
         if self.gpu and self.gpu.is_software:
-            yield f"{self.gpu.name} is a software device, so its time is no GPU's."
+            yield f"{self.gpu.name} is a software device, so this isn't the time of a real GPU."
         wanted, found = self.device.settings.governor, governors.in_use(self.device)
         if wanted and found != [wanted]:
             why = "Setting it takes root" if found else "The kernel doesn't offer one"
             yield f"The governor isn't {wanted}. {why} on {self.device.name}."
         spare = len(self.device.facts.online_cores) - self._threads(timed)
         yield from self.conditions.warnings(spare)
-        if self.peer and self.peer.warning:
-            yield self.peer.warning
 
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
-        samples: list[int | float] = []
-        if self.peer:
-            self.peer.check(self.device, self._threads(checked))
-        for number in range(LATENCY_SAMPLES):
-            samples.append(self._sample(runtime, checked, is_peer_first=number % 2 == 1))
-            reading = facts.Facts.parse(self.device.shell(facts.READINGS))
-            self.conditions.add(reading, self.device.cores)
+        run, peer = self.run, PeerTimer(self.run, self.device, self._threads(checked))
+        timers: dict[str, Callable[[], int]] = {"iree": lambda: runtime.latency(checked)}
+        if run.peer:
+            peer.check()
+        if run.peer and not peer.warning:
+            timers["peer"] = lambda: peer.sample(checked)
+        samples = self._take_samples(timers, peer).samples
+        self.peer_result = peer.result(samples["peer"]) if run.peer else None
+
         counted = checked.counting_memory()
         if not counted.shows_all_memory:
             counted = dataclasses.replace(counted, driver="local-sync")
-        memory = memory_metrics(runtime.infer(counted, outputs))
-        warnings = [*self._warnings(checked)]
-        if self.profiler:
-            warnings += self.profiler.profile(self.device, runtime, checked)
-        return Outcome(metrics={"latency": Metric("ns", samples), **memory}, warnings=warnings)
+        memory = checking.memory_metrics(runtime.infer(counted, outputs))
+        warnings = [*self._warnings(checked), *filter(None, [peer.warning])]
+        if run.profile:
+            warnings += Profiler(run, self.outputs).profile(self.device, runtime, checked)
+        return Outcome(metrics={LATENCY: Metric("ns", samples["iree"])} | memory, warnings=warnings)
 
 
 def _doubts(cpu_features: Set[str]) -> list[str]:
-    """Of what the probe couldn't see, for a check that has failed."""
-    if (length := isa.vector_length(cpu_features)) <= _LEAST_VECTOR_LENGTH:
+    """Possible causes of a failed check that the device's probe can't see."""
+    if (length := vector_length(cpu_features)) <= MIN_VECTOR_LENGTH:
         return []
     return [
         f"The platform assumes a VLEN of {length}, which Linux doesn't report. A CPU with less"
@@ -85,20 +97,12 @@ def _doubts(cpu_features: Set[str]) -> list[str]:
     ]
 
 
-def measure(
-    plan: Plan,
-    runtime: Runtime,
-    invocation: Invocation,
-    reference: Path,
-    cpu_features: Set[str],
-    profiler: Profiler | None,
-    peer: PeerTimer | None,
-) -> tuple[Outcome, Machine]:
-    with kinds.holding(plan.hardware, cpu_features) as device:
-        timer = _Timer(device, profiler, peer)
-        outcome = checking.check_then_measure(
-            device, timer, runtime, invocation, reference, plan.input_count
-        )
+def measure(run: Run, outputs: Path) -> TimedOutcome:
+    cpu_features = features.of_target(run.cpu_target.read_text()) if run.cpu_target else set()
+    with kinds.holding(run.hardware, cpu_features) as device:
+        timer = _Timer(run, device, outputs)
+        outcome = checking.check_then_measure(device, timer, run)
     if outcome.failure:
         outcome.warnings = _doubts(cpu_features)
-    return outcome, machine.describe(device, timer.gpu, timer.conditions)
+    described = describe_machine(device, timer.gpu, timer.conditions)
+    return TimedOutcome(**asdict(outcome), machine=described, peer=timer.peer_result)

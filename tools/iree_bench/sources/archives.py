@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
-from iree_bench.errors import UserError, shorten
+from iree_bench.base.errors import UserError, shorten
 
 MAX_BYTES = 16 << 30
 MAX_MEMBERS = 10_000

@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench.errors import UserError, listing
-from iree_bench.sources import archives, formats
+from iree_bench.base.errors import UserError, listing
+from iree_bench.sources import archives, sniffing
+from iree_bench.tables.formats import SAVED_MODEL
 
 MAX_NESTING = 4
 
@@ -26,14 +27,14 @@ def _choose_member(
 
     if member:
         path = folder / archives.member_path(member)
-        if path / formats.SAVED_MODEL in files:
-            return path / formats.SAVED_MODEL
+        if path / SAVED_MODEL in files:
+            return path / SAVED_MODEL
         if path not in files:
             raise UserError(f"{name} has no {member}.", f"Set member to one of: {names(files)}.")
         return path
-    for tell in (formats.by_suffix, formats.by_contents):
+    for format_of in (sniffing.by_suffix, sniffing.by_contents):
         models = [
-            path for path in files if (found := tell(path)) and formats.reads(expected, found)
+            path for path in files if (found := format_of(path)) and sniffing.reads(expected, found)
         ]
         if len(models) > 1:
             raise UserError(
@@ -64,7 +65,7 @@ def open_source(
         path, member = _choose_member(files, src, name, member, expected), None
         name, side_files = f"{path.relative_to(src)} in {src.name}", side_files + files
     depth = 0
-    while (kind := archives.kind_of(path)) and (member or not formats.is_model_itself(path)):
+    while (kind := archives.kind_of(path)) and (member or not sniffing.is_model_itself(path)):
         depth += 1
         if depth > MAX_NESTING:
             raise UserError(
@@ -78,7 +79,7 @@ def open_source(
             path = _choose_member(files, folder, name, member, expected)
             name, member = f"{path.relative_to(folder)} in {src.name}", None
             side_files += files
-    format_ = formats.identify(path, name, expected)
+    format_ = sniffing.identify(path, name, expected)
     if member:
         raise UserError(f"{src.name} isn't an archive.", "Remove member.")
     return Source(path, name, format_, side_files)

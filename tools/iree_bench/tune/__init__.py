@@ -1,1 +1,1 @@
-"""Searches for the flags and mends that make the best module."""
+"""Searches for the flags and rewrites that make the best module."""

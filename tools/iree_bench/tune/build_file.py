@@ -1,59 +1,67 @@
-"""Declares candidates as targets."""
+"""Declares candidates as targets, and writes the winner as lines to paste."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import msgspec
 
+from iree_bench.bazel import starlark
+from iree_bench.contracts.benchmark import Module
 from iree_bench.tune.candidates import Candidate
-from iree_bench.tune.subject import Subject
 
 _LOAD = (
     'load("@rules_iree_bench//bench_rules/private:candidate.bzl", "candidate", "candidate_import")'
 )
 IMPORT_PREFIX = "import_"
-# The test is for the check. What counts is timed afterwards, in turns.
+# The test is only for the check. The samples that count are taken afterwards, in turns.
 _BRIEFLY = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
 
 
-def starlark(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{starlark(k)}: {starlark(v)}" for k, v in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(starlark, value)) + "]"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+class Subject(NamedTuple):
+    """What is tuned."""
 
-
-def _call(function: str, **arguments: object) -> str:
-    return f"{function}({', '.join(f'{k} = {starlark(v)}' for k, v in arguments.items())})"
+    module: Module
+    benchmark: dict[str, Any]  # iree_benchmark's attributes.
 
 
 def _digest(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:12]
 
 
-def name_of(subject: Subject, candidate: Candidate) -> str:
-    """The same in every search, so that a later one finds its outputs."""
-    return "candidate_" + _digest(subject.label, candidate.flags, candidate.mends)
+def name_of(module: Module, candidate: Candidate) -> str:
+    """It is the same in every search, so that a later search finds the candidate's outputs."""
+    return "candidate_" + _digest(module.label, candidate.flags, candidate.rewrites)
 
 
 def _declarations(subject: Subject, candidate: Candidate, cpu_limit: int) -> Iterator[str]:
-    module = msgspec.structs.asdict(subject.module)
-    module |= {"cpu_limit": cpu_limit, "flags": candidate.flags}
-    if [*candidate.mends] != subject.mends:
-        imported = {"model": subject.model, "flags": subject.import_flags, "mends": candidate.mends}
-        module["src"] = IMPORT_PREFIX + _digest(imported)
-        yield _call("candidate_import", name=module["src"], **imported)
-    benchmark = msgspec.structs.replace(subject.benchmark, flags=subject.benchmark.flags + _BRIEFLY)
-    yield _call(
-        "candidate",
-        name=name_of(subject, candidate),
-        module=module if candidate.choices else subject.label,
-        benchmark=msgspec.structs.asdict(benchmark),
-    )
+    module, benchmark = subject
+    attributes = module.attributes | {"cpu_limit": cpu_limit, "flags": candidate.flags}
+    if [*candidate.rewrites] != module.rewrites:
+        imported = {"model": module.model, "flags": module.import_flags}
+        imported["rewrites"] = [*candidate.rewrites]
+        attributes["src"] = IMPORT_PREFIX + _digest(imported)
+        yield starlark.call("candidate_import", {"name": attributes["src"], **imported})
+    arguments = {
+        "name": name_of(module, candidate),
+        "module": attributes if candidate.choices else module.label,
+        "benchmark": benchmark | {"flags": benchmark.get("flags", []) + _BRIEFLY},
+    }
+    yield starlark.call("candidate", arguments)
 
 
 def text(subject: Subject, candidates: Iterable[Candidate], cpu_limit: int) -> str:
-    lines = (line for each in candidates for line in _declarations(subject, each, cpu_limit))
-    return "\n".join([_LOAD, *dict.fromkeys(lines), ""])
+    calls = (call for each in candidates for call in _declarations(subject, each, cpu_limit))
+    return "\n".join([_LOAD, *dict.fromkeys(calls), ""])
+
+
+def to_paste(module: Module, winner: Candidate, compiler: str) -> str:
+    lines = [f"# Found by `bench tune` with IREE {compiler.split()[0]}."]
+    attributes = [f"flags = {starlark.literal(winner.flags, expand_lists=True)},"]
+    if [*winner.rewrites] != module.rewrites:
+        name, typed = module.label.rpartition(":")[2] + "_import", module.model.lstrip("@")
+        model = typed if typed.startswith("//") else module.model
+        arguments = {"flags": module.import_flags, "model": model, "rewrites": winner.rewrites}
+        lines += [starlark.call("iree_import", {"name": name, **arguments}, expand_lists=True), ""]
+        attributes.insert(0, f"src = {starlark.literal(':' + name)},")
+    return "\n".join([*lines, f"# In the iree_module {module.target}:", *attributes])

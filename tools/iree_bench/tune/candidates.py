@@ -7,34 +7,36 @@ from typing import NamedTuple
 
 from iree_bench.tune.space import Choice, Space
 
-# Besides a knob's own choices, which can't have these names.
+# Every option also has these two choices. No choice in a file can have such a name.
 AS_DECLARED, REMOVED = "(as declared)", "(removed)"
-_KNOBS_BETWEEN_CHOICES = 4
+_OPTIONS_BETWEEN_CHOICES = 4
 
 
 class Move(NamedTuple):
-    knob: str
+    option: str
     choice: str
 
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
     flags: tuple[str, ...]
-    mends: tuple[str, ...]
+    rewrites: tuple[str, ...]
     choices: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False)
 
     def __str__(self) -> str:
-        return " ".join(f"{knob}={choice}" for knob, choice in self.choices.items()) or "default"
+        return (
+            " ".join(f"{option}={choice}" for option, choice in self.choices.items()) or "default"
+        )
 
 
-def _options(flags: Sequence[str]) -> list[list[str]]:
+def _grouped(flags: Sequence[str]) -> list[list[str]]:
     """Keeps `--a b` together."""
-    options: list[list[str]] = []
+    groups: list[list[str]] = []
     for word in flags:
-        if word.startswith("-") or not options:
-            options.append([])
-        options[-1].append(word)
-    return options
+        if word.startswith("-") or not groups:
+            groups.append([])
+        groups[-1].append(word)
+    return groups
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,24 +45,26 @@ class Neighbourhood:
     default: Candidate  # The target as it is declared.
 
     def moved(self, start: Candidate, *moves: Move) -> Candidate:
-        """A knob that is set replaces what the target declares of its flags and mends."""
+        """An option that is set replaces those of the target's flags and rewrites that it owns."""
         wanted = {**start.choices, **dict(moves)}
         choices = {k: wanted[k] for k in self.space if wanted.get(k, AS_DECLARED) != AS_DECLARED}
-        options, mends = _options(self.default.flags), [*self.default.mends]
+        groups, rewrites = _grouped(self.default.flags), [*self.default.rewrites]
         for name, chosen in choices.items():
-            knob = self.space[name]
-            choice = knob.choices.get(chosen, Choice())
-            options = [each for each in options if not knob.owns(each[0])]
-            options += [[flag] for flag in choice.flags]
-            mends = [each for each in mends if not knob.owns_mend(each)] + [*choice.mends]
-        return Candidate(tuple(itertools.chain(*options)), tuple(mends), choices)
+            option = self.space[name]
+            choice = option.choices.get(chosen, Choice())
+            groups = [each for each in groups if not option.owns(each[0])]
+            groups += [[flag] for flag in choice.flags]
+            rewrites = [each for each in rewrites if not option.owns_rewrite(each)] + [
+                *choice.rewrites
+            ]
+        return Candidate(tuple(itertools.chain(*groups)), tuple(rewrites), choices)
 
     def moves(self) -> list[Move]:
-        """In the order of the space, with each knob's choices spread among the later knobs'."""
+        """In the order of the space, with each option's choices spread among the later options'."""
         places = {
-            Move(name, choice): position + _KNOBS_BETWEEN_CHOICES * rank
-            for position, (name, knob) in enumerate(self.space.items())
-            for rank, choice in enumerate(knob.choices)
+            Move(name, choice): position + _OPTIONS_BETWEEN_CHOICES * rank
+            for position, (name, option) in enumerate(self.space.items())
+            for rank, choice in enumerate(option.choices)
         }
         undoing = [Move(name, way) for way in (AS_DECLARED, REMOVED) for name in self.space]
         return sorted(places, key=places.__getitem__) + undoing

@@ -1,21 +1,22 @@
-"""Chooses what to try next: one knob away from the best so far, and then two."""
+"""Chooses what to try next: a change of one option from the best so far, and then of two."""
 
 import itertools
 import math
 from collections.abc import Iterator, Sequence
 
+from iree_bench.tables.metrics import METRICS
 from iree_bench.tune.candidates import Candidate, Move, Neighbourhood
 from iree_bench.tune.trial import Trial
 
 # What a candidate must gain to take the lead. Less would be noise, or not worth a flag.
-_LEAST_GAIN = {"latency": 0.02}
+_LEAST_NOISY_GAIN = 0.02
 _LEAST_EXACT_GAIN = 0.001
 
 
 class Search:
     def __init__(self, neighbourhood: Neighbourhood, objective: str, default: Trial) -> None:
         self._neighbourhood, self._objective = neighbourhood, objective
-        self._margin = 1 - _LEAST_GAIN.get(objective, _LEAST_EXACT_GAIN)
+        self._margin = 1 - (_LEAST_EXACT_GAIN if METRICS[objective].is_exact else _LEAST_NOISY_GAIN)
         self.trials = [default]
         self.best = default
         self._effects: dict[Move, float] = {}  # The objective after over before, when last tried.
@@ -36,7 +37,9 @@ class Search:
             if self._neighbourhood.moved(here, move) != here
         ]
         yield from ([move] for move in moves)
-        pairs = (pair for pair in itertools.combinations(moves, 2) if pair[0].knob != pair[1].knob)
+        pairs = (
+            pair for pair in itertools.combinations(moves, 2) if pair[0].option != pair[1].option
+        )
         yield from sorted(pairs, key=lambda pair: self._promise(*pair))
 
     def propose(self, count: int) -> list[Candidate]:
@@ -57,7 +60,7 @@ class Search:
         return cost < other * self._margin or (is_simpler and cost <= other)
 
     def record(self, trials: Sequence[Trial]) -> None:
-        """Of what was last proposed."""
+        """Takes in the trials of what was last proposed."""
         before = self._cost(self.best)
         for trial in trials:
             if len(moves := self._proposed[trial.candidate]) == 1:

@@ -1,57 +1,71 @@
-"""The knobs that a search may turn, from our file and a user's."""
+"""The options that a search may set, from our file and a user's."""
 
+import os
+import tempfile
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated
 
 import msgspec
 
-from iree_bench.errors import UserError, listing, shorten
-from iree_bench.results.reading import read_text
+from iree_bench.base import process
+from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.base.files import read_text
+from iree_bench.tables.architectures import ARCHITECTURES
+from iree_bench.tables.backends import BACKENDS
+from iree_bench.tables.metrics import METRICS
 
-Objective = Literal["latency", "kernel_instructions", "module_size", "peak_memory"]
-OBJECTIVES = get_args(Objective)
+OBJECTIVES = [row.name for row in METRICS.values() if row.is_objective]
 
-_Cpu = Literal["aarch64", "riscv32", "riscv64", "x86_64"]
 _Name = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9_.-]+\Z")]
 _Flag = Annotated[str, msgspec.Meta(pattern=r"\A--?\w[\w-]*(=[^\x00-\x1f]*)?\Z")]
 
 _BUILT_IN = Path(__file__).with_name("space.toml")
 _MAX_BYTES = 1 << 20
 _MAX_CHOICES = 500
-_REMEDY = 'Write each knob as [NAME], then lines like choices.NAME.flags = ["--flag=value"].'
+_OLD_NAMES = {"mends": "rewrites"}
+_REMEDY = 'Write each option as [NAME], then lines like choices.NAME.flags = ["--flag=value"].'
 
 
 def flag_name(flag: str) -> str:
     return flag.lstrip("-").partition("=")[0]
 
 
-class Choice(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Choice(msgspec.Struct, forbid_unknown_fields=True):
     flags: tuple[_Flag, ...] = ()
-    mends: tuple[_Name, ...] = ()
+    rewrites: tuple[_Name, ...] = ()
+    mends: tuple[_Name, ...] = ()  # The old name of `rewrites`.
+
+    def __post_init__(self) -> None:
+        self.rewrites, self.mends = self.rewrites + self.mends, ()
 
 
-class Knob(msgspec.Struct, forbid_unknown_fields=True):
+class Option(msgspec.Struct, forbid_unknown_fields=True):
     """Choices of which a candidate has at most one."""
 
     choices: dict[_Name, Choice] = {}
-    only_for: list[_Cpu | Literal["llvm-cpu", "cuda", "vmvx", "vulkan"]] = []
-    helps: list[Objective] = []
+    only_for: list[str] = []
+    helps: list[str] = []
+
+    def __post_init__(self) -> None:
+        for given, known in (self.only_for, [*ARCHITECTURES, *BACKENDS]), (self.helps, OBJECTIVES):
+            if unknown := [name for name in given if name not in known]:
+                raise ValueError(f"{unknown[0]!r} isn't one of {', '.join(known)}")
 
     def owns(self, flag: str) -> bool:
         names = {flag_name(each) for choice in self.choices.values() for each in choice.flags}
         return flag_name(flag) in names
 
-    def owns_mend(self, mend: str) -> bool:
-        return any(mend in choice.mends for choice in self.choices.values())
+    def owns_rewrite(self, rewrite: str) -> bool:
+        return any(rewrite in choice.rewrites for choice in self.choices.values())
 
     def applies_to(self, architecture: str) -> bool:
-        names = {architecture, *(["llvm-cpu"] if architecture in get_args(_Cpu) else [])}
+        names = {architecture, *(["llvm-cpu"] if architecture in ARCHITECTURES else [])}
         return not self.only_for or not names.isdisjoint(self.only_for)
 
 
-Space = dict[str, Knob]
+Space = dict[str, Option]
 
 
 def parse(text: str, name: str) -> Space:
@@ -59,12 +73,13 @@ def parse(text: str, name: str) -> Space:
     where = name
     try:
         tables, space = tomllib.loads(text), {}
-        for knob, table in tables.items():
-            where = f"The knob {shorten(knob)!r} of {name}"
-            space[msgspec.convert(knob, _Name)] = msgspec.convert(table, Knob)
+        for option, table in tables.items():
+            where = f"The option {shorten(option)!r} of {name}"
+            option = msgspec.convert(_OLD_NAMES.get(option, option), _Name)
+            space[option] = msgspec.convert(table, Option)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise UserError(f"{where} can't be read: {shorten(error)}.", _REMEDY) from error
-    if sum(len(knob.choices) for knob in space.values()) > _MAX_CHOICES:
+    if sum(len(option.choices) for option in space.values()) > _MAX_CHOICES:
         raise UserError(f"{name} has more than {_MAX_CHOICES} choices.", "Remove some.")
     return space
 
@@ -80,9 +95,22 @@ def built_in() -> Space:
 
 
 def joined(own: Space, only: Sequence[str] = ()) -> Space:
-    """A user's knobs, then those of ours that they don't replace."""
-    space = own | {name: knob for name, knob in built_in().items() if name not in own}
+    """A user's options, then those of ours that they don't replace."""
+    space = own | {name: option for name, option in built_in().items() if name not in own}
+    only = [_OLD_NAMES.get(name, name) for name in only]
     for name in only:
         if name not in space:
-            raise UserError(f"There is no knob {shorten(name)!r}.", f"Use {listing(space)}.")
-    return {name: knob for name, knob in space.items() if name in only or not only}
+            raise UserError(f"There is no option {shorten(name)!r}.", f"Use {listing(space)}.")
+    return {name: option for name, option in space.items() if name in only or not only}
+
+
+def refusals(compiler: Path, space: Space) -> Iterator[tuple[str, str, str]]:
+    """The option, the choice and the compiler's words, for each choice that it won't parse."""
+    with tempfile.NamedTemporaryFile(suffix=".mlir") as empty:
+        for option_name, option in space.items():
+            for name, choice in option.choices.items():
+                command = [str(compiler), empty.name, "--compile-to=input", *choice.flags]
+                try:
+                    process.run([*command, "-o", os.devnull], remedy="")
+                except process.ToolError as error:
+                    yield option_name, name, " ".join(error.summary)

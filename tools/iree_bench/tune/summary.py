@@ -9,16 +9,12 @@ from rich.text import Text
 
 from iree_bench.compare.wording import printable
 from iree_bench.results.units import format_ratio, format_value
+from iree_bench.tables.metrics import LATENCY, METRICS, SPEEDS
+from iree_bench.tune.space import OBJECTIVES
 from iree_bench.tune.trial import Trial
 
-_HEADINGS = {
-    "latency": "Latency",
-    "kernel_instructions": "Instructions",
-    "module_size": "Module",
-    "peak_memory": "Peak memory",
-}
-_SPEEDS = ("latency", "kernel_instructions")
-LEGEND = "* No other is both faster and smaller."
+SIZE = "module_size"
+LEGEND = "* No other candidate is both faster and smaller."
 
 
 def figure(trial: Trial, default: Trial, metric: str) -> str:
@@ -26,21 +22,21 @@ def figure(trial: Trial, default: Trial, metric: str) -> str:
     value, base = trial.value(metric), default.value(metric)
     if value is None or base is None or not default.result:
         return "-"
-    if metric == "latency":
+    if metric == LATENCY:
         return format_ratio(value)
     ratio = f" ({format_ratio(value / base)})" if base else ""
     return format_value(value, default.result.metrics[metric].unit) + ratio
 
 
 def progress(trial: Trial, default: Trial, objective: str) -> str:
-    if trial.twin:
-        return f"{trial.candidate}: the same module as {trial.twin.candidate}"
+    if trial.duplicate_of:
+        return f"{trial.candidate}: the same module as {trial.duplicate_of.candidate}"
     outcome = figure(trial, default, objective) if trial.has_passed else "failed"
     return f"{trial.candidate}: {outcome}"
 
 
 def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
-    """Those that no other betters in one metric without being worse in another."""
+    """Those that no other beats in one metric without being worse in another."""
     points = {trial: [trial.cost(each) for each in metrics] for trial in trials}
     return [
         trial
@@ -53,15 +49,15 @@ def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
 
 
 def table(trials: Sequence[Trial], objective: str) -> Table:
-    """Of each different module that passed. The default is the first trial."""
+    """It has a row for each different module that passed. The default is the first trial."""
     default = trials[0]
-    passed = [trial for trial in trials if trial.has_passed and not trial.twin]
-    metrics = [metric for metric in _HEADINGS if default.value(metric) is not None]
-    size = "peak_memory" if objective == "peak_memory" else "module_size"
-    unbeaten = frontier(passed, [each for each in metrics if each in (*_SPEEDS, size)])
+    passed = [trial for trial in trials if trial.has_passed and not trial.duplicate_of]
+    metrics = [metric for metric in OBJECTIVES if default.value(metric) is not None]
+    size = SIZE if objective in SPEEDS else objective
+    unbeaten = frontier(passed, [each for each in metrics if each in (*SPEEDS, size)])
     shown = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for metric in metrics:
-        shown.add_column(_HEADINGS[metric], justify="right")
+        shown.add_column(METRICS[metric].label, justify="right")
     shown.add_column("Candidate")
     for trial in sorted(passed, key=lambda trial: trial.cost(objective)):
         figures = (figure(trial, default, metric) for metric in metrics)
@@ -78,8 +74,8 @@ def notes(trials: Sequence[Trial]) -> Iterator[str]:
         lines = [cause[0], *(line for line in cause[1:2] if line.startswith(" "))]
         reason = textwrap.indent("\n".join(map(printable, lines)), "  ")
         yield f"failed: {trial.candidate}\n{reason}"
-    twins = sum(trial.has_passed and trial.twin is not None for trial in trials)
+    duplicates = sum(trial.has_passed and trial.duplicate_of is not None for trial in trials)
     yield (
-        f"{len(trials)} tried: {len(trials) - len(failed) - twins} measured,"
-        f" {twins} the same as another, {len(failed)} failed."
+        f"{len(trials)} tried: {len(trials) - len(failed) - duplicates} measured,"
+        f" {duplicates} the same as another, {len(failed)} failed."
     )

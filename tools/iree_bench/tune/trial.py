@@ -4,8 +4,9 @@ import dataclasses
 import math
 import statistics
 
-from iree_bench.ab.timer import Timer
+from iree_bench.harness.timer import Timer
 from iree_bench.results.schema import Result
+from iree_bench.tables.metrics import LATENCY, METRICS
 from iree_bench.tune.candidates import Candidate
 
 
@@ -13,7 +14,7 @@ from iree_bench.tune.candidates import Candidate
 class Trial:
     candidate: Candidate
     failure: str | None = None
-    twin: "Trial | None" = None  # An earlier one that made the same module.
+    duplicate_of: "Trial | None" = None  # An earlier trial that made the same module.
     result: Result | None = None
     timer: Timer | None = None
     # Its latency over the default's, in each round that timed both.
@@ -21,7 +22,7 @@ class Trial:
 
     @property
     def measured(self) -> "Trial":
-        return self.twin or self
+        return self.duplicate_of or self
 
     @property
     def has_passed(self) -> bool:
@@ -32,10 +33,13 @@ class Trial:
         result = self.measured.result
         if not (self.has_passed and result and metric in result.metrics):
             return None
-        if metric == "latency":
+        if metric == LATENCY:
             return statistics.median(self.measured.latency_ratios or [1])
         return result.metrics[metric].median
 
     def cost(self, metric: str) -> float:
+        """Less is better. It is never negative, since the search takes ratios of costs."""
         value = self.value(metric)
+        if value is not None and METRICS[metric].higher_is_better:
+            value = 1 / value if value else None
         return math.inf if value is None else value

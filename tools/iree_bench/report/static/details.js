@@ -19,7 +19,7 @@ function appendTrend(panel, trends) {
   const title = ({ metric, machine, origin }) => (hasSeveral ? [metric, machine, origin].filter(Boolean).join(", ") : metric);
   const draw = () => plotTrend(chart, trends[choice.selectedIndex]);
   const choice = el("select", { onchange: draw, "aria-label": "Series" }, trends.map((series) => el("option", title(series))));
-  choice.selectedIndex = Math.max(trends.findIndex(({ metric }) => ["latency", "kernel_instructions"].includes(metric)), 0);
+  choice.selectedIndex = Math.max(trends.findIndex(({ metric }) => report.speeds.includes(metric)), 0);
   panel.append(el("h3", "History", choice), chart);
   draw();
 }

@@ -3,12 +3,9 @@
 const MAX_IN_CELL = 16;
 const SPEED = "speed";
 
-function valueOf({ metrics }, metric) {
-  if (metric !== SPEED) return Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
-  const count = metrics.kernel_instructions;
-  const ratio = metrics["IREE / peer"];
-  if (ratio) return [metrics.latency[0], `${metrics.latency[1]}, ${ratio[1]} peer`];
-  return metrics.latency ?? (count && [count[0], `${count[1]} instr.`]);
+function valueOf({ metrics, speed }, metric) {
+  if (metric === SPEED) return speed ?? undefined;
+  return Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
 }
 
 function matrixEntry(benchmark, metric, select) {

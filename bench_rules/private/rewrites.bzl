@@ -1,0 +1,51 @@
+"""Rewrites an import. It is an action of its own, so that no choice of rewrites repeats the import."""
+
+load(":labels.bzl", "display", "refuse")
+load(":providers.bzl", "IreeImportInfo")
+load(":resources.bzl", "resources")
+
+visibility("private")
+
+# Each has its function in tools/iree_bench/rewrites/patterns.py.
+_REWRITES = ["float32_weights", "pointwise_as_matmul"]
+
+REWRITE_ATTRS = {
+    "mends": attr.string_list(doc = "The [old name](compatibility.md) of `rewrites`."),
+    "rewrites": attr.string_list(doc = "[Rewrites](tuning.md#rewrites) that make the model faster: `%s`." % "`, `".join(_REWRITES)),
+    "_rewrite": attr.label(default = "//tools/iree_bench/rewrites", cfg = "exec", executable = True),
+}
+
+def rewrites_of(imported):
+    """A user's own rule may provide an IreeImportInfo that has only the field's old name."""
+    return getattr(imported, "rewrites", None) or getattr(imported, "mends", [])
+
+def rewrite(ctx, imported, names):
+    """Writes `<name>.mlirbc`.
+
+    Args:
+      ctx: The context of a rule that has REWRITE_ATTRS.
+      imported: An IreeImportInfo.
+      names: The rewrites to apply.
+
+    Returns:
+      The IreeImportInfo of the rewritten model.
+    """
+    for name in names:
+        if name not in _REWRITES:
+            refuse(ctx.label, "rewrites has %r, which is unknown. Use some of %s." % (name, _REWRITES))
+    rewritten = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
+    args = ctx.actions.args()
+    args.add(display(ctx.label), format = "--target=%s")
+    args.add(imported.mlir, format = "--mlir=%s")
+    args.add(rewritten, format = "--output=%s")
+    args.add_all(names, format_each = "--rewrite=%s")
+    ctx.actions.run(
+        executable = ctx.executable._rewrite,
+        arguments = [args],
+        inputs = [imported.mlir],
+        outputs = [rewritten],
+        mnemonic = "IreeRewrite",
+        progress_message = "Rewriting %{label}",
+        resource_set = resources(imported.model.importer.memory_gib),
+    )
+    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, rewrites = names)

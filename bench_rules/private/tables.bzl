@@ -1,0 +1,131 @@
+"""Generated from tools/iree_bench/tables by `bazelw run //docs:update`. Edit those."""
+
+visibility(["//bench_rules/...", "//tools/..."])
+
+ARCHITECTURES = {
+    "aarch64": {
+        "baseline_cpu": "generic",
+        "is_riscv": False,
+        "needs_libcalls": False,
+    },
+    "riscv32": {
+        "baseline_cpu": "generic_rv32",
+        "is_riscv": True,
+        "needs_libcalls": True,
+    },
+    "riscv64": {
+        "baseline_cpu": "generic_rv64",
+        "is_riscv": True,
+        "needs_libcalls": False,
+    },
+    "x86_64": {
+        "baseline_cpu": "x86_64",
+        "is_riscv": False,
+        "needs_libcalls": False,
+    },
+}
+
+BACKENDS = {
+    "cuda": {
+        "attributes": {
+            "gpu": "--iree-cuda-target=",
+        },
+        "device": "//platforms:cuda_gpu",
+        "drivers": ["cuda"],
+        "flags": ["--iree-hal-target-device=cuda"],
+        "gpu_software": "NVIDIA's driver",
+        "required": ["gpu"],
+    },
+    "llvm-cpu": {
+        "attributes": {
+            "abi": "--iree-llvmcpu-target-abi=",
+            "cpu": "--iree-llvmcpu-target-cpu=",
+            "cpu_features": "--iree-llvmcpu-target-cpu-features=",
+            "triple": "--iree-llvmcpu-target-triple=",
+        },
+        "device": "//platforms:emulator",
+        "drivers": ["local-sync", "local-task"],
+        "flags": ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"],
+        "gpu_software": "",
+        "required": ["triple", "cpu"],
+    },
+    "vmvx": {
+        "attributes": {},
+        "device": "//platforms:host",
+        "drivers": ["local-sync", "local-task"],
+        "flags": ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=vmvx"],
+        "gpu_software": "",
+        "required": [],
+    },
+    "vulkan": {
+        "attributes": {
+            "gpu": "--iree-vulkan-target=",
+        },
+        "device": "//platforms:vulkan_gpu",
+        "drivers": ["vulkan"],
+        "flags": ["--iree-hal-target-device=vulkan"],
+        "gpu_software": "a Vulkan 1.3 driver and loader",
+        "required": ["gpu"],
+    },
+}
+
+FORMATS = {
+    "jax": {
+        "has_peer": False,
+        "is_light": False,
+        "locks": ["jax"],
+        "reads_scripts": True,
+        "suffixes": [".jax"],
+    },
+    "keras": {
+        "has_peer": False,
+        "is_light": False,
+        "locks": ["tensorflow"],
+        "reads_scripts": False,
+        "suffixes": [".keras", ".h5", ".hdf5"],
+    },
+    "mlir": {
+        "has_peer": False,
+        "is_light": True,
+        "locks": ["iree_compiler", "iree_runtime", "mlir"],
+        "reads_scripts": False,
+        "suffixes": [".mlir", ".mlirbc"],
+    },
+    "onnx": {
+        "has_peer": True,
+        "is_light": True,
+        "locks": ["iree_compiler", "onnx"],
+        "reads_scripts": False,
+        "suffixes": [".onnx"],
+    },
+    "pytorch": {
+        "has_peer": False,
+        "is_light": False,
+        "locks": ["iree_compiler", "iree_runtime", "torch"],
+        "reads_scripts": True,
+        "suffixes": [".pt2"],
+    },
+    "savedmodel": {
+        "has_peer": False,
+        "is_light": False,
+        "locks": ["tensorflow"],
+        "reads_scripts": False,
+        "suffixes": ["saved_model.pb"],
+    },
+    "stablehlo": {
+        "has_peer": False,
+        "is_light": False,
+        "locks": ["jax"],
+        "reads_scripts": False,
+        "suffixes": [".stablehlo"],
+    },
+    "tflite": {
+        "has_peer": True,
+        "is_light": True,
+        "locks": ["tflite"],
+        "reads_scripts": False,
+        "suffixes": [".tflite", ".lite"],
+    },
+}
+
+METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "init_instructions", "kernel_instructions", "latency", "modelled_critical_path", "module_size", "peak_memory"]

@@ -1,0 +1,77 @@
+"""Reading and writing files."""
+
+import contextlib
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from iree_bench.base.errors import UserError
+
+MAX_TEXT_BYTES = 1 << 30
+
+_T = TypeVar("_T")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a name to write to, which becomes `path` only if the block succeeds."""
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def format_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+
+
+def write(path: Path, contents: bytes) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(contents)
+
+
+def write_json(path: Path, value: object) -> None:
+    write(path, format_json(value))
+
+
+def read_json(path: Path, type_: type[_T], locate: Callable[[str], Path] = Path) -> _T:
+    """Reads a file that the rules or the tools wrote. `locate` finds each path in it."""
+    return msgspec.json.decode(path.read_bytes(), type=type_, dec_hook=lambda _, text: locate(text))
+
+
+def read_text(path: Path, name: str = "") -> str:
+    """A user's file, in UTF-8 or PowerShell's UTF-16. Errors call the file `name`."""
+    name = name or str(path)
+    try:
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise UserError(f"{name} is larger than {MAX_TEXT_BYTES >> 30} GiB.", "Split it up.")
+        data = path.read_bytes()
+        return data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UserError(f"{name} can't be read: {error.strerror}.", "Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{name} isn't text in UTF-8.", "Save it as UTF-8.") from error
+
+
+def cache_folder(purpose: str, key: str) -> Path:
+    """A folder under $IREE_BENCH_HOME that a later run finds again. It may not exist yet."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    home = Path(os.environ.get("IREE_BENCH_HOME") or cache / "rules_iree_bench")
+    return home / purpose / hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
+
+
+def sha256(*paths: Path) -> str:
+    """The digest of the files' contents, one after the other."""
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()

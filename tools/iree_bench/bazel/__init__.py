@@ -1,0 +1,1 @@
+"""Drives Bazel and git, and writes Starlark."""

@@ -1,0 +1,126 @@
+"""The one description of a module and its benchmark, as bench_rules/private/description.bzl has it.
+
+`bench ab` also reads what earlier revisions of the rules wrote, so keys are only ever added.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from iree_bench.base.files import read_json
+from iree_bench.contracts.hardware import HardwareSettings
+
+Locator = Callable[[str], Path]
+
+
+class Module(msgspec.Struct, frozen=True):
+    """A compile."""
+
+    target: str  # As a user would type it.
+    label: str  # In the form that means the same in any repository, as are the labels below.
+    model: str
+    architecture: str
+    compiler: Path
+    flags: list[str]
+    mlir: Path
+    metadata: Path
+    vmfb: Path
+    report: Path
+    linker: Path | None = None
+    # `bench tune` declares its candidates from these.
+    import_flags: list[str] = []
+    rewrites: list[str] = []
+    attributes: dict[str, Any] = {}
+    candidates_package: str = ""
+
+
+class Emulator(msgspec.Struct, frozen=True):
+    """A platform, and the iree_device that emulates it."""
+
+    architecture: str
+    qemu: Path
+    bridge: Path  # host.so, beside the rest of what tools/emulator builds.
+    platform_cpu: str = ""  # LLVM's name, unless features change that CPU.
+    platform_sample: Path | None = None  # RISC-V: a module built with the platform's flags alone.
+    qemu_cpu: str | None = None
+    own_runtime: bool = False  # Whether the run's two tools are built for the emulated CPU.
+    sysroot: list[Path] = []
+    stall_seconds: float = 1800
+
+
+class Run(msgspec.Struct, frozen=True):
+    """All that checking and measuring depend on. A new budget, say, changes nothing here."""
+
+    target: str
+    vmfb: Path
+    metadata: Path
+    reference: Path
+    run_module: Path
+    benchmark_module: Path
+    driver: str
+    threads: int | None = None
+    flags: list[str] = []
+    input_count: int | None = None
+    dispatch_repeats: str | None = None
+    emulator: Emulator | None = None
+    # The rest is for hardware.
+    hardware: HardwareSettings = HardwareSettings()
+    cpu_target: Path | None = None  # It lists the platform's CPU features.
+    peer: bool = False
+    peer_tool: Path | None = None
+    peer_model: Path | None = None  # A folder, which is empty for a format that has no peer.
+    profile: bool = False
+    tracy_benchmark_module: Path | None = None
+    tracy_capture: Path | None = None
+
+
+class Emulation(msgspec.Struct, frozen=True):
+    """The cached action that does an emulated run."""
+
+    tool: Path
+    run: Path  # Its input, which holds the Run.
+    outcome: Path
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True):
+    """What a result says even if nothing was built."""
+
+    target: str
+    model: str
+    platform: str
+    variant: str
+    device: str
+    run_config: str
+    flags: dict[str, list[str]]  # By stage, under the keys that results store.
+    driver: str | None = None
+    threads: int | None = None
+    labels: dict[str, str] = {}
+    skip_reason: str | None = None
+
+
+class Benchmark(Plan, frozen=True, kw_only=True):
+    module: Module
+    run: Run | None = None  # None if it only compiles.
+    emulation: Emulation | None = None
+    runtime_version: str | None = None
+    budgets: dict[str, float] = {}
+    known_failure: str | None = None
+    attributes: dict[str, Any] = {}  # iree_benchmark's, for `bench tune`.
+
+
+def locator(execution_root: Path) -> Locator:
+    """Finds a file by its path from the execution root."""
+    # The execution root's own links to repositories last only until the next build.
+    return lambda path: (
+        (execution_root.parents[1] if path.startswith("external/") else execution_root) / path
+    )
+
+
+def read_first_release_run(listing: Path, locate: Locator) -> Run:
+    """The first release wrote a run's paths in one file, and its settings in the plan."""
+    paths = read_json(listing, dict[str, str])
+    plan = read_json(locate(paths["plan"]), dict[str, Any])
+    fields = plan | paths | {"flags": plan["flags"]["run"]}
+    return msgspec.convert(fields, Run, dec_hook=lambda _, text: locate(text))

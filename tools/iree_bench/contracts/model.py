@@ -1,0 +1,50 @@
+"""What iree_model tells its importer, and what the importer leaves beside its MLIR."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from iree_bench.base import files
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import Signature
+
+MAX_INPUT_COUNT = 1000
+
+Bound = Annotated[float, msgspec.Meta(ge=0)] | None
+
+
+class Declaration(msgspec.Struct, frozen=True):
+    """iree_model's attributes of the same names."""
+
+    member: str | None = None
+    entry_function: str | None = None
+    inputs: list[str] = []
+    outputs: list[str] = []
+
+
+class CheckSettings(msgspec.Struct):
+    """iree_model's attributes of the same names."""
+
+    input_ranges: list[tuple[int | str, tuple[int | float, int | float]]] = []
+    input_count: Annotated[int, msgspec.Meta(ge=1, le=MAX_INPUT_COUNT)] | None = None
+    atol: Bound | list[Bound] = None
+    rtol: Bound | list[Bound] = None
+    max_saturation: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+    @classmethod
+    def read(cls, path: Path) -> "CheckSettings":
+        try:
+            return files.read_json(path, cls)
+        except msgspec.ValidationError as error:
+            raise UserError(
+                f"An attribute is wrong: {str(error).replace('$.', '')}.",
+                "Write them like atol = 1e-4, input_count = 3, input_ranges = {0: (0, 255)}.",
+            ) from error
+
+
+class Metadata(msgspec.Struct):
+    format: str
+    importer: str
+    source_sha256: str  # Of the unpacked model and its side files.
+    signature: Signature

@@ -1,0 +1,1 @@
+"""Writes the declaration of a model, and pins the catalog's files."""

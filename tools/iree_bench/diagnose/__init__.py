@@ -1,0 +1,1 @@
+"""Examines the set-up, and explains what a target runs."""

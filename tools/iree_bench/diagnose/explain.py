@@ -1,0 +1,90 @@
+"""Writes the bare commands that reproduce a module or a benchmark."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from iree_bench.base import files
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
+from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
+from iree_bench.contracts.model import Metadata
+from iree_bench.harness import invocations
+
+
+def _comment(text: str) -> str:
+    return "\n".join(f"# {line}" if line else "" for line in text.splitlines())
+
+
+def _command(words: Sequence[str]) -> str:
+    return " \\\n  ".join(shlex.quote(word) for word in words)
+
+
+def _compile_steps(target: str, module: Module) -> Iterator[str]:
+    importer = files.read_json(module.metadata, Metadata).importer
+    yield _comment(f"{target}\nCompile. {importer} made the input from the source.")
+    linker = [f"--iree-llvmcpu-embedded-linker-path={module.linker}"] if module.linker else []
+    command = [str(module.compiler), str(module.mlir), *linker, *module.flags]
+    yield _command([*command, f"-o={module.vmfb.name}"])
+
+
+def _hardware_steps(run: Run, device: str) -> Iterator[str]:
+    if run.hardware.kind != "host":
+        yield _comment(f"\nThe rest runs on {device}, over {run.hardware.kind}.")
+    if run.hardware.cores:
+        yield _comment(f"\nThe benchmark pins what follows to its cores: {run.hardware.cores}")
+    yield _comment(f"\nCheck. The expected outputs have the same names in {run.reference}")
+    for index, tensor in enumerate(files.read_json(run.metadata, Metadata).signature.outputs):
+        yield _comment(f"  output{index} is {shorten(tensor)}")
+    cases = invocations.for_cases(replace(run, vmfb=Path(run.vmfb.name)), Path())
+    for invocation, outputs in cases:
+        yield _command(invocation.run_command(run.run_module, outputs))
+    yield _comment("\nMeasure. This gives one sample of the latency.")
+    yield _command(cases[0][0].benchmark_command(run.benchmark_module))
+
+
+def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
+    yield from _compile_steps(benchmark.target, benchmark.module)
+    if benchmark.skip_reason:
+        yield _comment(f"\nThe rest is skipped here. {benchmark.skip_reason}")
+    if emulation := benchmark.emulation:
+        yield _comment("\nCheck and count under QEMU. Add --profile to see where the time goes.")
+        vmfb = benchmark.module.vmfb
+        given = f"--run={emulation.run}", f"--execution_root={root}", f"--vmfb={vmfb.name}"
+        yield _command([str(emulation.tool), *given, f"--outcome={vmfb.stem}.outcome.json"])
+    elif benchmark.run:
+        yield from _hardware_steps(benchmark.run, benchmark.device)
+
+
+def _explainable(bazel: Bazel, pattern: str) -> list[str]:
+    kinds = bazel.kinds(f'"{pattern}" + tests("{pattern}")')
+    benchmarks = [label for label, kind in kinds.items() if kind == BENCHMARK_KIND]
+    # Only its plan can be built for a skipped benchmark, and only its run knows of the device.
+    labels = [*map(plan_label, benchmarks), *map(run_label, benchmarks)]
+    labels += [label for label, kind in kinds.items() if kind in MODULE_KINDS]
+    if not labels:
+        raise UserError(
+            f"{pattern} has nothing to explain.", "Name an iree_module, iree_benchmark or suite."
+        )
+    return labels
+
+
+def scripts(bazel: Bazel, pattern: str) -> list[str]:
+    """A shell script for each module and benchmark that the pattern names."""
+    labels = _explainable(bazel, pattern)
+    options = ["--output_groups=iree_explain", "--skip_incompatible_explicit_targets"]
+    exit_code, built = bazel.build(labels, *options)
+    if exit_code:
+        raise UserError(f"The inputs of {pattern} can't be built.", "The error is above.")
+    root, found = bazel.execution_root(), {}
+    # A run's description replaces that of its plan, whose name sorts before it.
+    for file in sorted(built.files, key=lambda file: file.name):
+        if file.name.endswith(".module.json"):
+            module = files.read_json(file, Module, locator(root))
+            found[module.target] = _compile_steps(module.target, module)
+        elif file.name.endswith((".plan.json", ".run.benchmark.json")):
+            benchmark = files.read_json(file, Benchmark, locator(root))
+            found[benchmark.target] = _benchmark_steps(benchmark, root)
+    return ["\n".join(found[target]) for target in sorted(found)]

@@ -1,0 +1,59 @@
+"""Checks a module, and only then measures it. It is the same on every device."""
+
+import abc
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from iree_bench.base import process
+from iree_bench.check import judge
+from iree_bench.contracts.benchmark import Run
+from iree_bench.devices.device import Device
+from iree_bench.harness import invocations
+from iree_bench.harness.outcome import Outcome
+from iree_bench.results.measurements import Metric, measured
+from iree_bench.runtime.commands import Invocation
+from iree_bench.runtime.programs import Runtime, peak_memory
+
+
+class Meter(abc.ABC):
+    """Does the measuring, which is the part that depends on the device."""
+
+    @abc.abstractmethod
+    def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
+        """Returns the invocation as it is to be checked and measured."""
+
+    def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
+        """Calls `infer`, the check's run on one of its inputs, which may be measured as it goes."""
+        infer()
+
+    @abc.abstractmethod
+    def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        """Measures the module on its first input."""
+
+
+def memory_metrics(finished: process.Finished) -> dict[str, Metric]:
+    peak = peak_memory(finished)
+    return {} if peak is None else measured(peak_memory=peak)
+
+
+def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
+    device.probe()
+    cases, outputs = zip(*invocations.for_cases(run, device.scratch), strict=True)
+    all_outputs = [file for files in outputs for file in files]
+    output_bytes = sum((run.reference / file.name).stat().st_size for file in all_outputs)
+    tools = Runtime(run.run_module, run.benchmark_module)
+    runtime, uploaded = invocations.upload(device, tools, cases, output_bytes)
+    first = meter.adapt(runtime, uploaded[0])
+    runtime.check_timing_flags(first)
+    for number, each in enumerate(uploaded):
+        case = dataclasses.replace(first, inputs=each.inputs), outputs[number]
+        meter.watch(number, len(uploaded), functools.partial(runtime.infer, *case))
+
+    checked = Outcome(check=judge.judge(run.reference, device.fetch(all_outputs), run.input_count))
+    if checked.failure:
+        return checked
+    outcome = meter.measure(runtime, first, outputs[0])
+    outcome.check = checked.check
+    return outcome

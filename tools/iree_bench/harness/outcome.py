@@ -1,0 +1,22 @@
+"""What running a module on a device gives. Most fields become the result's of the same name."""
+
+import msgspec
+
+from iree_bench.results.checks import Check
+from iree_bench.results.measurements import Metric
+
+
+class Outcome(msgspec.Struct):
+    error: str | None = None  # Why it couldn't be run.
+    check: Check | None = None
+    metrics: dict[str, Metric] = {}
+    dispatch_instructions: dict[str, int] = {}
+    versions: dict[str, str] = {}
+    emulated_cpu: str | None = None
+    note: str | None = None
+    warnings: list[str] = []
+
+    @property
+    def failure(self) -> str | None:
+        failed_check = self.check and self.check.verdict == "failed" and self.check.note
+        return self.error or failed_check or None

@@ -1,0 +1,51 @@
+"""Fits a benchmark to the hardware at hand: its cores, its governor and its GPU."""
+
+import dataclasses
+
+from iree_bench.base.errors import listing
+from iree_bench.devices import governors, gpus
+from iree_bench.devices.hardware import Hardware
+from iree_bench.runtime.commands import Invocation
+from iree_bench.runtime.programs import Runtime
+from iree_bench.tables.backends import BY_GPU_DRIVER
+
+
+class Skip(Exception):  # noqa: N818
+    """The device works, but doesn't suit this benchmark."""
+
+
+def _take_cores(device: Hardware, invocation: Invocation) -> Invocation:
+    is_threaded = invocation.driver == "local-task"
+    device.pin(invocation.threads if invocation.driver != "local-sync" else 1)
+    if invocation.threads and invocation.threads > len(device.cores):
+        has = "is pinned to" if device.pinned else "has"
+        raise Skip(
+            f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}."
+        )
+    if is_threaded and device.pinned and not invocation.threads:
+        # Left to itself, IREE may place a worker on any core.
+        return dataclasses.replace(invocation, threads=len(device.pinned))
+    return invocation
+
+
+def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
+    """None for a driver that uses the CPU."""
+    if driver not in BY_GPU_DRIVER:
+        return None
+    found = gpus.find(runtime.launch, runtime.run_module, driver)
+    family = device.settings.gpu_family or ""
+    if not (fitting := [gpu for gpu in found if family.lower() in gpu.name.lower()]):
+        names = listing(gpu.name for gpu in found)
+        raise Skip(f"It needs a GPU of the {family} family, and {device.name} has {names}.")
+    return gpus.choose(fitting, device.settings.given_gpu())
+
+
+def set_up(
+    device: Hardware, runtime: Runtime, invocation: Invocation
+) -> tuple[Invocation, gpus.Gpu | None]:
+    """`runtime` is on the device already."""
+    invocation = _take_cores(device, invocation)
+    gpu = _find_gpu(device, runtime, invocation.driver)
+    if device.settings.governor:
+        governors.switch(device, device.settings.governor)
+    return dataclasses.replace(invocation, gpu=gpu.uri if gpu else None), gpu

@@ -1,0 +1,132 @@
+"""Builds a model's reference directory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from iree_bench.base import arrays
+from iree_bench.base.arrays import Array
+from iree_bench.base.errors import UserError, listing
+from iree_bench.base.signature import Tensor
+from iree_bench.check import inputs, manifest, tolerance, user_data
+from iree_bench.contracts.model import MAX_INPUT_COUNT, Bound, CheckSettings
+from iree_bench.importers.model import Cases, Model
+
+DEFAULT_INPUT_COUNT = 3
+
+
+def _per_output(name: str, value: Bound | list[Bound], outputs: list[Tensor]) -> list[Bound]:
+    if not isinstance(value, list):
+        return [value] * len(outputs)
+    if len(value) != len(outputs):
+        raise UserError(
+            f"{name} lists {len(value)} values, not {len(outputs)}.",
+            f"Give one number, or one for each of: {listing(outputs)}.",
+        )
+    return value
+
+
+def _input_cases(
+    model: Model, settings: CheckSettings, input_data: Sequence[Path]
+) -> tuple[Cases, int]:
+    """The cases to compute, and how many of them to check."""
+    tensors = model.signature.inputs
+    if input_data:
+        if settings.input_ranges:
+            raise UserError("input_ranges has no effect beside input_data.", "Remove one of them.")
+        cases = user_data.read_cases(input_data, tensors)
+        count = settings.input_count or len(cases)
+        if not len(cases) >= count <= MAX_INPUT_COUNT:
+            raise UserError(
+                f"{count} cases can't be checked: input_data holds {len(cases)}.",
+                f"Set input_count to at most {min(len(cases), MAX_INPUT_COUNT)}.",
+            )
+        return cases[:MAX_INPUT_COUNT], count
+    ranges = inputs.resolve_ranges(tensors, settings.input_ranges, model.table_sizes())
+    if not tensors:
+        return [[]], 1
+    # However few are checked, it takes several to see whether the outputs move.
+    count = settings.input_count or DEFAULT_INPUT_COUNT
+    computed = max(count, DEFAULT_INPUT_COUNT)
+    return [inputs.seeded_case(tensors, ranges, case) for case in range(computed)], count
+
+
+def _given_outputs(model: Model, paths: Sequence[Path], input_cases: int) -> Cases:
+    cases = user_data.read_cases(paths, model.signature.outputs)
+    if len(cases) != input_cases:
+        raise UserError(
+            f"expected_outputs holds {len(cases)} cases, and input_data {input_cases}.",
+            "Give the outputs for each case of input_data, in the same order.",
+        )
+    return cases
+
+
+def _refuse_nan(expected: Cases, outputs: list[Tensor], origin: str) -> None:
+    for case in expected:
+        for array, output in zip(case, outputs, strict=True):
+            if arrays.is_float(array.dtype) and np.isnan(array).any():
+                raise UserError(
+                    f"{origin} gives NaN in the output {output}, and NaN matches nothing.",
+                    "Give inputs that the model is meant for, with input_ranges or input_data.",
+                )
+
+
+def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
+    pairs = zip(tensors, case, strict=True)
+    return [
+        Tensor.from_numpy(tensor.name, array.shape, array.dtype.name) for tensor, array in pairs
+    ]
+
+
+def write_reference(
+    model: Model,
+    settings: CheckSettings,
+    folder: Path,
+    *,
+    input_data: Sequence[Path] = (),
+    expected_outputs: Sequence[Path] = (),
+) -> None:
+    outputs = model.signature.outputs
+    atols = _per_output("atol", settings.atol, outputs)
+    rtols = _per_output("rtol", settings.rtol, outputs)
+    if expected_outputs and model.signature.inputs and not input_data:
+        raise UserError("expected_outputs has no inputs to go with.", "Give them in input_data.")
+    cases, count = _input_cases(model, settings, input_data)
+    if expected_outputs:
+        origin, alternative = "expected_outputs", []
+        expected = _given_outputs(model, expected_outputs, len(cases))
+    else:
+        origin, expected, alternative = (
+            model.framework,
+            model.run(cases),
+            model.run_alternative(cases),
+        )
+    _refuse_nan(expected, outputs, origin)
+
+    reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
+    reference.max_saturation = settings.max_saturation
+    for index, output in enumerate(outputs):
+        values = [case[index] for case in expected]
+        chosen = tolerance.choose(
+            values,
+            alternative=[case[index] for case in alternative],
+            step=model.output_steps().get(output.name),
+            atol=atols[index],
+            rtol=rtols[index],
+        )
+        reference.tolerances.append(chosen)
+        reference.input_dependent.append(tolerance.depends_on_input(values, chosen))
+
+    folder.mkdir(exist_ok=True)
+    for case in range(count):
+        for index, array in enumerate(cases[case]):
+            arrays.write_raw(manifest.input_file(folder, case, index), array)
+        for index, array in enumerate(expected[case]):
+            arrays.write_raw(manifest.output_file(folder, case, index), array)
+        reference.cases.append(
+            manifest.Case(
+                _describe(model.signature.inputs, cases[case]), _describe(outputs, expected[case])
+            )
+        )
+    reference.write(folder)

@@ -1,1 +1,0 @@
-"""Rewrites imported MLIR in ways that no compile flag does."""

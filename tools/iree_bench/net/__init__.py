@@ -1,0 +1,1 @@
+"""Downloads files, and talks to GitHub."""

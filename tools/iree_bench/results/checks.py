@@ -1,0 +1,33 @@
+"""The verdict of a check, and the tolerances that it used."""
+
+from typing import Literal
+
+import msgspec
+
+Verdict = Literal["verified", "cross-checked", "weak", "failed"]
+
+
+class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Each error may reach atol + rtol * |expected|."""
+
+    atol: float
+    rtol: float
+    rms: float | None = None  # A limit on the root mean square of what atol has to cover.
+
+
+class OutputCheck(msgspec.Struct):
+    name: str
+    passed: bool
+    # Whether no constant answer could pass. The stored key is that of format version 1.
+    input_dependent: bool = msgspec.field(name="telling")
+    max_abs_error: float | None
+    tolerance: Tolerance
+
+
+class Check(msgspec.Struct, omit_defaults=True):
+    verdict: Verdict
+    max_abs_error: float | None  # None for NaN, an infinity or a wrong size.
+    note: str | None = None
+    reference: str | None = None
+    input_count: int | None = None
+    outputs: list[OutputCheck] = []

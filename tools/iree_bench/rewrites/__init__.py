@@ -1,0 +1,1 @@
+"""Rewrites imported MLIR to make it faster, in ways that no compile flag does."""

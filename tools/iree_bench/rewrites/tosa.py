@@ -1,0 +1,73 @@
+"""Reads and writes TOSA's operators, through the generic part of MLIR's bindings."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from iree.compiler import ir
+
+from iree_bench.base.arrays import Array
+
+Operation: TypeAlias = Any
+Value: TypeAlias = Any
+
+
+def operations(module: Operation, *names: str) -> list[Operation]:
+    found = []
+
+    def visit(operation: Operation) -> Any:
+        if operation.name in names:
+            found.append(operation)
+        return ir.WalkResult.ADVANCE
+
+    module.walk(visit)
+    return found
+
+
+def producer(value: Value, name: str) -> Operation | None:
+    owner = value.owner
+    return owner if not isinstance(owner, ir.Block) and owner.name == name else None
+
+
+def element(value: Value) -> str:
+    return str(value.type.element_type)
+
+
+def is_static(value: Value) -> bool:
+    return isinstance(value.type, ir.RankedTensorType) and value.type.has_static_shape
+
+
+def constant_in(value: Value) -> Array | None:
+    """None for what is computed, or is kept outside the operator."""
+    made_by = producer(value, "tosa.const")
+    if made_by is None or element(value) not in ("f16", "f32", "i8"):
+        return None
+    values = made_by.attributes["values"]
+    return np.array(values) if isinstance(values, ir.DenseElementsAttr) else None
+
+
+def create(name: str, operands: Sequence[Value], shape: Sequence[int], element_type: str) -> Value:
+    result = ir.RankedTensorType.get(list(shape), ir.Type.parse(element_type))
+    return ir.Operation.create(name, [result], list(operands)).result
+
+
+def constant(array: Array) -> Value:
+    values = ir.DenseElementsAttr.get(np.ascontiguousarray(array))
+    return ir.Operation.create("tosa.const", [values.type], attributes={"values": values}).result
+
+
+def reshape(value: Value, shape: Sequence[int]) -> Value:
+    sizes = ir.Operation.create(
+        "tosa.const_shape",
+        [ir.Type.parse(f"!tosa.shape<{len(shape)}>")],
+        attributes={
+            "values": ir.Attribute.parse(f"dense<{[*shape]}> : tensor<{len(shape)}xindex>")
+        },
+    )
+    return create("tosa.reshape", [value, sizes.result], shape, element(value))
+
+
+def erase_unused_weights(module: Operation) -> None:
+    for operation in reversed(operations(module, "tosa.cast", "tosa.const")):
+        if not list(operation.result.uses):
+            operation.erase()

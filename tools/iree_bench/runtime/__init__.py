@@ -1,0 +1,1 @@
+"""Starts the programs that run a model."""

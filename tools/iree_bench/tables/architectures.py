@@ -1,0 +1,31 @@
+"""The CPU architectures."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+
+class Architecture(NamedTuple):
+    name: str  # As triples, QEMU and `uname -m` spell it.
+    iree_name: str  # As the format of a module's kernels spells it.
+    baseline_cpu: str  # Zig's name for a CPU that has no extensions.
+    is_riscv: bool = False
+    needs_libcalls: bool = False  # The default of iree_platform's `libcalls`.
+
+
+_ROWS = [
+    Architecture("aarch64", "arm_64", "generic"),
+    Architecture("riscv32", "riscv_32", "generic_rv32", is_riscv=True, needs_libcalls=True),
+    Architecture("riscv64", "riscv_64", "generic_rv64", is_riscv=True),
+    Architecture("x86_64", "x86_64", "x86_64"),
+]
+
+ARCHITECTURES = {row.name: row for row in _ROWS}
+
+MIN_VECTOR_LENGTH = 128
+
+
+def vector_length(extensions: Iterable[str]) -> int:
+    """The VLEN in bits that code for these RISC-V extensions may assume, or 0 without vectors."""
+    lengths = (re.fullmatch(r"zvl(\d+)b", name) for name in extensions)
+    return max((int(match[1]) for match in lengths if match), default=0)

@@ -1,0 +1,61 @@
+"""The metrics. To add one, add its row here and write the code that measures it."""
+
+from typing import Literal, NamedTuple
+
+Unit = Literal["ns", "bytes", "count"]
+
+# This one is sampled many times, so a statistical test judges it and not only a threshold.
+LATENCY = "latency"
+
+
+class MetricKind(NamedTuple):
+    name: str
+    unit: Unit
+    label: str
+    meaning: str
+    threshold_percent: str  # By default, a smaller change doesn't count.
+    is_exact: bool = True  # Whether one module gives the same value on every run and machine.
+    higher_is_better: bool = False
+    is_speed: bool = False  # Whether it is the main answer to "how fast is it?" where it exists.
+    is_column: bool = False  # Whether the table of `bench run` shows it.
+    is_objective: bool = False  # Whether `bench tune` can optimise it.
+
+    def cost(self, value: float) -> float:
+        """The value, with the sign that makes less always better."""
+        return -value if self.higher_is_better else value
+
+
+# In the order in which reports list them.
+_ROWS = [
+    MetricKind(LATENCY, "ns", "Latency", "The wall time of one inference, on hardware.",
+               "3", is_exact=False, is_speed=True, is_column=True, is_objective=True),
+    MetricKind("kernel_instructions", "count", "Instructions",
+               "The instructions that the kernels run in one inference, on the emulator.",
+               "0.5", is_speed=True, is_column=True, is_objective=True),
+    MetricKind("init_instructions", "count", "Initializer instructions",
+               "The instructions that kernels run while the module loads, on the emulator.", "0.5"),
+    MetricKind("modelled_critical_path", "count", "Critical path (model)",
+               "A model of the longest chain of instructions with `threads`, on the emulator.",
+               "0.5", is_column=True),
+    MetricKind("peak_memory", "bytes", "Peak memory",
+               "The peak of IREE's buffer allocator while the module loads and runs once.",
+               "1", is_column=True, is_objective=True),
+    MetricKind("module_size", "bytes", "Module", "The size of the `.vmfb` file.",
+               "1", is_column=True, is_objective=True),
+    MetricKind("code_size", "bytes", "Code", "The size of the module's kernels.", "1"),
+    MetricKind("constant_size", "bytes", "Constants",
+               "The size of the module's constants, as the compiler counts them.", "1"),
+    MetricKind("dispatch_count", "count", "Dispatches",
+               "The module's dispatches as the compiler counts them, initializers included.",
+               "0", is_column=True),
+    MetricKind("compile_time", "ns", "Compile time",
+               "The CPU time of the compile that made the module.", "100", is_exact=False),
+]  # fmt: skip
+
+METRICS = {row.name: row for row in _ROWS}
+SPEEDS = [row.name for row in _ROWS if row.is_speed]
+
+
+def kind_of(name: str, unit: Unit) -> MetricKind:
+    """A result file from a later release may hold a metric that has no row here."""
+    return METRICS.get(name) or MetricKind(name, unit, name, "", "0", is_exact=unit != "ns")

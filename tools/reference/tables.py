@@ -1,0 +1,72 @@
+"""Renders the tables of iree_bench for the reference page and for Starlark."""
+
+from collections.abc import Iterator, Mapping
+
+from iree_bench.bazel import starlark
+from iree_bench.tables.architectures import ARCHITECTURES
+from iree_bench.tables.backends import BACKENDS
+from iree_bench.tables.formats import FORMATS
+from iree_bench.tables.metrics import METRICS
+from reference import markdown
+
+_HEADER = '''"""Generated from tools/iree_bench/tables by `bazelw run //docs:update`. Edit those."""
+
+visibility(["//bench_rules/...", "//tools/..."])'''
+
+
+def _columns(table: Mapping[str, object], names: str) -> dict[str, dict[str, object]]:
+    wanted = sorted(names.split())
+    return {key: {name: getattr(table[key], name) for name in wanted} for key in sorted(table)}
+
+
+def for_starlark() -> Iterator[str]:
+    """The blocks of the file, with the columns that the rules need."""
+    tables = {
+        "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu is_riscv needs_libcalls"),
+        "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
+        "FORMATS": _columns(FORMATS, "has_peer is_light locks reads_scripts suffixes"),
+        "METRICS": sorted(METRICS),
+    }
+    yield _HEADER
+    yield from (f"{name} = {starlark.literal(table)}" for name, table in tables.items())
+
+
+def for_markdown() -> Iterator[str]:
+    yield "## Metrics"
+    yield (
+        "An exact metric has the same value on every run and machine. A smaller change than the"
+        " threshold doesn't count in a [comparison](comparing.md). [Results](results.md) has the"
+        " methods."
+    )
+    yield markdown.table(
+        ["Metric", "Unit", "Better", "Exact", "Threshold", "Meaning"],
+        (
+            [
+                f"`{row.name}`",
+                row.unit,
+                "higher" if row.higher_is_better else "lower",
+                "yes" if row.is_exact else "no",
+                f"{row.threshold_percent}%",
+                row.meaning,
+            ]
+            for row in METRICS.values()
+        ),
+    )
+    yield "## Formats"
+    yield (
+        "If a file's name doesn't tell its format, the file's contents decide among the formats"
+        " that are detected. [Sources](sources.md#formats) has the details."
+    )
+    yield markdown.table(
+        ["`format`", "Suffixes", "Detected", "Converter", "Reference"],
+        (
+            [
+                f"`{name}`",
+                ", ".join(f"`{each}`" for each in row.suffixes + [".py"] * row.reads_scripts),
+                "yes" if row.is_light else "no",
+                row.converter,
+                row.reference,
+            ]
+            for name, row in sorted(FORMATS.items())
+        ),
+    )
