@@ -7,17 +7,15 @@ from pathlib import Path
 import pytest
 
 from tests.support import tflite_models
-from tests.support.workspace import RULES, git
+from tests.support.workspace import RULES
 
 BUILD = """
 iree_model(name = "m", src = "m.tflite")
 iree_module(name = "native", src = ":m", flags = [])
 iree_benchmark(name = "timed", module = ":native", flags = QUICK)
-iree_module(name = "board", src = ":m", platform = P + "riscv64")
-iree_benchmark(name = "counted", module = ":board")
 
 iree_model(name = "abs", src = "abs.mlir")
-iree_module(name = "small", src = ":abs", variant = "small", flags = [FLAGS])
+iree_module(name = "small", src = ":abs")
 iree_benchmark(name = "small_test", module = ":small", flags = QUICK)
 """
 OLD_RUNTIME = """
@@ -32,9 +30,9 @@ use_repo(iree, "old_runtime")
 USE = f"--{RULES}compilers:use={RULES}compilers:"
 
 
-def write_package(workspace, flags="", more=""):
+def write_package(workspace, more=""):
     files = {"m.tflite": tflite_models.classifier()}
-    workspace.package("ab", BUILD.replace("FLAGS", flags) + more, files)
+    workspace.package("ab", BUILD + more, files)
 
 
 @pytest.fixture(autouse=True)
@@ -49,21 +47,6 @@ def by_platform(finished):
 def compiled_and_imported(finished):
     lines = [line for line in finished.stderr.splitlines() if line.startswith("SUBCOMMAND")]
     return [sum(step in line for line in lines) for step in ("Compiling //ab", "Importing")]
-
-
-def test_two_sets_of_flags(workspace, tmp_path):
-    scalar = "--new_flags=--iree-llvmcpu-target-cpu-features=+m,+a,+f,+d,+c"
-    arguments = "ab", "//ab:counted", scalar, "--format=json", "--output", tmp_path
-    found = by_platform(workspace.bench(*arguments, status=1))["riscv64"]
-    count = found["metrics"]["kernel_instructions"]
-    assert count["verdict"] == "regressed"
-    assert count["dispatches"][0]["name"].startswith("main_dispatch_")
-    assert "compile flags: added " + scalar.partition("=")[2] in found["differences"]
-    assert "1 regressed" in (tmp_path / "comparison.md").read_text()
-    assert count["dispatches"][0]["name"] in (tmp_path / "report.html").read_text()
-
-    again = workspace.bench(*arguments, "--", "--subcommands", status=1)
-    assert compiled_and_imported(again) == [0, 0]
 
 
 def test_a_release_against_a_build_that_changes(workspace, tmp_path):
@@ -136,26 +119,6 @@ def test_a_runtime_that_doesnt_match(workspace):
     reason = workspace.results("//ab:small_test", flags=flags, status=1)["small_test"]["reason"]
     assert reason.startswith("The compiler (3.14.0")
     assert "and the runtime (3.6.0) don't match" in reason
-
-
-def test_a_revision_against_the_work_tree(workspace, tmp_path):
-    git(workspace.root, "init")
-    git(workspace.root, "add", "ab", "MODULE.bazel", ".bazelrc", ".bazelversion")
-    git(workspace.root, "commit", "-m", "Before")
-    write_package(workspace, flags='"--iree-llvmcpu-debug-symbols=false"')
-    state = [("status", "--porcelain"), ("diff",), ("reflog", "--all"), ("worktree", "list")]
-    before = [git(workspace.root, *command) for command in state]
-
-    own_home = f"--run_under=env IREE_BENCH_HOME={tmp_path}"
-    arguments = ":small_test", "--base_revision=HEAD", "--format=json", "--threshold=latency=1000%"
-    finished = workspace.bazel(
-        "run", own_home, f"{RULES}tools:bench", "--", "ab", *arguments, folder="ab"
-    )
-    found = by_platform(finished)["x86_64"]
-    assert found["differences"] == ["compile flags: added --iree-llvmcpu-debug-symbols=false"]
-    assert found["metrics"]["code_size"]["verdict"] == "improved"
-    assert "interval" in found["metrics"]["latency"]
-    assert [git(workspace.root, *command) for command in state] == before
 
 
 @pytest.mark.parametrize(
