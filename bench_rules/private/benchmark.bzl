@@ -117,16 +117,16 @@ def iree_benchmark(
         **kwargs):
     """Declares a test that checks a module's outputs, measures it, and writes [result.json](results.md).
 
-    The test always really runs, and alone. On the [emulator](emulator.md), a cached action does the work.
+    The test's result is never cached, and no other test runs beside it. On the [emulator](emulator.md), a cached action does the work.
 
     Args:
       name: The test's name.
       module: An iree_module.
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
-      driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first, or with `threads` to `local-task`.
+      driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
       threads: The number of local-task's workers. Defaults to one per core. The emulator needs a number.
         A timed benchmark is skipped if its device has fewer cores.
-      flags: For IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
+      flags: Flags for IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: The worst value allowed for each [metric](#metrics), in its unit. Latency is judged by its median.
       input_count: The most inputs to check the module on. Lower it for a slow device.
       peer: Also times [the model's own framework](tuning.md#peers), in turns with the module. It applies only on this machine's CPU.

@@ -36,23 +36,23 @@ def iree_device(
     Args:
       name: The device's name, also in results.
       kind: `emulator`, `host` (this machine), `ssh` or `adb`.
-      architecture: ssh and adb: its CPU's, such as `aarch64` or `riscv64`. For adb it defaults to `aarch64`.
-      hardware: Its name in `//platforms:devices` and `//platforms:address`, which several iree_devices may share.
-        For ssh and adb it defaults to `name`. A host without one is always there.
-      backends: Those of iree_platform that it runs. Defaults to all or, without `hardware`, to the CPU's two.
-      cores: Those to pin to: `"big"`, `"little"` or a list of numbers.
+      architecture: For ssh and adb, the architecture of the device's CPU, such as `aarch64` or `riscv64`. For adb it defaults to `aarch64`.
+      hardware: The name by which `//platforms:devices` and `//platforms:address` know the device. Several iree_devices may share one name.
+        For ssh and adb it defaults to `name`. A host that has no such name needn't be declared.
+      backends: The iree_platform backends whose modules it runs. Defaults to all of them or, without `hardware`, to `llvm-cpu` and `vmvx`.
+      cores: The cores to pin a benchmark to: `"big"`, `"little"` or a list of numbers.
       governor: The cores' frequency governor while a benchmark runs, such as `performance`.
-      gpu_family: A part of its GPU's name. Where there are only other GPUs, its benchmarks are skipped.
-      folder: ssh and adb: where to make `rules_iree_bench`, the folder for its files. Defaults to `.cache`
-        in the user's home, or to `/data/local/tmp`.
-      qemu_cpu: emulator: QEMU's `-cpu`, in place of the derived one.
-      stall_timeout: Seconds before a run counts as hung: on the emulator without a finished workgroup, and on
-        hardware for one process. Defaults to 1,800.
+      gpu_family: A part of the GPU's name. If no GPU matches, the device's benchmarks are skipped.
+      folder: For ssh and adb, where to make the folder `rules_iree_bench`, which holds the uploaded files. For ssh it defaults to `.cache`
+        in the user's home, and for adb to `/data/local/tmp`.
+      qemu_cpu: For the emulator, QEMU's `-cpu`. By default it follows from the platform.
+      stall_timeout: The seconds after which a run counts as hung. On the emulator this limits one workgroup, and on
+        hardware it limits one process. Defaults to 1,800.
       run_module: An iree-run-module built for the device. Defaults to that of IREE's wheel.
       benchmark_module: The iree-benchmark-module that goes with it.
-      tracy_benchmark_module: The same, built with Tracy, for [profiling](devices.md#profiling).
-      sysroot: emulator: the directory, or the files, of their dynamic loader and libraries.
-      runtime_version: Shown in results for that runtime.
+      tracy_benchmark_module: An iree-benchmark-module that is built with Tracy, for [profiling](devices.md#profiling).
+      sysroot: For the emulator, the directory or the files that hold the dynamic loader and libraries of your runtime.
+      runtime_version: The version that results show for your runtime.
       **kwargs: The attributes common to all rules.
     """
     if kind != "emulator" and kind not in KINDS:

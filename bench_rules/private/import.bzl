@@ -32,7 +32,7 @@ iree_import = rule(
     doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags or rewrites.",
     cfg = once_transition,
     attrs = REWRITE_ATTRS | {
-        "flags": attr.string_list(doc = "For `tosa-converter-for-tflite` or `iree-import-onnx`, or with MLIR and PyTorch for `iree-opt`. The other formats take none."),
+        "flags": attr.string_list(doc = "Flags for the converter: `tosa-converter-for-tflite` for TFLite, `iree-import-onnx` for ONNX, or `iree-opt` for MLIR and PyTorch. The other formats take none."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
     },
     provides = [IreeImportInfo],

@@ -126,22 +126,22 @@ def iree_model(
     Args:
       name: The model's name, also in results.
       src: The model's file, which may be gzipped or in a tar or zip archive, or a SavedModel's folder.
-      format: One of the [formats](#formats). Defaults to what the suffix, or else the contents, say.
+      format: One of the [formats](#formats). By default the file's suffix decides, or else its contents.
       member: The model's path in an archive that holds several.
       data: Side files, such as ONNX external data, or what a script reads.
       entry_function: The function or signature, where there are several.
-      inputs: Each input's type, such as `"1x128xi32"`. It must fit the file's, and fixes dynamic dimensions.
+      inputs: Each input's type, such as `"1x128xi32"`. The types must fit those in the file. Use this to give dynamic dimensions a size.
       outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
-      input_ranges: Input name or index to `(lowest, highest)`, for seeded inputs. See [checking](checking.md).
+      input_ranges: A dict from an input's name or index to the `(lowest, highest)` of its seeded values. See [checking](checking.md).
       input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
       input_data: Real inputs, in place of seeded ones.
       expected_outputs: Outputs for `input_data`, in place of the framework's.
       atol: The absolute tolerance, or a list with one per output, in which `None` is the default.
-      rtol: The relative tolerance, likewise.
-      max_saturation: The share of an integer output's values that may lie at its type's limits. Defaults to any.
+      rtol: The relative tolerance, in the same forms as `atol`.
+      max_saturation: The share of an integer output's values that may lie at its type's limits. By default there is no limit.
       labels: A dict of strings, copied into results.
-      memory_gib: What its import and compiles need, so that Bazel doesn't start too many at once.
-        Defaults to 1.5. Allow 7 times the weights.
+      memory_gib: The memory that the model's import and compiles need, so that Bazel doesn't start too many at once.
+        Defaults to 1.5. Allow 7 times the size of the weights.
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":

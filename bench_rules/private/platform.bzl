@@ -83,18 +83,18 @@ def iree_platform(
     Args:
       name: The platform's name, also in results.
       backend: `llvm-cpu`, `cuda`, `vulkan`, or `vmvx`, IREE's portable interpreter.
-      triple: llvm-cpu: LLVM's target triple. The platform's CPU and OS constraints follow from it.
-      cpu: llvm-cpu: LLVM's name for the CPU.
-      abi: llvm-cpu: the ABI, such as `lp64d`.
-      cpu_features: llvm-cpu: features such as `["+m", "+v"]`.
-      gpu: cuda and vulkan: the GPU's architecture, such as `sm_80`, `rdna3` or `valhall4`.
+      triple: For llvm-cpu, LLVM's target triple. The platform's CPU and OS constraints follow from it.
+      cpu: For llvm-cpu, LLVM's name for the CPU.
+      abi: For llvm-cpu, the ABI, such as `lp64d`.
+      cpu_features: For llvm-cpu, features such as `["+m", "+v"]`.
+      gpu: For cuda and vulkan, the GPU's architecture, such as `sm_80`, `rdna3` or `valhall4`.
       flags: More iree-compile flags for every module on this platform.
-      libcalls: llvm-cpu: whether to link in routines for what the CPU has no instruction for, such as
+      libcalls: For llvm-cpu, whether to link in routines for what the CPU has no instruction for, such as
         converting int64 to float. Defaults to True on riscv32.
       device: Where its modules run by default. Defaults to the emulator for llvm-cpu, and otherwise to this machine.
         Give `@rules_iree_bench//platforms:host` to time a platform that this machine can run.
       constraint_values: More constraints.
-      **kwargs: For Bazel's `platform`.
+      **kwargs: More attributes of Bazel's `platform`.
     """
     if backend not in BACKENDS:
         refuse(name, "backend = %r is unknown. Use one of %s." % (backend, BACKENDS.keys()))

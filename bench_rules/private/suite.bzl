@@ -70,20 +70,20 @@ def iree_benchmark_suite(
 
     Args:
       name: The suite's name.
-      models: iree_model or iree_import targets. As a dict, it gives each its own iree_benchmark attributes,
+      models: iree_model or iree_import targets. To give each model its own iree_benchmark attributes, pass a dict
         such as `{":kws": {"tags": ["int8"]}}`.
       platforms: iree_platform targets.
-      modules: Ready iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. It too may be a dict.
+      modules: Existing iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. This may be a dict too.
         Use these when several suites share a compile.
-      variants: Name to iree-compile flags. Defaults to `{"default": []}`.
-      run_configs: Name to a dict of iree_benchmark's attributes, such as `{"2t": {"threads": 2}}`. Defaults to one with none.
+      variants: A dict from a variant's name to its iree-compile flags. Defaults to `{"default": []}`.
+      run_configs: A dict from a name to iree_benchmark's attributes, such as `{"2t": {"threads": 2}}`. By default there is one configuration, with no attributes.
       compiler: An iree_toolchain.
-      known_failures: Pattern to reason, such as `{"kws_riscv32_*": "why"}`. A pattern may leave out `<name>_`, and must match
-        something. When all of a module's benchmarks are known failures, its compile may fail too, unless it is a ready module.
-      tags: For the suite and each benchmark, which also gets its platform's, variant's and run configuration's names.
-      testonly: For the modules.
-      visibility: For the suite, the benchmarks and `<name>_modules`.
-      **kwargs: For each iree_benchmark, such as `peer = True`, unless its model, module or run configuration says otherwise.
+      known_failures: A dict from a pattern of benchmark names to the reason why they fail, such as `{"kws_riscv32_*": "why"}`. A pattern may leave out `<name>_`, and must match
+        something. When all of a module's benchmarks are known failures, its compile may fail too, unless the module comes from `modules`.
+      tags: Tags for the suite and each benchmark. A benchmark is also tagged with its platform, variant and run configuration.
+      testonly: Whether only tests may depend on the modules.
+      visibility: The visibility of the suite, the benchmarks and `<name>_modules`.
+      **kwargs: Attributes for every iree_benchmark, such as `peer = True`. Those of a model, module or run configuration override them.
     """
     if modules and (models or platforms or variants or compiler):
         refuse(name, "modules are already compiled, so models, platforms, variants and compiler don't apply. Give one or the other.")

@@ -14,8 +14,8 @@ def report(workspace, *flags, status=0):
 
 def test_the_set_up(workspace):
     found = report(workspace)
-    assert found["Bazel"] in workspace.bazel("info", "release").stdout
-    assert found["Compiler"].startswith(found["Runtime"])
+    assert f"release {found['Bazel']}\n" == workspace.bazel("info", "release").stdout
+    assert found["Compiler"][:6] == found["Runtime"] == "3.14.0"
     assert found["Emulator"].startswith("qemu-x86_64 version")
     assert found["Remote cache"] == "none"
 

@@ -152,7 +152,7 @@ def test_compiler_ab(empty):
     assert not re.search("SUBCOMMAND.*(Importing|Compiling|Emulating)", again)
 
 
-@pytest.mark.skipif(not os.environ.get("WITH_PYTORCH"), reason="It would install PyTorch.")
+@pytest.mark.skipif("IREE_BENCH_TEST_PYTORCH" not in os.environ, reason="It would install PyTorch.")
 def test_pytorch_script(empty):
     follow_example(empty, "pytorch_script")
     check = only_result(empty.root / "results.json")["check"]

@@ -55,7 +55,7 @@ def test_it_survives_mutation(built):
         except UserError:
             return
         assert all(changed.startswith(b"\x7fELF", each.offset) for each in module.executables)
-        assert len(module.for_host(STUB)) >= len(data)
+        assert len(module.for_host(STUB)) >= len(data) + len(module.executables) * len(STUB)
 
     mutate()
 

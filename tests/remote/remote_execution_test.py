@@ -33,7 +33,9 @@ def test_the_quickstart_is_built_on_a_bare_worker_and_timed_here():
             tested = runners(events)
             results = workspace.results(QUICKSTART, flags=flags).values()
             assert f"{url} answers" in workspace.bench("doctor", "--", *flags).stdout
-            tuned = workspace.bench("tune", FACE, "--only=mends", "--jobs=4", "--", *flags).stdout
+            tuned = workspace.bench(
+                "tune", FACE, "--only=rewrites", "--jobs=4", "--", *flags
+            ).stdout
         finally:
             workspace.bazel("shutdown")
 

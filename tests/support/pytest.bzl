@@ -50,14 +50,15 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
         **kwargs
     )
 
-def unsandboxed_test(name, tags = [], **kwargs):
+def unsandboxed_test(name, env_inherit = [], tags = [], **kwargs):
     """Declares a test that starts Bazel or a package manager, with the user's network settings.
 
     It reads the checkout itself, which Bazel can't track, so it always runs.
 
     Args:
       name: The test's name.
+      env_inherit: More variables to pass on.
       tags: More tags.
       **kwargs: For pytest_test.
     """
-    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS, tags = tags + ["external", "local"], **kwargs)
+    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS + env_inherit, tags = tags + ["external", "local"], **kwargs)

@@ -111,7 +111,9 @@ def test_no_edit_gives_a_traceback(tmp_path):
         holder[key] = data.draw(st.sampled_from(values))
         (file := tmp_path / "edited.json").write_text(json.dumps(contents))
         try:
-            assert call(compare, file, SAMPLE, "--output", tmp_path / "out") in (0, 1)
+            status = call(compare, file, SAMPLE, "--format=json", "--output", tmp_path / "out")
+            worst = json.loads((tmp_path / "out").read_bytes())["benchmarks"][0]["verdict"]
+            assert status == (worst in ("failed", "regressed", "missing"))
             assert call(report, file, "--base", SAMPLE, "--output", tmp_path / "out") == 0
         except UserError as error:
             assert "edited.json" in error.cause  # noqa: PT017

@@ -73,7 +73,7 @@ class Trial:
         return cls(latency.verdict, latency.change or 0, *samples)
 
     def retired_verdict(self, count: int | None = None) -> Verdict:
-        """Of IREE's retired suite, on the first `count` samples."""
+        """The verdict of IREE's retired suite, on the first `count` samples."""
         change = statistics.mean(self.new[:count]) / statistics.mean(self.base[:count]) - 1
         if abs(change) <= _RETIRED_THRESHOLD:
             return "unchanged"
@@ -81,7 +81,7 @@ class Trial:
 
 
 def interleaved(first: Build, second: Build, budget: float) -> Iterator[Trial]:
-    """As `bench ab` does it."""
+    """Compares two builds as `bench ab` does."""
     while True:
         with tempfile.TemporaryDirectory() as scratch:
             base, new = first.copied_to(Path(scratch, "b")), second.copied_to(Path(scratch, "n"))
@@ -100,7 +100,7 @@ def _run_alone(build: Build) -> Side:
 
 
 def separate(build: Build) -> Iterator[Trial]:
-    """As `bench run` and `bench compare` do it: each run against the one before."""
+    """Compares each run with the one before, as `bench run` and `bench compare` do."""
     base = _run_alone(build)
     while True:
         new = _run_alone(build)

@@ -34,7 +34,7 @@ def for_starlark() -> Iterator[str]:
 def for_markdown() -> Iterator[str]:
     yield "## Metrics"
     yield (
-        "An exact metric has the same value on every run and machine. A smaller change than the"
+        "An exact metric has the same value on every run and machine. A change no larger than the"
         " threshold doesn't count in a [comparison](comparing.md). [Results](results.md) has the"
         " methods."
     )

@@ -70,8 +70,8 @@ def _release_impl(rctx):
 
 _RELEASE_ATTRS = {
     "compiler_sha256": attr.string(doc = "The compiler wheel's checksum. Leave it out once, and the error gives it."),
-    "runtime_sha256": attr.string(doc = "The runtime wheel's."),
-    "version": attr.string(mandatory = True, doc = "Of `iree-base-compiler` and `iree-base-runtime`, in the index that pip is set to use."),
+    "runtime_sha256": attr.string(doc = "The runtime wheel's checksum."),
+    "version": attr.string(mandatory = True, doc = "The version of `iree-base-compiler` and `iree-base-runtime`, in the index that pip is set to use."),
 }
 
 release = repository_rule(implementation = _release_impl, attrs = _RELEASE_ATTRS | PIP_ATTRS)

@@ -62,7 +62,7 @@ def _huggingface_file_impl(rctx):
 _HUGGINGFACE_ATTRS = _SHA256 | {
     "path": attr.string(mandatory = True, doc = "The file's path in the repository."),
     "repo": attr.string(mandatory = True, doc = "The repository, as `owner/name`."),
-    "revision": attr.string(default = "main", doc = "A commit, which keeps working when the branch moves on."),
+    "revision": attr.string(default = "main", doc = "A commit or a branch. Give a commit, so that the download still works when the branch moves on."),
 }
 
 huggingface_file = repository_rule(implementation = _huggingface_file_impl, attrs = _HUGGINGFACE_ATTRS)

@@ -12,7 +12,7 @@ Array = npt.NDArray[Any]
 
 
 def _ml_dtypes() -> Any:
-    """It takes half a second to import, and only bfloat16 needs it."""
+    """Imports ml_dtypes late, since that takes half a second and only bfloat16 needs it."""
     import ml_dtypes
 
     return ml_dtypes

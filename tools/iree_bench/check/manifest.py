@@ -27,7 +27,7 @@ class Reference(msgspec.Struct):
 
     @classmethod
     def read(cls, folder: Path, input_count: int | None = None) -> "Reference":
-        """With no more cases than `input_count`."""
+        """Reads the manifest, and keeps at most `input_count` cases."""
         reference = files.read_json(folder / "reference.json", cls)
         reference.cases = reference.cases[:input_count]
         return reference

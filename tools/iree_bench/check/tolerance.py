@@ -21,7 +21,7 @@ _DISAGREEMENT_MARGIN = 2
 
 
 def absolute_error(actual: Array, expected: Array) -> Array:
-    """Per element. NaN is infinitely wrong, even where NaN was expected."""
+    """Each element's error. NaN is infinitely wrong, even where NaN was expected."""
     with np.errstate(all="ignore"):
         error = np.abs(actual.astype(np.float64) - expected.astype(np.float64))
         equal = actual == expected

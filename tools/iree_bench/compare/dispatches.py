@@ -21,7 +21,7 @@ def _by_kind(counts: Mapping[str, int]) -> dict[str, list[str]]:
 
 
 def moved(base: Mapping[str, int], new: Mapping[str, int]) -> list[Moved]:
-    """Those that moved most. Dispatches whose names differ only in their numbers count as one."""
+    """The dispatches that changed most. Names that differ only in their numbers count as one."""
     if not (base and new):
         return []
     if base.keys() == new.keys():

@@ -22,7 +22,7 @@ class Samples(NamedTuple):
 
 
 class Interval(NamedTuple):
-    """As fractions: 0.05 is 5% slower."""
+    """A change and its bounds, as fractions: 0.05 is 5% slower."""
 
     change: float
     low: float
@@ -44,7 +44,7 @@ def _estimate_alike(group: Sequence[Samples], error_rate: float) -> list[Interva
 
 
 def estimate(samples: Sequence[Samples], error_rate: float) -> list[Interval]:
-    """For each, an interval that misses the true change with that probability."""
+    """For each pair of sample sets, an interval that misses the true change with that probability."""
     # One call for all of a shape is a hundred times faster than a call for each.
     shapes: dict[tuple[int, int, bool], list[int]] = collections.defaultdict(list)
     for index, each in enumerate(samples):

@@ -19,7 +19,7 @@ def _why_no_numbers(result: Result) -> str:
 
 
 def _status_finding(base: Result | None, new: Result | None) -> Finding:
-    """For a benchmark that lacks numbers on one side or both."""
+    """The verdict for a benchmark that lacks numbers on one side or both."""
     had_numbers = base is not None and base.status == "ok"
     if new is None:
         return "missing", None

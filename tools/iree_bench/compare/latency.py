@@ -18,7 +18,7 @@ _DRIFT_FACTOR = 3  # Times the median, which makes about two standard deviations
 
 
 def intervals(samples: Mapping[str, Samples], tests: int) -> dict[str, Interval]:
-    """With Bonferroni's correction, for a report of that many tests."""
+    """Confidence intervals, with Bonferroni's correction for a report of that many tests."""
     found: dict[str, Interval] = {}
     for paired, looks in ((False, 1), (True, len(LOOKS))):
         chosen = {key: each for key, each in samples.items() if each.paired == paired}

@@ -16,7 +16,7 @@ _TABLE = [
 
 
 def _code(text: str) -> str:
-    """For names, in a table. GitHub neither links nor notifies from inside code."""
+    """A name as code, for a table. GitHub neither links nor notifies from inside code."""
     fence = "`" * (max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
     inside = wording.printable(text).replace("|", r"\|")
     return f"{fence} {inside} {fence}"

@@ -15,7 +15,7 @@ Finding = tuple[Verdict, str | None]
 
 
 def exceeds(base: float, new: float, threshold: Fraction) -> bool:
-    """In exact arithmetic, so that a change of just the threshold never counts."""
+    """Uses exact arithmetic, so that a change equal to the threshold never counts."""
     # Over a common denominator, since Fraction's own arithmetic is ten times slower.
     (before, of_before), (after, of_after) = base.as_integer_ratio(), new.as_integer_ratio()
     before, after = before * of_after, after * of_before
@@ -23,7 +23,7 @@ def exceeds(base: float, new: float, threshold: Fraction) -> bool:
 
 
 def lone(metric: Metric, verdict: Verdict) -> MetricVerdict:
-    """For a metric that only one side has."""
+    """The verdict for a metric that only one side has."""
     if verdict == "new":
         return MetricVerdict(verdict, metric.unit, new=metric.median)
     return MetricVerdict(verdict, metric.unit, base=metric.median)
@@ -51,7 +51,7 @@ class Pair:
         return in_both and not self._obstacle(LATENCY)
 
     def latency_samples(self) -> Samples | None:
-        """None unless they are fit for a test."""
+        """Both sides' samples, or None if a statistical test can't use them."""
         if not self.has_comparable_latency:
             return None
         base, new = self.base.metrics[LATENCY].samples, self.new.metrics[LATENCY].samples

@@ -67,7 +67,7 @@ def _plain_files(path: Path, scratch: Path) -> Iterator[tuple[Path, str]]:
 
 
 def read_results(path: Path) -> list[Result]:
-    """From a result file, or from all those in a gzip, tar or zip file."""
+    """Reads a result file, or all the result files in a gzip, tar or zip file."""
     if not path.is_file():
         cause = "isn't a plain file" if path.exists() else "doesn't exist"
         raise UserError(f"{path} {cause}.", "Name a file that `bench run --output` wrote.")

@@ -19,7 +19,7 @@ class Cells(NamedTuple):
 
 
 def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
+    """The text on one line, without any character that a terminal would obey."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -42,7 +42,7 @@ def _is_one_sided(benchmark: BenchmarkVerdict) -> bool:
 
 
 def notable_metrics(benchmark: BenchmarkVerdict) -> dict[str, MetricVerdict]:
-    """Without equal counts, times that weren't tested, and what its own verdict already says."""
+    """The metrics worth showing. Equal counts and untested, unchanged times are left out."""
     if _is_one_sided(benchmark):
         return {}
     return {
@@ -55,14 +55,14 @@ def notable_metrics(benchmark: BenchmarkVerdict) -> dict[str, MetricVerdict]:
 
 
 def shared_differences(benchmarks: Sequence[BenchmarkVerdict]) -> list[str]:
-    """Those that hold throughout, which need saying only once."""
+    """The differences that every benchmark has, which need saying only once."""
     compared = [each.differences for each in benchmarks if not _is_one_sided(each)] or [[]]
     shared = set(compared[0]).intersection(*compared)
     return [line for line in compared[0] if line in shared]
 
 
 def reasons(benchmark: BenchmarkVerdict) -> list[str]:
-    """Its own and its metrics', each once."""
+    """The reasons of a benchmark and of its metrics, each listed once."""
     found = [benchmark.reason, *(metric.reason for metric in benchmark.metrics.values())]
     return [*dict.fromkeys(filter(None, found))]
 

@@ -20,7 +20,7 @@ _CPU_LIMIT = flags.DEFINE_integer("cpu_limit", None, "The compiler's, in seconds
 
 
 def _limit_cpu(seconds: int) -> None:
-    """Of each process that this one starts. Unlike a time-out, a busy machine can't set it off."""
+    """Limits each child's CPU time. Unlike a time-out, a busy machine can't trigger this."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, resource.getrlimit(resource.RLIMIT_CPU)[1]))
 

@@ -32,7 +32,7 @@ def add_pin(path: Path, url: str, sha256: str) -> None:
 
 
 def _published_urls(bazel: Bazel) -> dict[str, str]:
-    """By the model's name."""
+    """The URL of each model's published file, by the model's name."""
     listed = bazel.output(
         "query", "kind(published_file, //models:*)", "--output=streamed_jsonproto"
     )

@@ -17,7 +17,7 @@ def _speeds(facts: Facts) -> dict[int, int]:
 
 
 def _of_class(facts: Facts, name: str) -> list[int]:
-    """The fastest first. Of equals, the last, since the first cores take most interrupts."""
+    """The class's cores, fastest first. Low numbers come last, as they take most interrupts."""
     speeds = _speeds(facts)
     limit = min(speeds.values()) * _SAME_CLASS
     if max(speeds.values()) <= limit:
@@ -32,7 +32,7 @@ def describe(cores: list[int]) -> str:
 
 
 def choose(facts: Facts, wanted: Cores, threads: int | None) -> list[int]:
-    """All of a list, and of a class as many as there are threads."""
+    """Takes every core of a list or, from a class of cores, one for each thread."""
     remedy = f"Give the iree_device some of its cores: {describe(facts.cores)}."
     if isinstance(wanted, str):
         if not (cores := _of_class(facts, wanted)):

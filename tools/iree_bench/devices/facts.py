@@ -1,4 +1,4 @@
-"""What Linux tells of a device, gathered by a shell so that it is the same from afar."""
+"""What Linux tells of a device, gathered by a shell so that remote devices work alike."""
 
 import dataclasses
 import re
@@ -25,7 +25,7 @@ _RANGE = re.compile(r"([0-9]{1,4})(?:-([0-9]{1,4}))?")
 
 
 def parse_cores(text: str) -> list[int]:
-    """As the kernel lists them: 0-3,6."""
+    """Reads the kernel's way of listing cores, such as 0-3,6."""
     ranges = filter(None, map(_RANGE.fullmatch, text.split(",")))
     return [core for each in ranges for core in range(int(each[1]), int(each[2] or each[1]) + 1)]
 
@@ -48,7 +48,7 @@ class Facts:
         return cls(values)
 
     def first(self, *names: str) -> str:
-        """The first of these that it has, or nothing."""
+        """The value of the first of these names that is present, or else an empty string."""
         return next((self.values[name][0] for name in names if name in self.values), "")
 
     def number(self, name: str) -> int | None:
@@ -68,7 +68,7 @@ class Facts:
 
     @property
     def cores(self) -> list[int]:
-        """Those that a benchmark may use."""
+        """The cores that a benchmark may use."""
         online, allowed = self.online_cores, parse_cores(self.first("Cpus_allowed_list"))
         return [core for core in online if core in allowed] or online or allowed
 

@@ -1,4 +1,4 @@
-"""Holds the CPU features that a platform's code may use against those that Linux lists."""
+"""Compares the CPU features that a platform's code may use with those that Linux lists."""
 
 import re
 from collections.abc import Callable, Set
@@ -32,7 +32,7 @@ _RISCV_WORDS = {"zba", "zbb", "zbs", "zcb", "zfa", "zfh", "zicond", "zvbb", "zvf
 
 
 def of_target(description: str) -> set[str]:
-    """From the IR in which the compiler has spelled out a platform's CPU."""
+    """Reads a platform's CPU features from the IR in which the compiler has listed them."""
     listed = re.search(r'cpu_features = "([^"]*)"', description)
     return set(re.findall(r"\+([^,]+)", listed[1])) if listed else set()
 
@@ -62,7 +62,7 @@ _READERS = {
 
 
 def missing(wanted: Set[str], facts: Facts) -> list[str]:
-    """Those that any core lacks."""
+    """The wanted features that any core lacks."""
     lacking = (
         read(wanted, line) for key, read in _READERS.items() for line in facts.values.get(key, ())
     )

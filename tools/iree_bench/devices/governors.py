@@ -19,7 +19,7 @@ def in_use(device: Hardware) -> list[str]:
 
 
 def switch(device: Hardware, wanted: str) -> None:
-    """As far as it is permitted. The device's clean-up puts the old ones back."""
+    """Sets the governor where that is permitted. The device's clean-up restores the old one."""
     for known in _by_file(device, "cpufreq/scaling_available_governors").values():
         if wanted not in known.split():
             raise Interruption(

@@ -22,7 +22,7 @@ class Gpu:
 
 
 def parse(dump: str) -> list[Gpu]:
-    """From --dump_devices."""
+    """Reads the output of --dump_devices."""
     parts = _HEADING.split(dump)
     found = []
     for uri, title, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
@@ -36,7 +36,7 @@ def parse(dump: str) -> list[Gpu]:
 
 
 def find(launch: Launcher, run_module: Path, driver: str) -> list[Gpu]:
-    """At least one."""
+    """Returns at least one GPU, or raises an error."""
     software = BY_GPU_DRIVER[driver].gpu_software
     remedy = f"Install {software} there, or take the device out of {FLAGS}devices."
     try:
@@ -49,7 +49,7 @@ def find(launch: Launcher, run_module: Path, driver: str) -> list[Gpu]:
 
 
 def choose(gpus: list[Gpu], wanted: str | None) -> Gpu:
-    """By its number, or a part of its name or UUID. Otherwise the first that isn't software."""
+    """Chooses by number, or by a part of the name or UUID. The default is the first real GPU."""
     if wanted is None:
         return min(gpus, key=lambda gpu: gpu.is_software)
     for number, gpu in enumerate(gpus):

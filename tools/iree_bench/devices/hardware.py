@@ -136,5 +136,5 @@ class Hardware(Device):
 
     @property
     def cores(self) -> list[int]:
-        """Those that the benchmark runs on."""
+        """The cores that the benchmark runs on."""
         return self.pinned or self.facts.cores

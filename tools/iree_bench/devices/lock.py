@@ -43,7 +43,7 @@ class DeviceLock:
         self._input, self._output = self._process.stdin, self._process.stdout
 
     def _line(self) -> str | None:
-        """None if the script has ended or is silent."""
+        """The script's next line, or None if the script has ended or is silent."""
         while b"\n" not in self._unread:
             is_there = select.select([self._output], [], [], self._silence)[0]
             if not (more := is_there and self._output.read(4096)):

@@ -57,7 +57,7 @@ class Remote(Hardware):
             )
 
     def _intact(self, digests: Sequence[str]) -> set[str]:
-        """Those that are there already. It also drops what nothing has used for a while."""
+        """The digests whose files are on the device already. Long unused files are deleted."""
         names = " ".join(digests)
         listed = self.shell(
             f"cd ../files || exit\ntouch -c {names}\n"

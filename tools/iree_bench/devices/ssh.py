@@ -59,7 +59,7 @@ class Ssh(Remote):
 
     @contextlib.contextmanager
     def forwarding(self, port: int) -> Iterator[int]:
-        """It ends with the connection."""
+        """The forwarding needs no clean-up, since it ends with the connection."""
         near = free_port()
         route = f"{LOOPBACK}:{near}:{LOOPBACK}:{port}"
         process.run(self._ssh("-O", "forward", "-L", route), remedy="Run again.")

@@ -36,7 +36,7 @@ class BridgedRunner(Runner):
         self.cpu_seconds: collections.Counter[str] = collections.Counter()
 
     def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
-        """In the module's place goes a copy whose kernels are stubs."""
+        """Replaces the module with a copy whose kernels are stubs."""
         stubbed = self.scratch / "for_host.vmfb"
         stub = (self.parts / "stub.so").read_bytes()
         stubbed.write_bytes(vmfb.Module(self.module.read_bytes()).for_host(stub))

@@ -43,4 +43,4 @@ class Runner(Device):
 
     @abc.abstractmethod
     def counts(self) -> Counts:
-        """Of the last run, loading included."""
+        """The instruction counts of the last run, which include loading the module."""

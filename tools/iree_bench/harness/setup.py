@@ -29,7 +29,7 @@ def _take_cores(device: Hardware, invocation: Invocation) -> Invocation:
 
 
 def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
-    """None for a driver that uses the CPU."""
+    """The GPU to run on, or None for a driver that uses the CPU."""
     if driver not in BY_GPU_DRIVER:
         return None
     found = gpus.find(runtime.launch, runtime.run_module, driver)

@@ -15,7 +15,7 @@ _CSV_COLUMNS = ["commit", "committed_at", "machine", "id", "model", "platform", 
 
 
 def _as_text(cell: str) -> str:
-    """So that a spreadsheet doesn't run it."""
+    """Quotes a cell that a spreadsheet would take for a formula."""
     return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
@@ -35,7 +35,7 @@ def _csv(entries: Iterable[Entry]) -> str:
 
 
 def _of_one_machine(entries: Iterable[Entry]) -> list[Result]:
-    """For formats that have no place for the machine."""
+    """Refuses several machines' results, for formats that have no place for the machine."""
     entries = list(entries)
     machines = sorted({machine for machine, _ in entries} - {ANY_MACHINE})
     if len(machines) > 1:

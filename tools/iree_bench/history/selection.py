@@ -32,7 +32,7 @@ def from_files(files: Sequence[Path], commit: str | None, machine: str | None) -
 def series(
     path: Path, pattern: str, metrics: list[str] | None, machine: str | None, thresholds: Thresholds
 ) -> list[tuple[str, Series]]:
-    """Each with its benchmark's id. By default those of speed or, where there are none, all."""
+    """Pairs of an id and a series. The default metrics are those of speed, if there are any."""
     with store.reading(path) as history:
         ids = history.ids()
         found = {id_: all_series(history, id_, thresholds) for id_ in ids if matches(id_, pattern)}

@@ -27,7 +27,7 @@ def exact_steps(values: Sequence[float], threshold: Fraction) -> dict[int, float
 
 @functools.cache
 def _critical_value(length: int) -> float:
-    """For one test at each commit, with noise that is itself estimated."""
+    """The t value for making one test at each commit, with noise that is itself estimated."""
     freedom = max(_MAD_EFFICIENCY * length, MIN_COMMITS)
     return float(scipy.stats.t.isf(ERROR_RATE / 2 / (length - 2 * MIN_COMMITS + 1), freedom))
 

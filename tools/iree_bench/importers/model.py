@@ -44,7 +44,7 @@ class Model(abc.ABC):
         """The reference's outputs for each case's inputs."""
 
     def run_alternative(self, cases: Cases) -> Cases:
-        """The same from the framework's second implementation. Empty if there is none."""
+        """The outputs of the framework's second implementation, if it has one."""
         return []
 
     def write_for_peer(self, folder: Path) -> None:  # noqa: B027

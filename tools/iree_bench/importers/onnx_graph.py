@@ -102,7 +102,7 @@ def table_sizes(graph: onnx.GraphProto) -> dict[str, int]:
 
 
 def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
-    """For dequantized outputs with one stored scale."""
+    """The quantization step of each dequantized output that has one stored scale."""
     scales = {tensor.name: tensor for tensor in graph.initializer if list(tensor.dims) in ([], [1])}
     return {
         node.output[0]: float(onnx.numpy_helper.to_array(scales[node.input[1]]).item())

@@ -25,7 +25,7 @@ def damaged(source: Source, error: object) -> UserError:
 
 
 def unparsable(source: Source, error: object) -> UserError:
-    """For MLIR, which may be valid and yet too old or too new."""
+    """The error for MLIR, which may be valid and yet too old or too new."""
     if _STALENESS.search(str(error)):
         return UserError(
             f"{source.name} is stale MLIR, written for another version of a dialect, unless this is"

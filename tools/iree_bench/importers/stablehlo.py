@@ -25,7 +25,7 @@ def _apply(module: Any, *passes: str) -> None:
 
 
 def parse(data: bytes) -> Any:
-    """From a portable artifact, bytecode or text. Raises ir.MLIRError."""
+    """Reads a portable artifact, bytecode or text. Raises ir.MLIRError."""
     module = ir.Module.parse(data, mlir.make_ir_context())
     if re.match(FORMATS["stablehlo"].magic, data, re.DOTALL):
         version = stablehlo.get_current_version()

@@ -22,7 +22,7 @@ def describe(name: str, tensor: Any) -> Tensor:
 
 
 def _by_name(outputs: Any) -> dict[str, Any]:
-    """Any nest of tensors, flat. A dict's keys are the names."""
+    """Flattens any nest of tensors. A dict's keys are the names."""
     if isinstance(outputs, Mapping) and not any(map(tf.nest.is_nested, outputs.values())):
         named = {name: outputs[name] for name in sorted(outputs)}
     else:

@@ -41,7 +41,7 @@ class Comment(msgspec.Struct):
 
 
 def _seconds_to_wait(response: requests.Response) -> float | None:
-    """None unless the request was over a rate limit."""
+    """How long to wait, or None if the request wasn't over a rate limit."""
     if response.status_code not in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
         return None
     if (after := response.headers.get("retry-after", "")).isdecimal():
@@ -107,7 +107,7 @@ class GitHub:
             self.sleep(seconds)
 
     def login(self) -> str | None:
-        """None for a workflow's or an app's token, which may not ask."""
+        """The token's user, or None for a workflow's or an app's token, which may not ask."""
         response = self._send("GET", f"{self._url}/user")
         return (
             None if response.status_code == HTTPStatus.FORBIDDEN else _decoded(response, User).login

@@ -36,7 +36,7 @@ class Framework(abc.ABC):
 
 
 def mean_ns(loaded: Framework, length: str) -> int:
-    """Of one inference or more."""
+    """The mean time of an inference, over one inference or more."""
     is_count = length.endswith("x")
     least_count = int(length.removesuffix("x")) if is_count else 1
     least_ns = 0 if is_count else float(length.removesuffix("s")) * 1e9

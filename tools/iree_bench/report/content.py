@@ -123,7 +123,7 @@ def _verdict(benchmark: BenchmarkVerdict, said: Sequence[str]) -> Json:
 
 
 def _encoded(value: Json) -> msgspec.Raw:
-    """At once, since text takes a tenth of the memory."""
+    """Encodes a part early, since its JSON takes a tenth of the memory of its objects."""
     return msgspec.Raw(msgspec.json.encode(value))
 
 

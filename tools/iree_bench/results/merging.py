@@ -15,7 +15,7 @@ def describe_commit(result: Result, length: int = 12) -> str:
 
 
 def what_ran(result: Result) -> tuple[object, ...]:
-    """All that a measurement depends on, but for the machine."""
+    """All that a measurement depends on, except the machine."""
     module, runtime = result.digests.get("module"), result.digests.get("runtime")
     settings = result.device, result.driver, result.threads, tuple(result.flags.get("run", ()))
     return module, runtime, result.versions.get("runtime"), result.emulated_cpu, *settings

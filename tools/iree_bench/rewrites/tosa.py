@@ -38,7 +38,7 @@ def is_static(value: Value) -> bool:
 
 
 def constant_in(value: Value) -> Array | None:
-    """None for what is computed, or is kept outside the operator."""
+    """A constant's values, or None if they are computed or stored outside the operator."""
     made_by = producer(value, "tosa.const")
     if made_by is None or element(value) not in ("f16", "f32", "i8"):
         return None

@@ -40,7 +40,7 @@ def _outcome(benchmark: Benchmark, outputs: Path) -> Outcome:
         return Outcome(error=str(error))
 
 
-def _budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
+def budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
     overruns = []
     for name, limit in budgets.items():
         if name not in metrics:
@@ -79,7 +79,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path) -> Result:
     if outcome.error and runtime_version and not report.failure:
         outcome.error = mismatch.explained(outcome.error, report.compiler, runtime_version)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
-    failure = outcome.failure or _budget_overruns(benchmark.budgets, metrics)
+    failure = outcome.failure or budget_overruns(benchmark.budgets, metrics)
 
     found = {name: value for name, value in asdict(outcome).items() if name != "error"}
     result = replace(blank_result(benchmark, "failed" if failure else "ok", failure), **found)

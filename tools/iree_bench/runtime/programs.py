@@ -26,7 +26,7 @@ _REMEDY = (
 
 
 class _Row(msgspec.Struct):
-    """Of Google Benchmark's JSON."""
+    """One row of Google Benchmark's JSON."""
 
     name: str
     real_time: float
@@ -56,7 +56,7 @@ def _missing(tool: Path, what: str, finished: process.Finished) -> UserError:
 
 
 def peak_memory(finished: process.Finished) -> int | None:
-    """From a run that was counting memory. A module that uses no device has no allocator."""
+    """Reads the allocator's statistics. A module that uses no device has no allocator."""
     peaks = re.findall(r"(?:HOST|DEVICE)_LOCAL: +(\d+)B peak", finished.stderr)
     return sum(map(int, peaks)) if peaks else None
 

@@ -23,7 +23,7 @@ _CPU_LIMIT_FACTOR = 4
 
 
 def _cpu_limit(default_seconds: float) -> int:
-    """In coarse steps, since it is part of each compile's cache key."""
+    """The limit moves in coarse steps, since it is part of each compile's cache key."""
     limit = _LEAST_CPU_SECONDS
     while limit < _CPU_LIMIT_FACTOR * default_seconds:
         limit *= 2
@@ -94,7 +94,7 @@ class CandidateBuilder:
             trials[_name_in(run.target)].timer = Timer.of(own)
 
     def try_default(self, candidate: Candidate) -> Trial:
-        """With Bazel's output shown, and no deadline."""
+        """Tries the target as it is declared, with Bazel's output shown and no deadline."""
         trials = self._declare([candidate])
         self._check(self._bazel, trials)
         (self._default,) = trials.values()

@@ -60,7 +60,7 @@ class Neighbourhood:
         return Candidate(tuple(itertools.chain(*groups)), tuple(rewrites), choices)
 
     def moves(self) -> list[Move]:
-        """In the order of the space, with each option's choices spread among the later options'."""
+        """Every move, in the order of the space. An option's later choices are tried later."""
         places = {
             Move(name, choice): position + _OPTIONS_BETWEEN_CHOICES * rank
             for position, (name, option) in enumerate(self.space.items())

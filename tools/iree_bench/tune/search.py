@@ -43,7 +43,7 @@ class Search:
         yield from sorted(pairs, key=lambda pair: self._promise(*pair))
 
     def propose(self, count: int) -> list[Candidate]:
-        """Fewer when the best has no more neighbours."""
+        """Returns fewer than `count` when the best candidate has no more untried neighbours."""
         tried = {trial.candidate for trial in self.trials}
         self._proposed = {}
         for moves in self._ways():

@@ -36,7 +36,7 @@ def progress(trial: Trial, default: Trial, objective: str) -> str:
 
 
 def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
-    """Those that no other beats in one metric without being worse in another."""
+    """The trials that no other beats in one metric without being worse in another."""
     points = {trial: [trial.cost(each) for each in metrics] for trial in trials}
     return [
         trial

@@ -29,7 +29,7 @@ class Trial:
         return self.measured.result is not None and not self.measured.failure
 
     def value(self, metric: str) -> float | None:
-        """None unless it passed and has that metric. Latency is relative to the default's."""
+        """The metric's value, if the trial passed. Latency is relative to the default's."""
         result = self.measured.result
         if not (self.has_passed and result and metric in result.metrics):
             return None
