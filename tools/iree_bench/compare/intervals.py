@@ -44,7 +44,7 @@ def _estimate_alike(group: Sequence[Samples], error_rate: float) -> list[Interva
 
 
 def estimate(samples: Sequence[Samples], error_rate: float) -> list[Interval]:
-    """For each pair of sample sets, an interval that misses the true change with that probability."""
+    """An interval for each pair of samples, which misses the true change at `error_rate`."""
     # One call for all of a shape is a hundred times faster than a call for each.
     shapes: dict[tuple[int, int, bool], list[int]] = collections.defaultdict(list)
     for index, each in enumerate(samples):
