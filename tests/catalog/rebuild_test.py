@@ -2,9 +2,12 @@
 
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
+from architectures.main import Recipe, write
 from iree_bench.sources.source import open_source
 
 FORMATS = {
@@ -16,23 +19,20 @@ FORMATS = {
     "tflite_int8": "tflite",
     "tflite_uint8": "tflite",
 }
-REBUILD = f"""
-import pathlib, tempfile
-from architectures.main import Recipe, write
 
-for encoding in {list(FORMATS)}:
-    network = "MobileNet" if encoding == "keras" else "person_detect"
-    with tempfile.TemporaryDirectory() as scratch:
-        recipe = Recipe(network, encoding, ["1x96x96x1xi8"])
-        write(recipe, None, pathlib.Path(encoding), pathlib.Path(scratch))
-"""
+
+def rebuild():
+    for encoding in FORMATS:
+        network = "MobileNet" if encoding == "keras" else "person_detect"
+        with tempfile.TemporaryDirectory() as scratch:
+            write(Recipe(network, encoding, ["1x96x96x1xi8"]), None, Path(encoding), Path(scratch))
 
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     made = [tmp_path_factory.mktemp(name) for name in ("first", "second")]
     for folder in made:
-        subprocess.run([sys.executable, "-c", REBUILD], cwd=folder, check=True)
+        subprocess.run([sys.executable, __file__], cwd=folder, check=True)
     return made
 
 
@@ -50,3 +50,7 @@ def test_a_quantized_model_has_no_floats(folders, dtype):
     graph = flatbuffer_utils.read_model(str(folders[0] / f"tflite_{dtype}")).subgraphs[0]
     types = {flatbuffer_utils.type_to_name(tensor.type).lower() for tensor in graph.tensors}
     assert types == {dtype, "int32"}
+
+
+if __name__ == "__main__":
+    rebuild()
