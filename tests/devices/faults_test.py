@@ -46,7 +46,7 @@ def pool():
 
 @pytest.mark.parametrize("fault", ["cut", "silence"])
 def test_a_lost_connection(stand_in, hang, pool, fault):
-    running = pool.submit(benchmark, stand_in, hang.tools, patience_seconds=4, **SET_UP)
+    running = pool.submit(benchmark, stand_in, hang.tools, silence_seconds=4, **SET_UP)
     hang.wait_for_start()
     assert not stand_in.is_clean()
     getattr(stand_in, fault)()
@@ -100,8 +100,8 @@ def test_the_next_benchmark_cleans_up_after_a_killed_lock_holder(stand_in, hang,
 
 
 def test_a_second_benchmark_waits_its_turn(stand_in, pool, tmp_path, capsys):
-    with kinds.holding(settings(stand_in, patience_seconds=4)) as first:
-        second = pool.submit(benchmark, stand_in, folder=str(tmp_path), patience_seconds=4)
+    with kinds.holding(settings(stand_in, silence_seconds=4)) as first:
+        second = pool.submit(benchmark, stand_in, folder=str(tmp_path), silence_seconds=4)
         wait_until(lambda: "Waiting for another benchmark" in capsys.readouterr().err)
         first.shell("sleep 5")  # Longer than either's limit on silence.
         assert not second.done()
