@@ -92,11 +92,14 @@ def test_the_build_files_of_the_manual(empty, page):
 
 
 def test_the_tutorial(empty, tmp_path):
+    page = (CHECKOUT / "docs/tutorial.md").read_text()
+    # No assertion is about latency, and a noisy machine would spend the whole budget on it.
+    page = page.replace("\nbench ab ", "\nbench ab --threshold=latency=1000% ")
     # The checkout of the base revision goes to a home of its own, and is deleted with the test.
     with (empty.root / ".bazelrc").open("a") as bazelrc:
         bazelrc.write(own_home := f"run '--run_under=env IREE_BENCH_HOME={tmp_path}'\n")
     try:
-        steps = follow(empty, (CHECKOUT / "docs/tutorial.md").read_text())
+        steps = follow(empty, page)
         _, _, added, run, test, flags, _ = (next(steps) for _ in range(7))
         state = [("diff",), ("reflog", "--all"), ("worktree", "list")]
         before = [git(empty.root, *command) for command in state]

@@ -56,8 +56,10 @@ class Workspace:
         self.write(
             ".bazelrc",
             f"startup --output_base={self.root}.out --max_idle_secs=120\n"
-            "# A server this short-lived spends more on optimising its Java than it gains.\n"
-            "startup --host_jvm_args=-XX:TieredStopAtLevel=1\n"
+            "# A short-lived server gains only from optimising its hottest Java, the hashing.\n"
+            "startup --host_jvm_args=-XX:Tier4InvocationThreshold=200000\n"
+            "startup --host_jvm_args=-XX:Tier4MinInvocationThreshold=20000\n"
+            "startup --host_jvm_args=-XX:Tier4CompileThreshold=300000\n"
             f"import {self.rules}/tools/cache/bazelrc\n"
             "# Or the sandbox would hide rules that are under /tmp.\n"
             "build --sandbox_add_mount_pair=/tmp\n",
