@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from iree_bench.base import signals
 from iree_bench.base.errors import UserError, shorten
 
 Command = Sequence[str | Path]
@@ -72,16 +73,13 @@ def _children_cpu_seconds() -> float:
 def _wait(process: subprocess.Popen[bytes], watch: Callable[[], None] | None) -> None:
     # Popen's own time-out polls, which would wake a core 20 times a second during a timed run.
     waiter = threading.Thread(target=process.wait, daemon=True)
-    try:
+    with signals.ended_with_block(process):
         waiter.start()
         waiter.join(_WATCH_SECONDS)
         while waiter.is_alive():
             if watch:
                 watch()
             waiter.join(_WATCH_SECONDS)
-    finally:
-        process.kill()
-        process.wait()
 
 
 def run(
