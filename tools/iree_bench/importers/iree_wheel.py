@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import process
+from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
 
 
 def _package_folder(package: str) -> Path:
@@ -24,6 +25,7 @@ def runtime_tool(name: str) -> Path:
 
 def write_bytecode(mlir: Path, output: Path, flags: Sequence[str], *, remedy: str) -> None:
     """Runs iree-opt beside its input, so that locations hold the file's name and not its path."""
-    options = ["--emit-bytecode", "--mlir-print-op-on-diagnostic=false", *flags]
+    portable = ["--emit-bytecode", f"--emit-bytecode-version={PORTABLE_BYTECODE_VERSION}"]
+    options = [*portable, "--mlir-print-op-on-diagnostic=false", *flags]
     command: process.Command = [compiler_tool("iree-opt"), mlir.name, *options, "-o", output]
     process.run(command, cwd=mlir.parent, remedy=remedy)

@@ -7,6 +7,7 @@ from iree.compiler import ir
 
 from iree_bench.rewrites import tosa
 from iree_bench.rewrites.patterns import REWRITES
+from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
 
 
 def _apply(module: tosa.Operation, name: str) -> int:
@@ -31,5 +32,5 @@ def apply_rewrites(bytecode: bytes, names: Collection[str]) -> tuple[bytes, dict
             return bytecode, counts
         tosa.erase_unused_weights(module.operation)
         module.operation.verify()
-        module.operation.write_bytecode(rewritten := io.BytesIO())
+        module.operation.write_bytecode(rewritten := io.BytesIO(), PORTABLE_BYTECODE_VERSION)
     return rewritten.getvalue(), counts

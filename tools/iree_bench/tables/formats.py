@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 SAVED_MODEL = "saved_model.pb"
 MLIR_BYTECODE = b"ML\xefR"
+# The version that imports are written in. Later ones stamp each dialect with a version that older
+# compilers refuse, and store an operation's attributes by position, which changes between releases.
+PORTABLE_BYTECODE_VERSION = 0
 HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
