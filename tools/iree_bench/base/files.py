@@ -46,18 +46,29 @@ def read_json(path: Path, type_: type[_T], locate: Callable[[str], Path] = Path)
     return msgspec.json.decode(path.read_bytes(), type=type_, dec_hook=lambda _, text: locate(text))
 
 
-def read_text(path: Path, name: str = "") -> str:
-    """A user's file, in UTF-8 or PowerShell's UTF-16. Errors call the file `name`."""
-    name = name or str(path)
+def decode(data: bytes, name: str) -> str:
+    """A user's text, in UTF-8 or PowerShell's UTF-16. Errors call it `name`."""
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise UserError(f"{name} is larger than {MAX_TEXT_BYTES >> 30} GiB.", "Split it up.")
-        data = path.read_bytes()
         return data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise UserError(f"{name} can't be read: {error.strerror}.", "Check the path.") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{name} isn't text in UTF-8.", "Save it as UTF-8.") from error
+
+
+def read_text(path: Path, name: str = "", max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """A user's file. Errors call it `name`."""
+    name = name or str(path)
+    limit = f"{max_bytes >> 30} GiB" if max_bytes >> 30 else f"{max_bytes >> 20} MiB"
+    too_large = UserError(f"{name} is larger than {limit}.", "Check the path, or split it up.")
+    try:
+        if (size := path.stat().st_size) > max_bytes:
+            raise too_large
+        with path.open("rb") as file:
+            data = file.read((size or max_bytes) + 1)  # A pipe or a device tells no size.
+    except OSError as error:
+        raise UserError(f"{name} can't be read: {error.strerror}.", "Check the path.") from error
+    if len(data) > max_bytes:
+        raise too_large
+    return decode(data, name)
 
 
 def cache_folder(purpose: str, key: str) -> Path:

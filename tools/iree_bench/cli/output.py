@@ -6,14 +6,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from iree_bench.base import files
-from iree_bench.base.errors import UserError
+from iree_bench.base.errors import UserError, is_out_of_room
 
 _REMEDY = "Give --output a file in a writable folder."
 
 
+def _followed(path: Path) -> Path:
+    """Where the links lead. Unlike Path.resolve, this doesn't raise if they loop."""
+    return Path(os.path.realpath(path))
+
+
 def check_writable(path: Path) -> None:
     """Call this before long work, so that the work isn't lost."""
-    existing = next((folder for folder in path.absolute().parents if folder.exists()), path)
+    existing = next((folder for folder in _followed(path).parents if folder.exists()), path)
     # A device, such as /dev/null, would be replaced like any file.
     if (
         (path.exists() and not path.is_file())
@@ -24,7 +29,7 @@ def check_writable(path: Path) -> None:
 
 
 def check_not_an_input(output: Path | None, inputs: Iterable[Path | None]) -> None:
-    if output and output.resolve() in (each.resolve() for each in inputs if each):
+    if output and _followed(output) in (_followed(each) for each in inputs if each):
         raise UserError(f"{output} is an input, and would be lost.", "Give --output another file.")
 
 
@@ -34,10 +39,12 @@ def emit(text: str, path: Path | None) -> None:
     if path is None:
         sys.stdout.flush()
         sys.stdout.buffer.write(data)
+        sys.stdout.flush()
         return
     check_writable(path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        files.write(path, data)
+        (file := _followed(path)).parent.mkdir(parents=True, exist_ok=True)
+        files.write(file, data)
     except OSError as error:
-        raise UserError(f"{path} can't be written: {error.strerror}.", _REMEDY) from error
+        remedy = "Make room on the disk." if is_out_of_room(error) else _REMEDY
+        raise UserError(f"{path} can't be written: {error.strerror}.", remedy) from error
