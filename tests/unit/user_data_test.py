@@ -44,7 +44,7 @@ def test_every_way_to_save_a_case_reads_the_same(read):
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"", "isn't a .npy or .npz"),
+        (b"", "is empty"),
         (b"0.5,1.5\n", "isn't a .npy or .npz"),
         (saved(np.save, np.array([{}], object)), "isn't a .npy or .npz"),
         (saved(np.save, X), "make no whole cases"),

@@ -1,5 +1,8 @@
 """Reads the .npy and .npz files of `input_data` and `expected_outputs`."""
 
+import re
+import tempfile
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,27 +12,101 @@ from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.base.signature import Tensor
+from iree_bench.sources.packed import Archive, File, open_packed
+
+_NPY, _ZIP = np.lib.format.MAGIC_PREFIX, b"PK"
+_SAVE = "Write it with numpy.save or numpy.savez."
+# What else people give: a pattern for its first bytes, what it is, and how to load it.
+_OTHER_DATA = [
+    (rb"\x80[\x02-\x05]", "is a pickle, which could run code", "If you trust it, unpickle it"),
+    # A TensorProto has its dimensions as field 1, and then its type as field 2.
+    (
+        rb"(\x08[\x80-\xff]*[\x00-\x7f])*\x10[\x01-\x1f][\x22-\x72]",
+        "is an ONNX tensor in protobuf",
+        "Load it with onnx.load_tensor and onnx.numpy_helper.to_array",
+    ),
+    (rb"(\xef\xbb\xbf)?[\s -~]+\Z", "is text", "Load it, as numpy.loadtxt does"),
+    (rb"", "lacks NumPy's header", "If it is raw values, load it with numpy.fromfile"),
+]
 
 
-def _load(path: Path, tensors: Sequence[Tensor]) -> list[Array]:
+def _is_npz(path: Path) -> bool:
+    """A .npz is a zip file of .npy files, but so is one .npy file that someone zipped."""
     try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return [loaded]
-        with loaded:
-            named = {name: np.asarray(loaded[name]) for name in loaded.files}
-    except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+    except (zipfile.BadZipFile, NotImplementedError, OSError, ValueError):
+        return False  # Unpacking will say what is wrong.
+    is_one_zipped = len(names) == 1 and path.suffix.lower() == ".zip"
+    return all(name.endswith(".npy") for name in names) and not is_one_zipped
+
+
+def _only_data_file(archive: Archive) -> list[Path]:
+    """Refuses several, since an archive doesn't tell their order."""
+    files = archive.with_suffix(".npy", ".npz")
+    if len(files) != 1:
+        names = listing(path.relative_to(archive.folder) for path in files or archive.files)
         raise UserError(
-            f"{path.name} isn't a .npy or .npz file of numbers ({shorten(error).split('. ')[0]}).",
-            "Write it with numpy.save or numpy.savez.",
-        ) from error
+            f"{archive.name} holds {len(files) or 'no'} .npy or .npz files: {names}.",
+            "Unpack it, and list the files in their order." if files else _SAVE,
+        )
+    return files
+
+
+def _refuse_other_data(path: Path, name: str) -> None:
+    """numpy would call every such file pickled."""
+    with path.open("rb") as file:
+        head = file.read(512)
+    if not head.startswith((_NPY, _ZIP)):
+        _, what, how = next(row for row in _OTHER_DATA if re.match(row[0], head))
+        raise UserError(
+            f"{name} isn't a .npy or .npz file: it {what}.", f"{how}, and write it with numpy.save."
+        )
+
+
+def _load(given: Path, tensors: Sequence[Tensor]) -> list[Array]:
+    with tempfile.TemporaryDirectory() as scratch:
+        ((path, name),) = open_packed(
+            File(given, given.name),
+            Path(scratch),
+            what="a .npy or .npz file",
+            choose=_only_data_file,
+            stays_packed=_is_npz,
+        )
+        _refuse_other_data(path, name)
+        try:
+            loaded = np.load(path, allow_pickle=False)
+            if isinstance(loaded, np.ndarray):
+                return [loaded]
+            with loaded:
+                named = {key: np.asarray(loaded[key]) for key in loaded.files}
+        except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
+            cause = shorten(error).split(". ")[0]
+            raise UserError(
+                f"{name} isn't a .npy or .npz file of numbers ({cause}).", _SAVE
+            ) from error
     for names in ([tensor.name for tensor in tensors], [f"arr_{i}" for i in range(len(tensors))]):
         if set(names) == set(named):
-            return [named[name] for name in names]
+            return [named[key] for key in names]
     raise UserError(
-        f"{path.name} holds {listing(named)}.",
+        f"{name} holds {listing(named)}.",
         f"Save these, by name or in order: {listing(tensors)}.",
     )
+
+
+def _refuse_overflow(array: Array, converted: Array, tensor: Tensor, path: Path) -> None:
+    """A value that became infinite would match a module that overflows too."""
+    lowest, highest = arrays.limits(converted.dtype)
+    if arrays.is_float(converted.dtype):
+        overflows = np.isfinite(array) & ~np.isfinite(converted)
+    else:
+        overflows = (array < np.float64(lowest)) | (array > np.float64(highest))
+    if overflows.any():
+        raise UserError(
+            f"{path.name} holds {array[overflows][0]!s}, which doesn't fit {tensor}: it overflows"
+            f" {converted.dtype}, whose range is {lowest:g} to {highest:g}.",
+            "Give values within that range, or use a wider type in the model.",
+        )
 
 
 def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
@@ -40,6 +117,7 @@ def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
     if array.dtype.kind in "biuf" and tensor.type.admits(array.shape):
         with np.errstate(all="ignore"):
             converted = array.astype(dtype)
+        _refuse_overflow(array, converted, tensor, path)
         if arrays.is_float(dtype) or np.array_equal(converted, array):
             return converted
     raise UserError(

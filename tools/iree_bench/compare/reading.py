@@ -1,7 +1,7 @@
 """Reads the result files that a user names, however they were saved, and validates them."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,7 +10,7 @@ from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.base.files import MAX_TEXT_BYTES, read_text
 from iree_bench.results.merging import by_id, describe_commit
 from iree_bench.results.schema import Result, parse_results
-from iree_bench.sources import archives
+from iree_bench.sources.packed import Archive, File, open_packed
 from iree_bench.tables.metrics import LATENCY
 
 _MAX_SAMPLE = 2**63
@@ -51,29 +51,26 @@ def _read_plain(path: Path, name: str) -> list[Result]:
     return results
 
 
-def _plain_files(path: Path, scratch: Path) -> Iterator[tuple[Path, str]]:
-    """The file itself, or those that it packs, each with its name for errors."""
-    kind = archives.kind_of(path)
-    if kind is None:
-        yield path, str(path)
-        return
-    members = archives.unpack(path, kind, str(path), scratch, MAX_TEXT_BYTES)
-    if len(members) != 1:
-        members = [member for member in members if member.suffix.lower() == ".json"]
-    if not members:
-        raise UserError(f"{path} holds no .json file.", _REMEDY)
-    for member in members:
-        yield member, f"{member.relative_to(scratch)} in {path}"
+def _result_files(archive: Archive) -> list[Path]:
+    if not (files := archive.with_suffix(".json")):
+        raise UserError(f"{archive.name} holds no .json file.", _REMEDY)
+    return files
 
 
 def read_results(path: Path) -> list[Result]:
-    """Reads a result file, or all the result files in a gzip, tar or zip file."""
+    """Reads a result file, which may be compressed, or all the result files in an archive."""
     if not path.is_file():
         cause = "isn't a plain file" if path.exists() else "doesn't exist"
         raise UserError(f"{path} {cause}.", "Name a file that `bench run --output` wrote.")
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            found = _plain_files(path, Path(scratch))
+            found = open_packed(
+                File(path, str(path)),
+                Path(scratch),
+                what="a result file",
+                choose=_result_files,
+                max_bytes=MAX_TEXT_BYTES,
+            )
             return [result for file, name in found for result in _read_plain(file, name)]
     except OSError as error:
         raise UserError(f"{path} can't be read: {error.strerror}.", "Check the path.") from error

@@ -18,8 +18,8 @@ _ASSIGNMENT = "\nPINS = "
 
 def read_pins(path: Path) -> dict[str, str]:
     try:
-        return dict(ast.literal_eval(path.read_text().partition(_ASSIGNMENT)[2]))
-    except (SyntaxError, TypeError, ValueError) as error:
+        return dict(ast.literal_eval(files.read_text(path).partition(_ASSIGNMENT)[2]))
+    except (MemoryError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} can't be read: {shorten(error)}.", "Make PINS a plain dict of strings again."
         ) from error
@@ -27,7 +27,7 @@ def read_pins(path: Path) -> dict[str, str]:
 
 def add_pin(path: Path, url: str, sha256: str) -> None:
     pins = starlark.literal(dict(sorted((read_pins(path) | {url: sha256}).items())))
-    heading = path.read_text().partition(_ASSIGNMENT)[0]
+    heading = files.read_text(path).partition(_ASSIGNMENT)[0]
     files.write(path, f"{heading}{_ASSIGNMENT}{pins}\n".encode())
 
 
@@ -45,7 +45,7 @@ def _published_urls(bazel: Bazel) -> dict[str, str]:
 
 def _pin(url: str, pins_file: Path, repository_cache: Path | None) -> str:
     with download.downloaded(url) as path:
-        sniffing.refuse_failed_download(path, url)
+        sniffing.refuse_unusable(path, url, "a model")
         sha256 = files.sha256(path)
         add_pin(pins_file, url, sha256)
         download.hand_to_bazel(path, sha256, repository_cache)

@@ -1,1 +1,1 @@
-"""Gets a model out of the file that it was saved as."""
+"""Gets a model, data or results out of the file that they were saved as."""

@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 
 from iree_bench.base.errors import UserError, listing
+from iree_bench.sources import archives
 from iree_bench.tables.formats import FORMATS, Format
 
 _HEAD_BYTES = 1 << 16
@@ -44,7 +45,7 @@ def _matches(format_: Format, path: Path, head: bytes) -> bool:
 # What a failed download leaves: its pattern, what it is, and the remedy.
 _FAILED_DOWNLOADS = [
     (r"\Z", "empty", "Download or export it again."),
-    (r"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` to get the model."),
+    (r"version https://git-lfs", "a Git LFS pointer", "Run `git lfs pull` to get the file."),
     (
         r"\s*<(!doctype|html|head|body|\?xml|!--)",
         "a web page",
@@ -53,13 +54,22 @@ _FAILED_DOWNLOADS = [
 ]
 
 
+# The first bytes of the ways to pack a file that Python can't open.
+_OTHER_PACKINGS = {
+    b"\x28\xb5\x2f\xfd": "Zstandard",
+    b"\x04\x22\x4d\x18": "LZ4",
+    b"7z\xbc\xaf\x27\x1c": "7-Zip",
+    b"Rar!\x1a\x07": "RAR",
+}
+
+
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(_HEAD_BYTES)
 
 
 def by_suffix(path: Path) -> str | None:
-    name = path.name.lower().removesuffix(".gz")
+    name = archives.plain_name(path)
     return next((row.name for row in FORMATS.values() if name.endswith((*row.suffixes,))), None)
 
 
@@ -88,16 +98,22 @@ def reads(expected: str | None, found: str | None) -> bool:
     return found in (expected, *row.mistaken_for) or (found == PYTHON and row.reads_scripts)
 
 
-def refuse_failed_download(path: Path, name: str) -> None:
-    text = decode_text(_head(path))
-    for pattern, what, remedy in _FAILED_DOWNLOADS:
-        if re.match(pattern, text, re.IGNORECASE):
-            raise UserError(f"{name} is {what}, not a model.", remedy)
+def refuse_unusable(path: Path, name: str, what: str) -> None:
+    """Refuses a file that can't be `what`, such as "a model", in any format."""
+    head = _head(path)
+    for pattern, found, remedy in _FAILED_DOWNLOADS:
+        if re.match(pattern, decode_text(head), re.IGNORECASE):
+            raise UserError(f"{name} is {found}, not {what}.", remedy)
+    for magic, packing in _OTHER_PACKINGS.items():
+        if head.startswith(magic):
+            raise UserError(
+                f"{name} is packed with {packing}, which can't be opened.",
+                f"Unpack it, or pack it with one of: {listing([*archives.COMPRESSIONS, 'zip'])}.",
+            )
 
 
 def identify(path: Path, name: str, expected: str | None) -> str:
     """The file's format, which must be the expected one if there is one."""
-    refuse_failed_download(path, name)
     found = by_contents(path)
     if reads(expected, found):
         return str(expected or found)

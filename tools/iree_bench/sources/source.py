@@ -6,9 +6,8 @@ from pathlib import Path
 
 from iree_bench.base.errors import UserError, listing
 from iree_bench.sources import archives, sniffing
+from iree_bench.sources.packed import Archive, File, open_packed
 from iree_bench.tables.formats import SAVED_MODEL
-
-MAX_NESTING = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,9 +18,9 @@ class Source:
     side_files: list[Path]
 
 
-def _choose_member(
-    files: list[Path], folder: Path, name: str, member: str | None, expected: str | None
-) -> Path:
+def _choose_member(archive: Archive, member: str | None, expected: str | None) -> Path:
+    name, folder, files = archive
+
     def names(paths: list[Path]) -> str:
         return listing(path.relative_to(folder) for path in paths)
 
@@ -59,26 +58,25 @@ def open_source(
     expected: str | None = None,
 ) -> Source:
     """Unpacks `src` into `scratch` as far as it takes to reach a model of the expected format."""
-    path, name, side_files = src, src.name, list(data)
+    given, side_files = File(src, src.name), list(data)
+
+    def choose(archive: Archive) -> list[Path]:
+        nonlocal member
+        chosen, member = _choose_member(archive, member, expected), None
+        side_files.extend(archive.files)
+        return [chosen]
+
     if src.is_dir():
         files = sorted(each for each in src.rglob("*") if each.is_file())
-        path, member = _choose_member(files, src, name, member, expected), None
-        name, side_files = f"{path.relative_to(src)} in {src.name}", side_files + files
-    depth = 0
-    while (kind := archives.kind_of(path)) and (member or not sniffing.is_model_itself(path)):
-        depth += 1
-        if depth > MAX_NESTING:
-            raise UserError(
-                f"{src.name} is packed more than {MAX_NESTING} times over.", "Unpack it yourself."
-            )
-        folder = scratch / f"layer{depth}"
-        files = archives.unpack(path, kind, name, folder, archives.MAX_BYTES)
-        if kind == "gzip":
-            path = files[0]
-        else:
-            path = _choose_member(files, folder, name, member, expected)
-            name, member = f"{path.relative_to(folder)} in {src.name}", None
-            side_files += files
+        (path,) = choose(Archive(src.name, src, files))
+        given = File(path, f"{path.relative_to(src)} in {src.name}")
+    ((path, name),) = open_packed(
+        given,
+        scratch,
+        what="a model",
+        choose=choose,
+        stays_packed=lambda path: not member and sniffing.is_model_itself(path),
+    )
     format_ = sniffing.identify(path, name, expected)
     if member:
         raise UserError(f"{src.name} isn't an archive.", "Remove member.")
