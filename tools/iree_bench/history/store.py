@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import itertools
+import os
 import sqlite3
 import time
 import zlib
@@ -11,7 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.base.errors import UserError, listing, say, shorten
 from iree_bench.compare.differences import ORIGIN_LABELS
 from iree_bench.results.merging import what_ran
 from iree_bench.results.schema import Result
@@ -22,6 +24,9 @@ ANY_MACHINE = "any"  # Of what is counted and not timed.
 _APPLICATION_ID = int.from_bytes(b"IREE")
 _VERSION = 1
 _WAIT_SECONDS = 300
+_POLL_SECONDS = 0.2  # No signal is handled while SQLite itself waits.
+_QUIET_ATTEMPTS = 5
+_FIRST_READ = "SELECT count(*) FROM sqlite_master"
 _SCHEMA = [
     """CREATE TABLE commits (
         number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, time REAL NOT NULL)""",
@@ -148,24 +153,74 @@ def _check_kind(connection: sqlite3.Connection, path: Path, may_create: bool) ->
         )
 
 
+def _begin(connection: sqlite3.Connection, path: Path, write: bool) -> None:
+    """Takes every lock that the transaction needs, so that no later statement has to wait."""
+    if not write:
+        connection.execute("BEGIN")
+    deadline = time.monotonic() + _WAIT_SECONDS
+    for attempt in itertools.count(1):
+        try:
+            connection.execute("BEGIN EXCLUSIVE" if write else _FIRST_READ).fetchall()
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
+            if time.monotonic() > deadline:
+                raise UserError(
+                    f"Another program has held {path} for {_WAIT_SECONDS} s.",
+                    "Let it finish or end it, and run this again.",
+                ) from error
+            if attempt == _QUIET_ATTEMPTS:
+                say(f"Waiting for another program to finish with {path}.")
+
+
+def _connect(path: Path) -> contextlib.closing[sqlite3.Connection]:
+    connection = sqlite3.connect(path.absolute(), timeout=_POLL_SECONDS, isolation_level=None)
+    return contextlib.closing(connection)
+
+
+def _roll_back(path: Path) -> str:
+    """Undoes a write that failed, and returns what the user must know about the file's state.
+
+    After an error of the disk, SQLite leaves half a transaction in the file until the next read.
+    """
+    journal = Path(f"{os.path.realpath(path)}-journal")
+    if os.path.lexists(journal):
+        with contextlib.suppress(sqlite3.Error), _connect(path) as connection:
+            connection.execute(_FIRST_READ).fetchall()
+    if os.path.lexists(journal):
+        return (
+            f"No result was added, but the file may be half written. Keep {journal.name} beside"
+            " it, and the next command will restore it."
+        )
+    return "No result was added."
+
+
+def _remedy(error: Exception) -> str:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF  # Without the extended code's detail.
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return "Check that the disk has room, and run this again."
+    if isinstance(error, OSError) or code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY):
+        return "Check the path, its permissions, and that the disk has room."
+    return "Name another file, or restore this one from a copy."
+
+
 @contextlib.contextmanager
 def _transaction(path: Path, *, write: bool) -> Iterator[Store]:
+    if path.exists() and not path.is_file():
+        raise UserError(f"{path} isn't a plain file.", "Name a history store's file.")
     try:
         if write:
             path.parent.mkdir(parents=True, exist_ok=True)
-        connection = sqlite3.connect(path.absolute(), timeout=_WAIT_SECONDS, isolation_level=None)
-        with contextlib.closing(connection):
-            # A writer queues up at once, since one that began as a reader couldn't wait.
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with _connect(path) as connection:
+            _begin(connection, path, write)
             _check_kind(connection, path, may_create=write)
             yield Store(connection)
             connection.execute("COMMIT")
-    except BrokenPipeError:
-        raise
     except (OSError, sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
+        state = f"{_roll_back(path)} " if write else ""
         raise UserError(
-            f"{path} can't be used as a history store: {shorten(error)}.",
-            "Nothing was changed. Check the path and the disk, or restore the file from a copy.",
+            f"{path} can't be used as a history store: {shorten(error)}.", state + _remedy(error)
         ) from error
 
 
