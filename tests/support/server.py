@@ -4,16 +4,22 @@ import contextlib
 import hashlib
 import http.server
 import threading
+import time
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append((self.path, self.headers["Range"]))
-        fault = server.faults.pop(0) if server.faults else {}
+        server.authorizations.append(self.headers["Authorization"])
+        fault = server.faults.pop(0) if server.faults else self._standing_fault()
         body = server.files.get(self.path)
         if body is None or "status" in fault:
-            self.send_error(fault.get("status", 404))
+            self.send_response(fault.get("status", 404))
+            for name, value in fault.get("headers", {}).items():
+                self.send_header(name, value)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
             return
         etag, start = f'"{hashlib.sha256(body).hexdigest()}"', 0
         if server.has_ranges and self.headers["Range"] and self.headers["If-Range"] == etag:
@@ -29,7 +35,23 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         for name, value in server.headers.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body[start:][: fault.get("cut_after")])
+        if self.command == "GET":
+            self.wfile.write(body[start:][: fault.get("cut_after")])
+
+    def do_HEAD(self):
+        self.do_GET()
+
+    def _standing_fault(self):
+        server = self.server
+        if server.token and self.headers["Authorization"] != f"Bearer {server.token}":
+            return {"status": 401}
+        if seconds := server.limits.get(self.path):
+            now = time.monotonic()
+            if (left := server.limited_since.setdefault(self.path, now) + seconds - now) > 0:
+                return {"status": 429, "headers": {"Retry-After": str(int(left) + 1)}}
+        if location := server.redirects.get(self.path):
+            return {"status": 307, "headers": {"Location": location}}
+        return {}
 
     def log_message(self, *_):
         pass
@@ -37,10 +59,15 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serving(files):
-    """`faults` has a dict for each coming request: a `status`, or the bytes to `cut_after`."""
+    """`faults` has a dict for each coming request: a `status` and its `headers`, or the bytes to
+    `cut_after`. By path, `redirects` has locations, and `limits` has the seconds to refuse for.
+    With a `token`, the server refuses requests that lack it.
+    """
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.files, server.faults, server.requests = files, [], []
         server.has_ranges, server.headers = True, {}
+        server.token, server.authorizations, server.redirects = None, [], {}
+        server.limits, server.limited_since = {}, {}
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
