@@ -94,15 +94,20 @@ def test_an_entry_that_isnt_main(tmp_path):
     assert pipeline.verdict() == "verified"
 
 
-def test_stale_and_damaged_files_are_told_apart(tmp_path):
+def test_stale_truncated_and_newer_files_are_told_apart(tmp_path):
     with pytest.raises(UserError, match="is stale MLIR"):
         Pipeline(StablehloModel, tmp_path, TWO_FUNCTIONS.replace("negate", "retired_op"))
     for half in (TWO_FUNCTIONS[:-30], exported().mlir_module_serialized[:300]):
-        with pytest.raises(UserError, match="truncated or damaged"):
+        with pytest.raises(UserError, match="is truncated: "):
             Pipeline(StablehloModel, tmp_path, half)
+    future = exported().mlir_module_serialized.replace(b"StableHLO_v1", b"StableHLO_v9")
+    with pytest.raises(UserError, match=r"from a newer version \(StableHLO_v9"):
+        Pipeline(StablehloModel, tmp_path, future.replace(b"func_v1", b"func_v9"))
 
 
 def test_other_dialects_are_sent_to_the_mlir_importer(tmp_path):
     text = TWO_FUNCTIONS.replace("stablehlo.add", "arith.addi")
     with pytest.raises(UserError, match='format = "mlir"'):
         Pipeline(StablehloModel, tmp_path, text).imported()
+    with pytest.raises(UserError, match='dialect that its importer lacks.*\n.*format = "mlir"'):
+        Pipeline(StablehloModel, tmp_path, TWO_FUNCTIONS.replace("stablehlo.add", "tosa.add"))

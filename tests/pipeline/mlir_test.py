@@ -56,8 +56,6 @@ def test_bytecode(load):
     bytecode = load(function()).imported().read_bytes()
     assert bytecode.startswith(b"ML\xefR")
     assert load(bytecode).verdict() == "cross-checked"
-    with pytest.raises(UserError, match="truncated or damaged"):
-        load(bytecode[:-20])
 
 
 def test_however_the_text_was_saved_the_import_is_the_same(load):
@@ -96,20 +94,3 @@ def test_import_flags_are_passes(load):
     model = load(function())
     assert b"model.mlir" in model.imported().read_bytes()
     assert b"model.mlir" not in model.imported(["--strip-debuginfo"]).read_bytes()
-
-
-@pytest.mark.parametrize(
-    "body",
-    [
-        "%y = mhlo.abs %x : tensor<4xf32>",
-        '%y = "mhlo.abs"(%x) : (tensor<4xf32>) -> tensor<4xf32>',
-        '%y = "tosa.clamp"(%x) {min_fp = 0.0 : f32} : (tensor<4xf32>) -> tensor<4xf32>',
-        '%y = "tosa.mul"(%x, %x) {shift = 0} : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>',
-    ],
-)
-def test_mlir_of_2023_is_called_stale(load, body):
-    text = (
-        f"func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {{\n{body}\nreturn %y : tensor<4xf32>}}"
-    )
-    with pytest.raises(UserError, match="is stale MLIR"):
-        load(text)

@@ -11,7 +11,7 @@ from iree_bench.base import arrays, process, signature
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensors
-from iree_bench.importers import action, iree_wheel, refusals
+from iree_bench.importers import action, iree_wheel, refusals, unreadable_mlir
 from iree_bench.importers.model import Cases, Model, package_version
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
@@ -22,6 +22,10 @@ _PLAIN_HOST_FLAGS = [
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=generic",
 ]
+_DIALECT_REMEDY = (
+    "Convert it to a dialect that IREE takes, such as stablehlo, tosa, torch or linalg."
+    " Or give the model's original file as src."
+)
 _KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 
 
@@ -72,8 +76,7 @@ class MlirModel(Model):
         except process.ToolError as error:
             if not error.repeatable:
                 raise
-            said = " ".join(error.summary) or error.cause
-            raise refusals.unparsable(self.source, said) from error
+            raise self._unreadable(clean, error) from error
 
         with ir.Context():
             module = ir.Module.parse(self._bytecode.read_bytes())
@@ -91,6 +94,12 @@ class MlirModel(Model):
             _fix_argument_types(functions[name], inputs)
             with self._bytecode.open("wb") as file:
                 module.operation.write_bytecode(file)
+
+    def _unreadable(self, mlir: Path, error: process.ToolError) -> UserError:
+        with ir.Context():
+            reader = unreadable_mlir.producer_of(ir.Module.parse(""))
+        complaint = next((line for line in error.summary if "error: " in line), error.cause)
+        return unreadable_mlir.explain(self.source.name, mlir, complaint, [reader], _DIALECT_REMEDY)
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         iree_wheel.write_bytecode(self._bytecode, path, flags, remedy="Check iree_import's flags.")

@@ -10,7 +10,7 @@ from jaxlib.mlir.dialects import stablehlo
 
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import TensorType
-from iree_bench.importers import refusals
+from iree_bench.importers import refusals, unreadable_mlir
 from iree_bench.tables.formats import FORMATS
 
 # Old enough for every IREE 3 to read.
@@ -31,6 +31,12 @@ def parse(data: bytes) -> Any:
         version = stablehlo.get_current_version()
         _apply(module, f"vhlo-to-version{{target={version}}}", "vhlo-legalize-to-stablehlo")
     return module
+
+
+def versions() -> list[str]:
+    """Those of StableHLO and of MLIR, as bytecode names its producer."""
+    portable = f"StableHLO_v{stablehlo.get_current_version()}"
+    return [portable, unreadable_mlir.producer_of(parse(b""))]
 
 
 def functions(module: Any) -> dict[str, Any]:

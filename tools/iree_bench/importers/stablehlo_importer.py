@@ -12,7 +12,7 @@ from jaxlib.xla_client import DeviceList
 
 from iree_bench.base import signature
 from iree_bench.base.signature import Signature, mlir_tensors
-from iree_bench.importers import action, refusals, stablehlo
+from iree_bench.importers import action, refusals, stablehlo, unreadable_mlir
 from iree_bench.importers.model import Cases, Model, package_version
 
 jax.config.update("jax_platforms", "cpu")
@@ -40,10 +40,13 @@ class StablehloModel(Model):
 
     def _load(self) -> tuple[Any, str | None]:
         """The module, and the function that is wanted of it."""
+        mlir = self.clean_mlir()
         try:
-            return stablehlo.parse(self.clean_mlir().read_bytes()), self.declaration.entry_function
+            return stablehlo.parse(mlir.read_bytes()), self.declaration.entry_function
         except ir.MLIRError as error:
-            raise refusals.unparsable(self.source, error) from error
+            remedy = 'If IREE takes that dialect, set format = "mlir". Or convert it to StableHLO.'
+            readers = stablehlo.versions()
+            raise unreadable_mlir.explain(self.source.name, mlir, error, readers, remedy) from error
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         refusals.refuse_flags(flags, self.format)
