@@ -128,6 +128,18 @@ def test_a_module_without_kernels(tmp_path):
     assert Emulated(tmp_path, identity, "arm64").counts()["kernel_instructions"] == 0
 
 
+def test_kernels_that_the_emulator_cant_see_have_no_count(tmp_path):
+    interpreted = [
+        "--iree-execution-model=inline-static",
+        "--iree-hal-target-device=local",
+        "--iree-hal-local-target-device-backends=vmvx-inline",
+    ]
+    outcome = Emulated(tmp_path, ADD_1365, "arm64").compile(interpreted).emulate()
+    assert outcome.check.verdict == "cross-checked"
+    assert not {"kernel_instructions", "init_instructions"} & outcome.metrics.keys()
+    assert "counts only kernels that are embedded" in outcome.note
+
+
 def test_without_the_plugin_outputs_are_still_checked(matmul, tmp_path):
     refusing = 'case "$*" in *-plugin*) echo "qemu: unknown option" >&2; exit 1;; esac'
     qemu = script(tmp_path, f'{refusing}\nexec "{QEMU}/qemu-riscv64" "$@"')

@@ -48,6 +48,38 @@ def test_a_module_without_a_zip_directory_has_no_code_size(mlir, vmfb):
     assert "code_size" not in report.metrics
 
 
+def test_kernels_in_a_static_library_have_no_code_size(mlir, vmfb, tmp_path):
+    static = ["link-embedded=false", "link-static", f"static-library-output-path={tmp_path}/k.o"]
+    flags = [*HOST, *(f"--iree-llvmcpu-{flag}" for flag in static)]
+    metrics = compile_module(COMPILER, mlir, flags, vmfb).metrics
+    assert "code_size" not in metrics
+    assert metrics["dispatch_count"].samples == [1]
+
+
+def test_only_a_module_without_kernels_has_a_code_size_of_zero(mlir, vmfb, tmp_path):
+    assert compile_module(COMPILER, mlir, HOST, vmfb).metrics["code_size"].median > 1000
+    identity = tmp_path / "identity.mlir"
+    identity.write_text(
+        "func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {return %x : tensor<4xf32>}"
+    )
+    assert compile_module(COMPILER, identity, HOST, vmfb).metrics["code_size"].samples == [0]
+
+
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "--output-format=vm-c",
+        "-output-format vm-asm",
+        "--compile-to=flow",
+        "--compile-mode=precompile",
+        "--iree-vm-bytecode-module-output-format=flatbuffer-text",
+    ],
+)
+def test_output_that_is_no_module_is_refused_with_its_flag(mlir, vmfb, cause):
+    error = refusal(COMPILER, mlir, [*HOST, "--output-format=vm-bytecode", *cause.split()], vmfb)
+    assert error.cause.startswith(f"With {cause}, the compiler writes no module")
+
+
 @pytest.mark.parametrize(
     ("flag", "message"),
     [

@@ -20,6 +20,13 @@ from iree_bench.results.measurements import measured
 _MISTYPED_TARGET = re.compile(
     r"^(?:note: )?(.*) \(ignoring (feature|processor|target-abi)\)", re.MULTILINE
 )
+# The flags that choose what is written, with any value but the one that gives a module.
+_OTHER_OUTPUT = re.compile(
+    r"--?(?:compile-mode|compile-to|output-format|iree-vm-bytecode-module-output-format)"
+    r"[= ](?!(?:std|end|vm-bytecode|flatbuffer-binary)\b)\S+"
+)
+# An optional zip header, then a flatbuffer's size, its root and its identifier.
+_MODULE_START = re.compile(rb"PK\x03\x04.{26}module\.fb|.{8}IREE", re.DOTALL)
 _MISSING_LIBCALL = (
     "The CPU has no instruction for that operation, and IREE links no library that does it."
     " Give the iree_platform the extension (such as +f or +d), or set its libcalls = True."
@@ -30,6 +37,20 @@ def compiler_version(compiler: Path) -> str:
     text = process.run([compiler, "--version"], remedy="Check the iree_toolchain.").stdout
     match = re.search(r"IREE compiler version (.+)", text)
     return match[1].strip() if match else "unknown"
+
+
+def _refuse_other_output(output: Path, flags: Sequence[str], remedy: str) -> None:
+    if output.exists():
+        with output.open("rb") as file:
+            if _MODULE_START.match(file.read(64)):
+                return
+    if causes := " ".join(_OTHER_OUTPUT.findall(" ".join(flags))):
+        raise UserError(
+            f"With {causes}, the compiler writes no module that IREE's runtime can load.",
+            "Remove that from the flags. To get such output, run the command that `bench explain`"
+            " prints.",
+        )
+    raise UserError("The compiler wrote no module.", remedy)
 
 
 def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
@@ -57,8 +78,7 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
             raise
         if mistyped := _MISTYPED_TARGET.search(finished.stderr):
             raise UserError(f"{mistyped[1]}.", remedy)
-        if not partial.exists() or not partial.stat().st_size:
-            raise UserError(f"{compiler.name} wrote no module.", remedy)
+        _refuse_other_output(partial, flags, remedy)
         for warning in process.summarize(finished.stderr):
             logging.warning("%s", warning)
         metrics = statistics.collect(partial, dump)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from iree_bench.base import process
 from iree_bench.contracts.benchmark import Run
+from iree_bench.emulator import vmfb
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.emulator.runner import Runner
 from iree_bench.emulator.whole_runtime import WholeRuntimeRunner
@@ -17,6 +18,10 @@ from iree_bench.runtime.programs import Runtime
 _NO_COUNT = (
     "There is no instruction count, since this QEMU can't load the counting plugin. To get one,"
     " use Debian 12's qemu-user, which bazelw installs with IREE_BENCH_BOOTSTRAP=packages."
+)
+_UNSEEN_KERNELS = (
+    "There is no instruction count, since the emulator counts only kernels that are embedded in the"
+    " module as ELF files. To get one, compile with IREE's default linking and execution model."
 )
 
 
@@ -45,6 +50,9 @@ class _Counter(checking.Meter):
         outcome = Outcome(metrics=self._memory if checked.shows_all_memory else {})
         if self._whole is None:
             outcome.note = _NO_COUNT
+            return outcome
+        if not self._whole.total and vmfb.has_kernels(self._runner.module.read_bytes()):
+            outcome.note = _UNSEEN_KERNELS
             return outcome
         self._runner.watchdog.begin("loading alone")
         runtime.load_only(checked)

@@ -5,6 +5,7 @@ None of that is a stable interface, so whatever is unexpected is refused.
 """
 
 import dataclasses
+import re
 import struct
 from collections.abc import Iterator
 
@@ -21,6 +22,11 @@ _ALIGNMENT = 64
 # Flatbuffer field numbers: of the module, and of a segment.
 _SEGMENTS = 9
 _INLINE_DATA, _EXTERNAL_OFFSET, _EXTERNAL_SIZE = 2, 3, 4
+
+
+def has_kernels(module: bytes) -> bool:
+    """Whether it has any, wherever they lie. It then imports what loads them or what they call."""
+    return bool(re.search(rb"hal\.executable\.|hal_inline\.", module))
 
 
 def _unsupported(cause: str) -> UserError:
