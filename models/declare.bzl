@@ -61,6 +61,8 @@ def catalog_model(name, entry):
             {"source": "published", "weights": "published"},
             {"source": "rebuilt", "weights": entry.checkpoint["repo"] if entry.checkpoint else "seeded"},
         ),
+        # A large batch takes hours on one core.
+        reference_timeout = 24 * 60 * 60 if entry.large else None,
         tags = ["manual"] if entry.large else [],
         **entry.attrs
     )

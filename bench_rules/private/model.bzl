@@ -120,6 +120,7 @@ def iree_model(
         max_saturation = None,
         labels = None,
         memory_gib = None,
+        reference_timeout = None,
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
@@ -142,6 +143,8 @@ def iree_model(
       labels: A dict of strings, copied into results.
       memory_gib: The memory that the model's import and compiles need, so that Bazel doesn't start too many at once.
         Defaults to 1.5. Allow 7 times the size of the weights.
+      reference_timeout: How many seconds the framework may take for one inference, when it computes the outputs to
+        check against. Defaults to 600.
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
@@ -170,6 +173,7 @@ def iree_model(
             "input_count": input_count,
             "input_ranges": input_ranges.items(),
             "max_saturation": max_saturation,
+            "reference_timeout": reference_timeout,
             "rtol": rtol,
         }),
         **kwargs

@@ -18,6 +18,11 @@ func.func @f(%x: tensor<3xi8>) -> tensor<3xi8> {
   %y = arith.addi %x, %x : tensor<3xi8>
   return %y : tensor<3xi8>
 }"""
+ZEROS = """
+func.func @f(%x: tensor<4xf32>) -> tensor<4xf32> {
+  %y = arith.subf %x, %x : tensor<4xf32>
+  return %y : tensor<4xf32>
+}"""
 SQUARES, ROOTS = np.array([1.0, 4, 9, 16]), np.array([1.0, 2, 3, 4])
 
 
@@ -29,6 +34,11 @@ def floats(tmp_path_factory):
 @pytest.fixture(scope="module")
 def integers(tmp_path_factory):
     return Pipeline(MlirModel, tmp_path_factory.mktemp("integers"), DOUBLE_INT8)
+
+
+@pytest.fixture(scope="module")
+def zeros(tmp_path_factory):
+    return Pipeline(MlirModel, tmp_path_factory.mktemp("zeros"), ZEROS)
 
 
 def failure(model):
@@ -73,18 +83,47 @@ def test_a_tolerance_applies_to_its_own_output(floats):
 
 def test_int8_may_be_one_step_off_and_no_more(integers):
     given = [[[10, -20, 60]]]
-    assert integers.refer(given, [[[20, -41, 120]]]).verdict() == "verified"
+    check = integers.refer(given, [[[20, -41, 120]]]).benchmark().check
+    assert (check.verdict, check.exact) == ("verified", False)
+    assert "aren't exactly those of expected_outputs" in check.note
     assert failure(integers.refer(given, [[[20, -42, 120]]])).check.max_abs_error == 2
+
+
+def test_int8_may_not_be_one_step_off_everywhere(integers):
+    result = failure(integers.refer([[[10, -20, 60]]], [[[21, -39, 121]]]))
+    assert "its mean error is -1" in result.reason
+
+
+def test_an_exact_match_is_recorded_and_needs_no_tolerance(integers):
+    check = integers.refer([[[10, -20, 60]]], [[[20, -40, 120]]]).benchmark().check
+    assert (check.verdict, check.exact, check.note) == ("verified", True, None)
+    assert check.outputs[0].tolerance.atol == 0
 
 
 def test_int8_errors_dont_wrap_around(integers):
     assert failure(integers.refer([[[1, 2, -64]]], [[[2, 4, 127]]])).check.max_abs_error == 255
 
 
-def test_a_reference_that_hardly_moves_is_weak(integers):
-    result = integers.refer(input_ranges=[(0, (5, 6))]).benchmark()
+def test_a_reference_that_moves_less_than_its_tolerance_is_weak(integers):
+    result = integers.refer(input_ranges=[(0, (5, 6))], atol=1).benchmark()
     assert (result.status, result.check.verdict) == ("ok", "weak")
     assert "input_data" in result.check.note
+
+
+def test_only_the_cases_that_ran_make_a_check_strong(zeros):
+    cases = [[np.zeros(4)], [SQUARES]], [[np.zeros(4)], [ROOTS]]
+    assert zeros.refer(*cases, input_count=1).verdict() == "weak"
+    assert zeros.refer(*cases).benchmark(input_count=1).check.verdict == "weak"
+    failure(zeros.refer(*cases))
+
+
+def test_an_rtol_that_admits_zeros_is_weak(zeros):
+    assert zeros.refer([[SQUARES], [-SQUARES]], [[ROOTS], [-ROOTS]], rtol=1).verdict() == "weak"
+
+
+def test_an_expected_value_that_overflows_is_refused(zeros):
+    with pytest.raises(UserError, match="1e\\+300"):
+        zeros.refer([[SQUARES]], [[np.full(4, 1e300)]])
 
 
 def test_one_input_is_enough_to_be_strong(integers):

@@ -2,6 +2,7 @@ import functools
 import io
 import zipfile
 
+import numpy as np
 import onnx
 import pytest
 
@@ -41,10 +42,20 @@ def test_a_dynamic_dimension_must_be_fixed(load, batch):
     assert load(models.dense(batch), inputs=["3x64xf32"]).types() == [["3x64xf32"], ["3x8xf32"]]
 
 
-def test_a_dequantized_output_is_allowed_its_step(load):
-    (output,) = load(models.quantized_dense()).benchmark().check.outputs
+def test_a_dequantized_output_may_have_a_few_values_one_step_off(load):
+    model = load(models.quantized_dense())
+    assert model.benchmark().check.exact
+    one_value = model.judge(lambda y: y + (np.arange(y.size) == 0).reshape(y.shape) / 16)
+    assert (one_value.verdict, one_value.exact) == ("verified", False)
+    assert model.judge(lambda y: y + 1 / 16).verdict == "failed"
+
+
+def test_a_model_that_amplifies_rounding_errors_is_allowed_them(load):
+    model = load(models.ill_conditioned())
+    (output,) = model.benchmark().check.outputs
     assert (output.passed, output.input_dependent) == (True, True)
-    assert 1 / 16 <= output.tolerance.atol < 3 / 16
+    assert not model.refer(atol=1e-3).benchmark().check.outputs[0].passed
+    assert model.refer().judge(lambda y: y + output.tolerance.atol * 0.9).verdict == "failed"
 
 
 def test_an_old_model_is_upgraded(load):

@@ -53,3 +53,32 @@ def embedding():
     table = np.arange(200, dtype=np.float32).reshape(50, 4)
     gather = helper.make_node("Gather", ["table", "ids"], ["y"])
     return build([gather], [("ids", INT64, [32])], [("y", FLOAT, [32, 4])], {"table": table})
+
+
+def ill_conditioned():
+    """Its sums nearly cancel, so the order of their terms shows in the result."""
+    rng = np.random.default_rng(0)
+    large = rng.normal(size=(256, 64)) * 1000
+    weights = np.concatenate([large, rng.normal(size=large.shape) / 16 - large]).astype(np.float32)
+    nodes = [
+        helper.make_node("Concat", ["x", "x"], ["twice"], axis=1),
+        helper.make_node("MatMul", ["twice", "w"], ["y"]),
+    ]
+    return build(nodes, [("x", FLOAT, [4, 256])], [("y", FLOAT, [4, 64])], {"w": weights})
+
+
+def endless():
+    body = helper.make_graph(
+        [helper.make_node("Identity", ["go"], ["again"]), helper.make_node("Sin", ["a"], ["b"])],
+        "body",
+        [
+            helper.make_tensor_value_info(*value)
+            for value in [("i", INT64, []), ("go", TensorProto.BOOL, []), ("a", FLOAT, [4])]
+        ],
+        [
+            helper.make_tensor_value_info(*value)
+            for value in [("again", TensorProto.BOOL, []), ("b", FLOAT, [4])]
+        ],
+    )
+    loop = helper.make_node("Loop", ["", "yes", "x"], ["y"], body=body)
+    return build([loop], [("x", FLOAT, [4])], [("y", FLOAT, [4])], {"yes": np.array(True)})

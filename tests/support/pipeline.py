@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from iree_bench.base import arrays, files
-from iree_bench.check import manifest
+from iree_bench.check import judge, manifest
 from iree_bench.compile.compiler import compile_module
 from iree_bench.contracts.benchmark import Benchmark, Module, Run
 from iree_bench.contracts.model import CheckSettings, Declaration
@@ -73,6 +73,16 @@ class Pipeline:
     def first_input(self):
         tensor = manifest.Reference.read(self.files.reference).cases[0].inputs[0]
         return arrays.read_raw(manifest.input_file(self.files.reference, 0, 0), tensor.type)
+
+    def judge(self, change):
+        """The check of a module whose outputs are the reference's, after this change to each."""
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        for number, case in enumerate(manifest.Reference.read(self.files.reference).cases):
+            for index, tensor in enumerate(case.outputs):
+                path = manifest.output_file(self.files.reference, number, index)
+                right = arrays.read_raw(path, tensor.type)
+                arrays.write_raw(folder / path.name, change(right).astype(right.dtype))
+        return judge.judge(self.files.reference, folder)
 
     def run(self, flags=(), tools=(), **settings):
         """What the rules would describe. `tools` replaces or adds paths."""

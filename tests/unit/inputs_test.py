@@ -71,3 +71,40 @@ def test_a_malformed_setting_is_named(tmp_path, json):
     (tmp_path / "check.json").write_text(json)
     with pytest.raises(UserError, match="at `" + json.split('"')[1]):
         CheckSettings.read(tmp_path / "check.json")
+
+
+def seeded(case, table_sizes=(), declared=(), **types):
+    found = [Tensor(name, TensorType.parse(text)) for name, text in types.items()]
+    ranges = inputs.resolve_ranges(found, declared, dict(table_sizes))
+    return dict(zip(types, inputs.seeded_case(found, ranges, case), strict=True))
+
+
+@given(st.integers(0, 9), st.integers(2, 40), st.sampled_from(["i64", "i32", "f32", "i1"]))
+def test_a_mask_marks_at_least_the_first_half(case, size, element):
+    for row in seeded(case, attention_mask=f"3x{size}x{element}")["attention_mask"].astype(int):
+        assert row.tolist() == sorted(row, reverse=True)
+        assert row.sum() >= size / 2
+
+
+def test_masks_come_with_and_without_padding():
+    assert [seeded(case, mask="1x8xi64")["mask"].sum() for case in range(3)] == [8, 6, 4]
+    padding = seeded(2, key_padding_mask="1x4xi1")["key_padding_mask"]
+    assert padding.tolist() == [[False, False, True, True]]
+
+
+def test_a_mask_with_no_name_is_known_by_its_token_ids():
+    made = seeded(1, {"arg0": 500}, arg0="1x8xi32", arg1="1x8xi32")
+    assert made["arg1"].tolist() == [[1] * 6 + [0] * 2]
+
+
+def test_a_length_covers_most_of_its_sequence():
+    made = [seeded(case, audio="1x400xf32", audioLength="1xi64") for case in range(3)]
+    assert [each["audioLength"].item() for each in made] == [400, 300, 200]
+
+
+def test_positions_count():
+    assert seeded(0, position_ids="1x4xi64")["position_ids"].tolist() == [[0, 1, 2, 3]]
+
+
+def test_a_declared_range_overrules_a_name():
+    assert not seeded(0, declared=[("mask", (0, 0))], mask="1x8xi64")["mask"].any()

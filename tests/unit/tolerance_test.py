@@ -4,13 +4,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.check import tolerance
+from iree_bench.check.distance import Errors
 from iree_bench.results.checks import Tolerance
 
 VECTORS = st.lists(st.floats(-1e6, 1e6, width=32), min_size=4, max_size=4).map(np.float32)
 
 
-def passes(actual, expected, **kwargs):
-    return tolerance.within(actual, expected, tolerance.choose([expected], **kwargs))
+def within(actual, expected, allowed):
+    return Errors.between([(actual, expected)], allowed.rtol).are_within(allowed)
+
+
+def passes(actual, expected, noisy=None, **kwargs):
+    allowed = tolerance.choose([expected], noisy=[] if noisy is None else [[noisy]], **kwargs)
+    if "step" in kwargs and "atol" not in kwargs:
+        allowed = tolerance.for_quantized(allowed, kwargs["step"], expected.size)
+    return within(actual, expected, allowed)
 
 
 @given(VECTORS)
@@ -25,12 +33,14 @@ def test_nothing_excuses_nan_or_an_infinity(expected, position, value):
     assert not passes(actual, expected, atol=1e30, rtol=1e30)
 
 
-@given(VECTORS, VECTORS, VECTORS, st.floats(0, 1e6))
-def test_no_fixed_answer_passes_an_output_that_depends_on_its_input(first, second, answer, atol):
-    allowed = Tolerance(atol, 0)
+@given(VECTORS, VECTORS, VECTORS, st.floats(0, 1e6), st.sampled_from([0, 0.1, 1, 2]))
+def test_no_fixed_answer_passes_an_output_that_depends_on_its_input(
+    first, second, answer, atol, rtol
+):
+    allowed = Tolerance(atol, rtol)
     if tolerance.depends_on_input([first, second], allowed):
-        for fixed in (answer, (first + second) / 2):
-            assert not all(tolerance.within(fixed, each, allowed) for each in (first, second))
+        for fixed in (answer, (first + second) / 2, first, answer * 0):
+            assert not all(within(fixed, each, allowed) for each in (first, second))
 
 
 @pytest.mark.parametrize("scale", [1e-19, 1, 1e9])
@@ -50,32 +60,44 @@ def test_a_huge_value_excuses_no_other():
 @pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "int64"])
 def test_indices_must_be_exact(dtype):
     expected, other = np.array([0, 1], dtype), np.array([1, 1], dtype)
-    assert not passes(other, expected, alternative=[other])
+    assert not passes(other, expected, noisy=other)
 
 
 def test_large_integers_must_be_exact():
     assert not passes(np.int64([2**60 + 1]), np.int64([2**60]))
 
 
-def test_a_dequantized_output_may_be_one_step_off():
+def test_a_dequantized_output_may_be_one_step_off_in_places():
     expected = np.float32([1, 2, 3])
-    assert passes(expected + np.float32(0.25), expected, step=0.25)
-    assert not passes(expected + np.float32(0.5), expected, step=0.25)
+    assert passes(expected + np.float32([0.25, 0, 0]), expected, step=0.25)
+    assert not passes(expected + np.float32([0.5, 0, 0]), expected, step=0.25)
+
+
+@given(st.integers(3, 3000), st.sampled_from([-1, 1]))
+def test_one_step_off_everywhere_never_passes(size, direction):
+    expected = np.zeros(size, np.int8)
+    assert not passes(expected + np.int8(direction), expected, step=1)
 
 
 def test_the_frameworks_own_disagreement_excuses_noise_but_not_bias():
     rng = np.random.default_rng(0)
     expected = rng.integers(-60, 60, 1000).astype(np.int8)
     second, third = (expected + rng.normal(0, 5, 1000).round().astype(np.int8) for _ in range(2))
-    assert not passes(third, expected)
-    assert passes(third, expected, alternative=[second])
-    assert not passes(expected + np.int8(15), expected, alternative=[second])
-    assert not passes(third, expected, alternative=[second], atol=1)
+    assert not passes(third, expected, step=1)
+    assert passes(third, expected, second, step=1)
+    assert not passes(expected + np.int8(1), expected, second, step=1)
+    assert not passes(third, expected, second, step=1, atol=1)
+
+
+def test_a_sensitive_value_excuses_a_few_errors_but_not_all():
+    expected, first = np.ones(1000, np.float32), np.arange(1000) == 0
+    assert passes(expected + first[::-1] / 10, expected, expected + first / 10)
+    assert not passes(expected + 0.1, expected, expected + first / 10)
 
 
 def test_a_second_implementation_with_nan_is_ignored():
     expected = np.float32([1, 2])
-    assert not passes(expected + 1, expected, alternative=[np.float32([np.nan, 2])])
+    assert not passes(expected + 1, expected, np.float32([np.nan, 2]))
 
 
 def test_one_case_depends_on_its_input_unless_zeros_would_pass():

@@ -9,6 +9,7 @@ from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError, listing
 from iree_bench.base.signature import Tensor
+from iree_bench.check import sequences
 
 Range = tuple[float, float]
 
@@ -33,9 +34,13 @@ def resolve_ranges(
     inputs: Sequence[Tensor],
     declared: Sequence[tuple[int | str, Range]],
     table_sizes: Mapping[str, int],
-) -> list[Range]:
-    """Each input's range. `table_sizes` names the inputs that index a table, such as token ids."""
+) -> list[Range | sequences.Role]:
+    """Each input's range, or its role in a sequence.
+
+    `table_sizes` names the inputs that index a table, such as token ids.
+    """
     ranges = [_default_range(tensor, table_sizes.get(tensor.name)) for tensor in inputs]
+    known = {i for i, tensor in enumerate(inputs) if tensor.name in table_sizes}
     indices: dict[int | str, int] = {i: i for i in range(len(inputs))}
     indices |= {tensor.name: i for i, tensor in enumerate(inputs)}
     for key, (low, high) in declared:
@@ -54,7 +59,14 @@ def resolve_ranges(
                 "Give (lowest, highest), both values of that type.",
             )
         ranges[indices[key]] = (low, high)
-    return ranges
+        known.add(indices[key])
+    ids = [
+        inputs[i] for i in known if inputs[i].type.element in ("i32", "i64") and ranges[i][1] > 1
+    ]
+    return [
+        ranges[i] if i in known else sequences.role_of(tensor, inputs, ids) or ranges[i]
+        for i, tensor in enumerate(inputs)
+    ]
 
 
 def _field(rng: np.random.Generator, shape: tuple[int, ...], points: int | None) -> Array:
@@ -70,12 +82,14 @@ def _field(rng: np.random.Generator, shape: tuple[int, ...], points: int | None)
     return field
 
 
-def _seeded(tensor: Tensor, range_: Range, case: int, index: int) -> Array:
+def _seeded(tensor: Tensor, range_: Range | sequences.Role, case: int, index: int) -> Array:
     shape, dtype = tensor.type.static_shape, arrays.dtype_of(tensor.type)
     if math.prod(shape) > MAX_ELEMENTS:
         raise UserError(
             f"The input {tensor} has more than {MAX_ELEMENTS} elements.", "Use a smaller batch."
         )
+    if isinstance(range_, sequences.Role):
+        return range_.values(shape, dtype, case)
     rng = np.random.default_rng([case, index])
     low, high = range_
     if not arrays.is_float(dtype) and (dtype.itemsize > 2 or dtype == np.bool_):
@@ -86,6 +100,8 @@ def _seeded(tensor: Tensor, range_: Range, case: int, index: int) -> Array:
     return np.asarray(np.floor(low + field * (high - low + 1))).astype(dtype)
 
 
-def seeded_case(inputs: Sequence[Tensor], ranges: Sequence[Range], case: int) -> list[Array]:
+def seeded_case(
+    inputs: Sequence[Tensor], ranges: Sequence[Range | sequences.Role], case: int
+) -> list[Array]:
     """The inputs of one inference. They depend on nothing but the arguments."""
     return [_seeded(tensor, ranges[index], case, index) for index, tensor in enumerate(inputs)]

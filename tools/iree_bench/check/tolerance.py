@@ -1,12 +1,13 @@
 """How far an output may be from its reference. docs/checking.md gives the reasons."""
 
-import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
+from iree_bench.check.distance import Errors, relative_allowance
 from iree_bench.results.checks import Tolerance
 
 # rtol, and atol as a fraction of the output's typical magnitude.
@@ -16,37 +17,8 @@ _FLOAT_DEFAULTS = {
     "float32": (1e-4, 1e-3),
     "float64": (1e-9, 1e-8),
 }
-# IREE is a third implementation, and may stray somewhat further than the second.
-_DISAGREEMENT_MARGIN = 2
-
-
-def absolute_error(actual: Array, expected: Array) -> Array:
-    """Each element's error. NaN is infinitely wrong, even where NaN was expected."""
-    with np.errstate(all="ignore"):
-        error = np.abs(actual.astype(np.float64) - expected.astype(np.float64))
-        equal = actual == expected
-    if not arrays.is_float(expected.dtype):
-        error = np.maximum(error, 1)  # Doubles can't tell large neighbours apart.
-    return np.where(equal, 0, np.where(np.isnan(error), np.inf, error))
-
-
-def excess_error(actual: Array, expected: Array, rtol: float) -> Array:
-    """What is left of each error for `atol` to cover."""
-    magnitude = np.nan_to_num(np.abs(expected.astype(np.float64)), posinf=0)
-    return np.asarray(np.maximum(absolute_error(actual, expected) - rtol * magnitude, 0))
-
-
-def rms(errors: Array) -> float:
-    with np.errstate(over="ignore"):
-        return float(np.sqrt(np.mean(np.square(errors)))) if errors.size else 0.0
-
-
-def within(actual: Array, expected: Array, tolerance: Tolerance, factor: float = 1) -> bool:
-    """Whether `actual` is inside `factor` times the tolerance."""
-    excess = excess_error(actual, expected, tolerance.rtol * factor)
-    if tolerance.rms is not None and rms(excess) > tolerance.rms * factor:
-        return False
-    return bool(excess.max(initial=0) <= tolerance.atol * factor)
+# IREE is one more implementation, and may stray somewhat further than the framework's others.
+_NOISE_MARGIN = 2
 
 
 def _typical_magnitude(cases: Sequence[Array]) -> float:
@@ -56,19 +28,29 @@ def _typical_magnitude(cases: Sequence[Array]) -> float:
     return float(np.median(values)) if values.size else 0.0
 
 
+def _noise(
+    expected: Sequence[Array], noisy: Sequence[Sequence[Array]], rtol: float
+) -> list[Errors]:
+    """The errors of each case of each run, apart from runs that gave NaN or another shape."""
+    runs = [
+        [Errors.between([pair], rtol) for pair in zip(run, expected, strict=True)] for run in noisy
+    ]
+    return [case for run in runs if all(math.isfinite(case.rms) for case in run) for case in run]
+
+
 def choose(
     expected: Sequence[Array],
     *,
-    alternative: Sequence[Array] = (),
+    noisy: Sequence[Sequence[Array]] = (),
     step: float | None = None,
     atol: float | None = None,
     rtol: float | None = None,
 ) -> Tolerance:
-    """The tolerance of one output.
+    """The tolerance of one output. That of a quantized one is finished by `for_quantized`.
 
     Args:
       expected: The reference's output in each case.
-      alternative: The same from the framework's second implementation, if it has one.
+      noisy: The same from other runs of the framework, which differ from it only by rounding.
       step: The distance between the output's values, if it is quantized or dequantized.
       atol: The user's choice.
       rtol: The user's choice.
@@ -78,26 +60,63 @@ def choose(
     rtol = default_rtol if rtol is None else rtol
     if atol is not None:
         return Tolerance(atol, rtol)
-    if step is None and dtype.name in ("int8", "uint8"):
-        step = 1
     if step is None and not arrays.is_float(dtype):
         return Tolerance(0, rtol)  # An index or a count is right or wrong.
 
+    noise = _noise(expected, noisy, rtol)
+    widest = _NOISE_MARGIN * max((case.largest for case in noise), default=0.0)
+    rms = _NOISE_MARGIN * max((case.rms for case in noise), default=0.0)
     floor = (step or 0) + fraction * _typical_magnitude(expected)
-    gaps = [excess_error(*pair, rtol) for pair in zip(alternative, expected, strict=False)]
-    widest = _DISAGREEMENT_MARGIN * float(max((gap.max(initial=0) for gap in gaps), default=0))
-    if not floor < widest < np.inf:
+    if step:
+        bias = _NOISE_MARGIN * max((abs(case.bias) for case in noise), default=0.0)
+        return Tolerance(max(floor, widest), rtol, rms, bias)
+    if widest <= floor:
         return Tolerance(floor, rtol)
     # A few elements may be that far out, but not all of them.
-    return Tolerance(widest, rtol, rms=max(floor, _DISAGREEMENT_MARGIN * max(map(rms, gaps))))
+    return Tolerance(widest, rtol, max(floor, rms))
+
+
+def for_quantized(chosen: Tolerance, step: float, value_count: int) -> Tolerance:
+    """Widens the limits on the averages of this many errors by what chance can do."""
+    chance = max(value_count, 1) ** -0.5
+    # An operator that rounds the other way puts up to half of the values one step out.
+    share = 0.5 + 0.75 * chance
+    rms, bias = chosen.rms or 0, chosen.bias or 0
+    return Tolerance(
+        chosen.atol,
+        chosen.rtol,
+        rms=max(rms, step * math.sqrt(share)),
+        bias=max(bias, step * share, _NOISE_MARGIN * rms * chance),
+    )
 
 
 def depends_on_input(expected: Sequence[Array], tolerance: Tolerance) -> bool:
-    """Whether a module that ignored its inputs would be caught on this output."""
+    """Whether a module that ignored its inputs would be caught on this output.
+
+    With one case, some constant always passes, so this asks only whether zeros would be caught.
+    """
+    first = expected[0]
     if len(expected) == 1:
-        expected = [expected[0], np.zeros_like(expected[0])]
-    # No one answer is within the tolerance of two references that are twice that far apart.
-    return any(
-        a.shape != b.shape or not within(a, b, tolerance, factor=2)
-        for a, b in itertools.combinations(expected, 2)
-    )
+        zeros = np.zeros_like(first)
+        return not Errors.between([(zeros, first)], tolerance.rtol).are_within(tolerance)
+    if any(case.shape != first.shape for case in expected):
+        return True
+    if tolerance.atol == tolerance.rtol == 0:  # Doubles can't tell large neighbours apart.
+        return any(not np.array_equal(case, first) for case in expected)
+
+    # Each case admits an interval for each element. A constant has to lie in all of them.
+    lowest, highest = np.full(first.shape, -np.inf), np.full(first.shape, np.inf)
+    for case in expected:
+        wide, allowance = case.astype(np.float64), relative_allowance(case, tolerance.rtol)
+        with np.errstate(over="ignore"):
+            lowest = np.maximum(lowest, wide - allowance - tolerance.atol)
+            highest = np.minimum(highest, wide + allowance + tolerance.atol)
+    if np.any(lowest > highest):
+        return True
+    if tolerance.rms is None:
+        return False
+    # The mean has the least RMS error of any constant. rtol can excuse at most its own RMS.
+    mean = sum(case.astype(np.float64) / len(expected) for case in expected)
+    spread = Errors.between(((np.asarray(mean), case.astype(np.float64)) for case in expected), 0)
+    size = Errors.between(((np.zeros_like(case), case) for case in expected), 0)
+    return spread.rms > tolerance.rms + tolerance.rtol * size.rms

@@ -31,6 +31,7 @@ class CheckSettings(msgspec.Struct):
     atol: Bound | list[Bound] = None
     rtol: Bound | list[Bound] = None
     max_saturation: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    reference_timeout: Annotated[int, msgspec.Meta(ge=1, le=10**7)] | None = None
 
     @classmethod
     def read(cls, path: Path) -> "CheckSettings":

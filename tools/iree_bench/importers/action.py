@@ -7,7 +7,7 @@ from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.importers import reference
+from iree_bench.importers import reference, time_limit
 from iree_bench.importers.model import Model
 from iree_bench.sources.source import Source, open_source
 
@@ -27,6 +27,8 @@ _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy
 
 _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
 
+_DEFAULT_REFERENCE_TIMEOUT = 600
+
 
 def _declaration() -> Declaration:
     return files.read_json(Path(_DECLARATION.value), Declaration)
@@ -36,6 +38,20 @@ def declared_source(scratch: Path, expected: str | None) -> Source:
     data = [Path(path) for path in _DATA.value]
     member = _declaration().member
     return open_source(Path(_SRC.value), scratch, member=member, data=data, expected=expected)
+
+
+def _write_reference(model: Model, check: Path, folder: Path) -> None:
+    settings = CheckSettings.read(check)
+    seconds = settings.reference_timeout or _DEFAULT_REFERENCE_TIMEOUT
+    with time_limit.ending_program(TARGET.value, seconds, model.scratch) as limit:
+        reference.write_reference(
+            model,
+            settings,
+            folder,
+            input_data=[Path(path) for path in _INPUT_DATA.value],
+            expected_outputs=[Path(path) for path in _EXPECTED.value],
+            limited=limit.for_each,
+        )
 
 
 def _act(model: Model) -> None:
@@ -53,13 +69,7 @@ def _act(model: Model) -> None:
         Path(_PEER.value).mkdir(exist_ok=True)
         model.write_for_peer(Path(_PEER.value))
     if _REFERENCE.value and _CHECK.value:
-        reference.write_reference(
-            model,
-            CheckSettings.read(Path(_CHECK.value)),
-            Path(_REFERENCE.value),
-            input_data=[Path(path) for path in _INPUT_DATA.value],
-            expected_outputs=[Path(path) for path in _EXPECTED.value],
-        )
+        _write_reference(model, Path(_CHECK.value), Path(_REFERENCE.value))
 
 
 def run(model_class: type[Model]) -> None:

@@ -12,7 +12,7 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensors
 from iree_bench.importers import action, iree_wheel, refusals, unreadable_mlir
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.importers.model import Cases, Inputs, Model, package_version
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
@@ -69,7 +69,7 @@ class MlirModel(Model):
         self.framework = f"a plain host build by {self.importer}"
 
         # In another process first, since the parser can crash on a damaged file.
-        self._bytecode = self.scratch / "model.mlirbc"
+        self._bytecode, self._plain = self.scratch / "model.mlirbc", self.scratch / "plain.vmfb"
         clean = self.clean_mlir()
         try:
             iree_wheel.write_bytecode(clean, self._bytecode, [], remedy=refusals.IMPORT_REMEDY)
@@ -104,18 +104,19 @@ class MlirModel(Model):
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         iree_wheel.write_bytecode(self._bytecode, path, flags, remedy="Check iree_import's flags.")
 
-    def run(self, cases: Cases) -> Cases:
-        vmfb = self.scratch / "plain.vmfb"
+    def prepare_to_run(self) -> None:
         compiler = iree_wheel.compiler_tool("iree-compile")
         tensors = [*self.signature.inputs, *self.signature.outputs]
         keep_f64 = [_KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
         process.run(
-            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, *keep_f64, "-o", vmfb],
+            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, *keep_f64, "-o", self._plain],
             remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",
         )
-        return [self._infer(vmfb, case) for case in cases]
 
-    def _infer(self, vmfb: Path, case: list[Array]) -> list[Array]:
+    def run(self, cases: Inputs) -> Cases:
+        return [self._infer(case) for case in cases]
+
+    def _infer(self, case: list[Array]) -> list[Array]:
         inputs = []
         for tensor, array in zip(self.signature.inputs, case, strict=True):
             arrays.write_raw(path := self.scratch / f"{tensor.name}.bin", array)
@@ -125,7 +126,7 @@ class MlirModel(Model):
             self.scratch / f"{tensor.name}.{'bin' if tensor.type.is_static else 'npy'}": tensor.type
             for tensor in self.signature.outputs
         }
-        invocation = Invocation(vmfb, self.signature.function, inputs)
+        invocation = Invocation(self._plain, self.signature.function, inputs)
         run_module = iree_wheel.runtime_tool("iree-run-module")
         benchmark_module = iree_wheel.runtime_tool("iree-benchmark-module")
         Runtime(run_module, benchmark_module).infer(invocation, list(outputs))

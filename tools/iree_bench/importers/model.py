@@ -1,20 +1,34 @@
 """What each source format provides."""
 
 import abc
+import dataclasses
 import importlib.metadata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from iree_bench.base import files
 from iree_bench.base.arrays import Array
 from iree_bench.base.signature import Signature
+from iree_bench.check.perturbation import Perturber
 from iree_bench.contracts.model import Declaration, Metadata
 from iree_bench.sources.sniffing import decode_text
 from iree_bench.sources.source import Source
 from iree_bench.tables.formats import MLIR_BYTECODE
 
 Cases = list[list[Array]]
+# To be read once, a case at a time: taking a case starts its time limit.
+Inputs = Iterable[list[Array]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Implementation:
+    """Another way in which the framework can run the model. It raises UserError if it can't."""
+
+    name: str
+    run: Callable[[Inputs], Cases]
+    # Whether a correct module may be as far from the reference as this is.
+    shows_noise: bool = True
 
 
 class Model(abc.ABC):
@@ -39,13 +53,20 @@ class Model(abc.ABC):
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         """Writes bytecode that holds no path of this machine."""
 
+    def prepare_to_run(self) -> None:  # noqa: B027
+        """Does any slow work that `run` needs, before the time limit on an inference starts."""
+
     @abc.abstractmethod
-    def run(self, cases: Cases) -> Cases:
+    def run(self, cases: Inputs) -> Cases:
         """The reference's outputs for each case's inputs."""
 
-    def run_alternative(self, cases: Cases) -> Cases:
-        """The outputs of the framework's second implementation, if it has one."""
+    def other_implementations(self) -> list[Implementation]:
+        """Those that a module is most likely to equal come first."""
         return []
+
+    def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
+        """Like `run`, with the weights perturbed if the format gives access to them."""
+        return self.run(cases)
 
     def write_for_peer(self, folder: Path) -> None:  # noqa: B027
         """Writes the cut and repaired model as model.FORMAT, if the format has a peer."""

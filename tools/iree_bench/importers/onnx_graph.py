@@ -12,6 +12,7 @@ from iree_bench.importers import refusals
 STANDARD_DOMAINS = ("", "ai.onnx")
 # IREE knows some of ONNX Runtime's operators, and its error names those that it doesn't.
 _KNOWN_DOMAINS = (*STANDARD_DOMAINS, "ai.onnx.ml", "com.microsoft")
+_KEEPS_VALUES = ("Cast", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Unsqueeze")
 
 
 def _nodes_within(node: onnx.NodeProto) -> Iterator[onnx.NodeProto]:
@@ -93,11 +94,14 @@ def refuse_custom_operators(graph: onnx.GraphProto) -> None:
 def table_sizes(graph: onnx.GraphProto) -> dict[str, int]:
     tables = {tensor.name: tensor.dims for tensor in graph.initializer}
     sizes: dict[str, int] = {}
+    origins = {value.name: value.name for value in graph.input}
     for node in graph.node:
-        if node.op_type == "Gather" and node.input[0] in tables:
+        if node.op_type in _KEEPS_VALUES and node.input[0] in origins:
+            origins[node.output[0]] = origins[node.input[0]]
+        elif node.op_type == "Gather" and node.input[0] in tables and node.input[1] in origins:
             axis = next((each.i for each in node.attribute if each.name == "axis"), 0)
-            size, indices = tables[node.input[0]][axis], node.input[1]
-            sizes[indices] = min(size, sizes.get(indices, size))
+            size, name = tables[node.input[0]][axis], origins[node.input[1]]
+            sizes[name] = min(size, sizes.get(name, size))
     return sizes
 
 

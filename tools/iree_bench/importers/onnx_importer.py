@@ -1,5 +1,6 @@
 """ONNX, through iree-import-onnx, with ONNX Runtime as the reference."""
 
+import functools
 import re
 import sys
 from collections.abc import Sequence
@@ -13,8 +14,9 @@ from google.protobuf.message import DecodeError
 from iree_bench.base import process, signature
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import Signature
+from iree_bench.check.perturbation import Perturber
 from iree_bench.importers import action, iree_wheel, onnx_graph, onnx_weights, refusals
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.importers.model import Cases, Implementation, Inputs, Model, package_version
 from iree_bench.runtime import onnx_session
 
 # Older ones import, and then fail to compile.
@@ -96,25 +98,25 @@ class OnnxModel(Model):
         onnx.save(self._model, folder / "model.onnx")
         onnx_weights.copy_gathered(self.scratch, folder)
 
-    # ONNX Runtime's exceptions have no base class but Exception.
+    def run(self, cases: Inputs) -> Cases:
+        return self._run(self._model, cases, optimized=False)
 
-    def run(self, cases: Cases) -> Cases:
-        try:
-            return self._run(cases, optimized=False)
-        except Exception as error:
-            raise refusals.cannot_run(self.framework, error) from error
+    def other_implementations(self) -> list[Implementation]:
+        optimized = functools.partial(self._run, self._model, optimized=True)
+        return [Implementation(f"{self.framework} with its optimizations", optimized)]
 
-    def run_alternative(self, cases: Cases) -> Cases:
-        try:
-            return self._run(cases, optimized=True)
-        except Exception:
-            return []
+    def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
+        model = onnx_weights.perturbed(self._model, self.scratch, perturb)
+        return self._run(model, cases, optimized=False)
 
-    def _run(self, cases: Cases, *, optimized: bool) -> Cases:
-        onnx.save(self._model, path := self.scratch / "reference.onnx")
-        session = onnx_session.start(path, optimized=optimized)
+    def _run(self, model: onnx.ModelProto, cases: Inputs, *, optimized: bool) -> Cases:
+        onnx.save(model, path := self.scratch / "reference.onnx")
         names = [tensor.name for tensor in self.signature.inputs]
-        return [session.run(None, dict(zip(names, case, strict=True))) for case in cases]
+        try:
+            session = onnx_session.start(path, optimized=optimized)
+            return [session.run(None, dict(zip(names, case, strict=True))) for case in cases]
+        except Exception as error:  # ONNX Runtime's exceptions have no other base class.
+            raise refusals.cannot_run(self.framework, error) from error
 
     def table_sizes(self) -> dict[str, int]:
         return onnx_graph.table_sizes(self._model.graph)

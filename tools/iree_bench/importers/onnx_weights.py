@@ -1,17 +1,21 @@
 """Gathers an ONNX model's weights into one file of ours."""
 
+import copy
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
-from onnx import external_data_helper
+from onnx import external_data_helper, numpy_helper
 
 from iree_bench.base.errors import UserError, listing
+from iree_bench.check import perturbation
 from iree_bench.sources.archives import member_path
 from iree_bench.sources.source import Source
 
 _GATHERED = "gathered.weights"
+_PERTURBED = "perturbed.weights"
+_FLOATS = (onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
 
 
 def _find_side_file(location: str, source: Source) -> Path:
@@ -57,3 +61,19 @@ def gather(model: onnx.ModelProto, source: Source, folder: Path) -> list[Path]:
 def copy_gathered(folder: Path, to: Path) -> None:
     if (folder / _GATHERED).exists():
         shutil.copyfile(folder / _GATHERED, to / _GATHERED)
+
+
+def perturbed(
+    model: onnx.ModelProto, folder: Path, perturb: perturbation.Perturber
+) -> onnx.ModelProto:
+    """A copy of a model whose weights were gathered in `folder`. Its new weights go there too."""
+    model = copy.deepcopy(model)
+    (folder / _PERTURBED).unlink(missing_ok=True)
+    for tensor in external_data_helper._get_all_tensors(model):
+        if tensor.data_type in _FLOATS and perturbation.is_weight(tensor.dims):
+            values = perturb(numpy_helper.to_array(tensor, str(folder)))
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+            external_data_helper.set_external_data(tensor, _PERTURBED)
+            external_data_helper.save_external_data(tensor, str(folder))
+            tensor.ClearField("raw_data")
+    return model

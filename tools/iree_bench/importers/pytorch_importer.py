@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,27 @@ from iree_bench.base.arrays import Array, dtype_named, dtype_of
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
+from iree_bench.check import perturbation
 from iree_bench.importers import action, iree_wheel, refusals, script
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.importers.model import Cases, Inputs, Model, package_version
 
 _ENTRY = "main"
 _EXPORT_REMEDY = "It must pass torch.export.export: no branch may depend on a tensor's values."
+_FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
+_KEEPS_VALUES = {
+    getattr(torch.ops.aten, name)
+    for name in (
+        "_to_copy",
+        "clone",
+        "flatten",
+        "reshape",
+        "slice",
+        "squeeze",
+        "to",
+        "unsqueeze",
+        "view",
+    )
+}
 
 
 def _describe(name: str, tensor: Any) -> Tensor:
@@ -63,6 +79,16 @@ def _input_nodes(program: Any) -> list[Any]:
     return [node for node in nodes if torch.is_tensor(node.meta.get("val"))]
 
 
+def _table_sizes(node: Any) -> Iterator[int]:
+    """The sizes of the embedding tables that a tensor's values index."""
+    for user in node.users:
+        operator = getattr(user.target, "overloadpacket", None)
+        if operator == torch.ops.aten.embedding and user.args[1] is node:
+            yield user.args[0].meta["val"].shape[0]
+        elif operator in _KEEPS_VALUES and user.args[0] is node:
+            yield from _table_sizes(user)
+
+
 class PytorchModel(Model):
     format = "pytorch"
 
@@ -83,10 +109,7 @@ class PytorchModel(Model):
             self.declaration.inputs,
         )
         self._table_sizes = {
-            node.name: user.args[0].meta["val"].shape[0]
-            for node in nodes
-            for user in node.users
-            if user.target == torch.ops.aten.embedding.default
+            node.name: min(sizes) for node in nodes if (sizes := list(_table_sizes(node)))
         }
         self._flat = _Flat(model, program.example_inputs)
         zeros = [_to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
@@ -149,12 +172,27 @@ class PytorchModel(Model):
                 "Export it after eval(), with any state as an input and an output.",
             )
 
-    def run(self, cases: Cases) -> Cases:
+    def run(self, cases: Inputs) -> Cases:
         try:
             with torch.no_grad():
                 return [[*map(_to_numpy, self._flat(*map(_to_torch, case)))] for case in cases]
         except (AssertionError, IndexError, RuntimeError) as error:
             raise refusals.cannot_run(self.framework, error) from error
+
+    def run_perturbed(self, cases: Inputs, perturb: perturbation.Perturber) -> Cases:
+        weights = [
+            weight
+            for weight in (*self._flat.parameters(), *self._flat.buffers())
+            if weight.dtype in _FLOATS and perturbation.is_weight(weight.shape)
+        ]
+        originals = [weight.data for weight in weights]
+        try:
+            for weight in weights:
+                weight.data = _to_torch(perturb(_to_numpy(weight.data)))
+            return self.run(cases)
+        finally:
+            for weight, original in zip(weights, originals, strict=True):
+                weight.data = original
 
     def table_sizes(self) -> dict[str, int]:
         return self._table_sizes

@@ -1,6 +1,7 @@
 """Builds a model's reference directory."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,9 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError, listing
 from iree_bench.base.signature import Tensor
 from iree_bench.check import inputs, manifest, tolerance, user_data
+from iree_bench.check.perturbation import Perturber
 from iree_bench.contracts.model import MAX_INPUT_COUNT, Bound, CheckSettings
-from iree_bench.importers.model import Cases, Model
+from iree_bench.importers.model import Cases, Inputs, Model
 
 DEFAULT_INPUT_COUNT = 3
 
@@ -79,6 +81,27 @@ def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
     ]
 
 
+def _run_others(
+    model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]
+) -> tuple[list[manifest.Implementation], list[Cases]]:
+    """The framework's other implementations, and the runs that show the model's rounding noise."""
+    others, noisy = [], []
+    for implementation in model.other_implementations():
+        with contextlib.suppress(UserError):  # The check can do without any of them.
+            outputs = implementation.run(limited(cases))
+            digests = [[manifest.digest(array) for array in case] for case in outputs]
+            others.append(manifest.Implementation(implementation.name, digests))
+            if implementation.shows_noise:
+                noisy.append(outputs)
+    tensors = [*model.signature.inputs, *model.signature.outputs]
+    if any(arrays.is_float(arrays.dtype_of(tensor.type)) for tensor in tensors):
+        perturb = Perturber()
+        perturbed = ([perturb(array) for array in case] for case in cases)
+        with contextlib.suppress(UserError):
+            noisy.append(model.run_perturbed(limited(perturbed), perturb))
+    return others, noisy
+
+
 def write_reference(
     model: Model,
     settings: CheckSettings,
@@ -86,7 +109,9 @@ def write_reference(
     *,
     input_data: Sequence[Path] = (),
     expected_outputs: Sequence[Path] = (),
+    limited: Callable[[Inputs], Inputs] = iter,
 ) -> None:
+    """Every case goes through `limited` just before the framework runs it."""
     outputs = model.signature.outputs
     atols = _per_output("atol", settings.atol, outputs)
     rtols = _per_output("rtol", settings.rtol, outputs)
@@ -94,28 +119,30 @@ def write_reference(
         raise UserError("expected_outputs has no inputs to go with.", "Give them in input_data.")
     cases, count = _input_cases(model, settings, input_data)
     if expected_outputs:
-        origin, alternative = "expected_outputs", []
-        expected = _given_outputs(model, expected_outputs, len(cases))
+        origin, expected = "expected_outputs", _given_outputs(model, expected_outputs, len(cases))
     else:
-        origin, expected, alternative = (
-            model.framework,
-            model.run(cases),
-            model.run_alternative(cases),
-        )
+        model.prepare_to_run()
+        origin, expected = model.framework, model.run(limited(cases))
     _refuse_nan(expected, outputs, origin)
+    others, noisy = ([], []) if expected_outputs else _run_others(model, cases, limited)
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
-    reference.max_saturation = settings.max_saturation
+    reference.max_saturation, reference.others = settings.max_saturation, others
+    steps = model.output_steps()
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
+        step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
         chosen = tolerance.choose(
             values,
-            alternative=[case[index] for case in alternative],
-            step=model.output_steps().get(output.name),
+            noisy=[[case[index] for case in run] for run in noisy],
+            step=step,
             atol=atols[index],
             rtol=rtols[index],
         )
         reference.tolerances.append(chosen)
+        if step and atols[index] is None:
+            reference.steps[index] = step
+            chosen = tolerance.for_quantized(chosen, step, sum(case.size for case in values))
         reference.input_dependent.append(tolerance.depends_on_input(values, chosen))
 
     folder.mkdir(exist_ok=True)

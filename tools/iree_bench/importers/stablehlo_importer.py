@@ -12,8 +12,9 @@ from jaxlib.xla_client import DeviceList
 
 from iree_bench.base import signature
 from iree_bench.base.signature import Signature, mlir_tensors
-from iree_bench.importers import action, refusals, stablehlo, unreadable_mlir
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.check.perturbation import Perturber
+from iree_bench.importers import action, refusals, stablehlo, stablehlo_weights, unreadable_mlir
+from iree_bench.importers.model import Cases, Inputs, Model, package_version
 
 jax.config.update("jax_platforms", "cpu")
 
@@ -58,13 +59,19 @@ class StablehloModel(Model):
         stablehlo.make_entry(module, stablehlo.functions(module)["main"], self.signature.function)
         path.write_bytes(stablehlo.serialize(module))
 
-    def run(self, cases: Cases) -> Cases:
+    def run(self, cases: Inputs) -> Cases:
+        return self._run(self._module, cases)
+
+    def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
+        return self._run(stablehlo_weights.perturbed(self._module, perturb), cases)
+
+    def _run(self, module: Any, cases: Inputs) -> Cases:
         client = backend.get_backend("cpu")
         devices = DeviceList(tuple(client.devices()[:1]))
         options = backend.get_compile_options(1, 1, backend=client)
         try:
             with jax.enable_x64():  # Or JAX would narrow the inputs.
-                program = client.compile_and_load(self._module, devices, options)
+                program = client.compile_and_load(module, devices, options)
                 outputs = (program.execute(jax.device_put(case)) for case in cases)
                 return [[np.asarray(output) for output in case] for case in outputs]
         except jax.errors.JaxRuntimeError as error:

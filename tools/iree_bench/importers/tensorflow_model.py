@@ -11,8 +11,9 @@ from iree_bench.base import signature
 from iree_bench.base.errors import UserError
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import ELEMENTS, Signature, Tensor, TensorType
+from iree_bench.check import perturbation
 from iree_bench.importers import refusals, tensorflow_lowering
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.importers.model import Cases, Inputs, Model, package_version
 from iree_bench.importers.tensorflow_setup import tf
 
 
@@ -83,7 +84,7 @@ class TensorflowModel(Model):
         with stderr_discarded():
             path.write_bytes(tensorflow_lowering.to_stablehlo(self._function, self._specs, name))
 
-    def run(self, cases: Cases) -> Cases:
+    def run(self, cases: Inputs) -> Cases:
         # Grappler would copy the weights several times, to speed up three runs.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
         try:
@@ -92,3 +93,18 @@ class TensorflowModel(Model):
                 return [[np.asarray(output) for output in case] for case in outputs]
         except tf.errors.OpError as error:
             raise refusals.cannot_run(self.framework, error) from error
+
+    def run_perturbed(self, cases: Inputs, perturb: perturbation.Perturber) -> Cases:
+        variables = self._function.get_concrete_function(*self._specs).variables
+        weights = [
+            (variable, variable.numpy())
+            for variable in variables
+            if variable.shape.is_fully_defined() and perturbation.is_weight(variable.shape)
+        ]
+        try:
+            for variable, values in weights:
+                variable.assign(perturb(values))
+            return self.run(cases)
+        finally:
+            for variable, values in weights:
+                variable.assign(values)

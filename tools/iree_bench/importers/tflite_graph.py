@@ -1,5 +1,6 @@
 """Edits a TFLite flatbuffer, as LiteRT's object tree."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,9 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.tools import flatbuffer_utils
 
 from iree_bench.base import signature
+from iree_bench.base.arrays import Array
 from iree_bench.base.signature import Tensor
+from iree_bench.check import perturbation
 from iree_bench.importers import refusals
 
 _Op, _Type = schema.BuiltinOperator, schema.TensorType
@@ -22,6 +25,7 @@ _HAS_WEIGHTS = (  # As their second input.
 _CALLS_SUBGRAPHS = ("IF", "WHILE", "CALL", "STABLEHLO_")
 # For an operator that looks rows up: the positions of its table and its indices.
 _LOOKUPS = {_Op.GATHER: (0, 1), _Op.EMBEDDING_LOOKUP: (1, 0)}
+_KEEPS_VALUES = (_Op.CAST, _Op.EXPAND_DIMS, _Op.RESHAPE, _Op.SQUEEZE, _Op.STRIDED_SLICE)
 
 
 def _text(name: bytes | None) -> str:
@@ -56,9 +60,27 @@ class Graph:
     def serialize(self) -> bytes:
         return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
 
-    def _code(self, operator: Any) -> int:
+    def code(self, operator: Any) -> int:
         code = self.model.operatorCodes[operator.opcodeIndex]
         return int(flatbuffer_utils.get_builtin_code_from_operator_code(code))
+
+    def is_constant(self, index: int) -> bool:
+        return self.model.buffers[self.main.tensors[index].buffer].data is not None
+
+    def operator(self, code: int, inputs: list[int], output: int, options: Any = None) -> Any:
+        """Makes an operator, for the caller to put among the others."""
+        operator = schema.OperatorT(len(self.model.operatorCodes), inputs, [output])
+        self.model.operatorCodes.append(schema.OperatorCodeT(code, builtinCode=code))
+        if options:
+            kind = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+            operator.builtinOptions, operator.builtinOptionsType = options, kind
+        return operator
+
+    def add_constant(self, values: Array, type_: int) -> int:
+        self.model.buffers.append(schema.BufferT(values.ravel().view(np.uint8)))
+        buffer = len(self.model.buffers) - 1
+        self.main.tensors.append(schema.TensorT(list(values.shape), type_, buffer))
+        return len(self.main.tensors) - 1
 
     def _producers(self) -> dict[int, Any]:
         return {index: operator for operator in self.main.operators for index in operator.outputs}
@@ -105,7 +127,7 @@ class Graph:
         computed = self._producers()
         for graph in self.model.subgraphs:
             for operator in graph.operators or []:
-                if self._code(operator) == _Op.CUSTOM:
+                if self.code(operator) == _Op.CUSTOM:
                     name = _text(self.model.operatorCodes[operator.opcodeIndex].customCode)
                     inputs = (operator.inputs or []) if graph is self.main else []
                     raise refusals.custom_operator(
@@ -135,7 +157,7 @@ class Graph:
     def dequantize_weights(self) -> None:
         """Gives each operator that has int8 weights but float activations float weights."""
         for operator in self.main.operators:
-            if self._code(operator) not in _HAS_WEIGHTS:
+            if self.code(operator) not in _HAS_WEIGHTS:
                 continue
             weights, output = (
                 self.main.tensors[i] for i in (operator.inputs[1], operator.outputs[0])
@@ -147,21 +169,32 @@ class Graph:
             later_axes = len(weights.shape) - weights.quantization.quantizedDimension - 1
             scale = np.reshape(weights.quantization.scale, [-1] + [1] * later_axes)
             values = np.frombuffer(data, np.int8).reshape(weights.shape) * scale
-            self.model.buffers.append(
-                schema.BufferT(values.astype(np.float32).ravel().view(np.uint8))
-            )
-            buffer = len(self.model.buffers) - 1
-            self.main.tensors.append(schema.TensorT(weights.shape, _Type.FLOAT32, buffer))
-            operator.inputs[1] = len(self.main.tensors) - 1
+            operator.inputs[1] = self.add_constant(values.astype(np.float32), _Type.FLOAT32)
+
+    def perturb_weights(self, perturb: perturbation.Perturber) -> None:
+        for tensor in self.main.tensors:
+            buffer = self.model.buffers[tensor.buffer]
+            is_float = buffer.data is not None and tensor.type == _Type.FLOAT32
+            if is_float and perturbation.is_weight(tensor.shape or []):
+                buffer.data = perturb(np.frombuffer(buffer.data, np.float32)).view(np.uint8)
+
+    def activation_count(self) -> int:
+        """How many values the tensors that aren't constants hold together."""
+        tensors = enumerate(self.main.tensors)
+        return sum(math.prod(each.shape or []) for i, each in tensors if not self.is_constant(i))
 
     def table_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
+        origins = {index: self._names[index] for index in self.main.inputs}
         for operator in self.main.operators:
-            if positions := _LOOKUPS.get(self._code(operator)):
+            if self.code(operator) in _KEEPS_VALUES and operator.inputs[0] in origins:
+                origins[operator.outputs[0]] = origins[operator.inputs[0]]
+            elif positions := _LOOKUPS.get(self.code(operator)):
                 table, indices = (operator.inputs[position] for position in positions)
-                if indices in self.main.inputs:
-                    axis = getattr(operator.builtinOptions, "axis", 0)
-                    size, name = self.main.tensors[table].shape[axis], self._names[indices]
+                if name := origins.get(indices):
+                    size = self.main.tensors[table].shape[
+                        getattr(operator.builtinOptions, "axis", 0)
+                    ]
                     sizes[name] = min(size, sizes.get(name, size))
         return sizes
 
@@ -169,13 +202,14 @@ class Graph:
         steps = {}
         for index in self.main.outputs:
             producer = self._producers().get(index)
-            if self._scale(index):
+            if self.scale(index):
                 steps[self._names[index]] = 1.0
-            elif producer and self._code(producer) == _Op.DEQUANTIZE:
-                steps[self._names[index]] = self._scale(producer.inputs[0])
+            elif producer and self.code(producer) == _Op.DEQUANTIZE:
+                steps[self._names[index]] = self.scale(producer.inputs[0])
         return steps
 
-    def _scale(self, index: int) -> float:
+    def scale(self, index: int) -> float:
+        """A quantized tensor's largest scale, or else 0."""
         tensor = self.main.tensors[index]
         is_integer = "INT" in flatbuffer_utils.type_to_name(tensor.type)
         scales = tensor.quantization.scale if is_integer and tensor.quantization else None

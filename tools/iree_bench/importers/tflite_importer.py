@@ -1,23 +1,31 @@
 """TFLite, through TOSA, with LiteRT as the reference."""
 
+import functools
 import struct
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from iree_bench.base import process, signature
+from iree_bench.base.arrays import Array
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
-from iree_bench.importers import action, refusals, tflite_graph
-from iree_bench.importers.model import Cases, Model, package_version
+from iree_bench.check.perturbation import Perturber
+from iree_bench.importers import action, refusals, tflite_graph, tflite_rounding
+from iree_bench.importers.model import Cases, Implementation, Inputs, Model, package_version
 
 _CONVERTER = "tosa-converter-for-tflite"
 # A flatbuffer has no checksum. Damage shows as whatever following a bad offset raises.
 _DAMAGE = (AttributeError, LookupError, OverflowError, TypeError, ValueError, struct.error)
 _LITERT_ERRORS = (RuntimeError, ValueError)
+_MICRO = "iree_bench.importers.tflite_micro_program"
+# Pages that Micro doesn't touch cost nothing, so its arena is generous.
+_MIN_ARENA_BYTES = 64 << 20
+_MAX_ARENA_BYTES = (1 << 31) - 1
 
 
 class TfliteModel(Model):
@@ -74,33 +82,67 @@ class TfliteModel(Model):
     def write_for_peer(self, folder: Path) -> None:
         (folder / "model.tflite").write_bytes(self._flatbuffer)
 
-    def run(self, cases: Cases) -> Cases:
+    def run(self, cases: Inputs) -> Cases:
+        # TOSA rounds most operators as the reference kernels do.
+        return self._run(self._flatbuffer, OpResolverType.BUILTIN_REF, cases)
+
+    def _copy(self) -> tflite_graph.Graph:
+        return tflite_graph.Graph(self._flatbuffer, None)
+
+    def other_implementations(self) -> list[Implementation]:
+        shows_noise = not tflite_rounding.has_exact_result(self._graph)
+
+        def litert(name: str, graph: tflite_graph.Graph, kernels: Any) -> Implementation:
+            run = functools.partial(self._run, graph.serialize(), kernels)
+            return Implementation(f"{self.framework} with {name}", run, shows_noise)
+
+        others = []
+        if tflite_rounding.is_quantized(self._graph):
+            # It ignores some parameters that it doesn't support, so it is no measure of noise.
+            micro = package_version("tflite-micro")
+            others.append(Implementation(micro, self._run_micro, shows_noise=False))
+            if changes := tflite_rounding.round_as_tosa(graph := self._copy()):
+                others.append(litert(" and ".join(changes), graph, OpResolverType.BUILTIN_REF))
+            optimized = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+            others.append(litert("optimized kernels", self._graph, optimized))
+        # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
+        (graph := self._copy()).dequantize_weights()
+        return [*others, litert("XNNPACK", graph, OpResolverType.AUTO)]
+
+    def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
+        (graph := self._copy()).perturb_weights(perturb)
+        # The default kernels are many times faster, but round quantized tensors in their own way.
+        is_quantized = tflite_rounding.is_quantized(graph)
+        kernels = OpResolverType.BUILTIN_REF if is_quantized else OpResolverType.AUTO
+        return self._run(graph.serialize(), kernels, cases)
+
+    def _run(self, flatbuffer: bytes, kernels: Any, cases: Inputs) -> Cases:
         try:
-            # TOSA rounds as the reference kernels do. The default ones differ by many steps.
-            return self._run(self._flatbuffer, cases, OpResolverType.BUILTIN_REF)
+            return [self._infer(flatbuffer, kernels, case) for case in cases]
         except _LITERT_ERRORS as error:
             raise refusals.cannot_run(self.framework, error) from error
 
-    def run_alternative(self, cases: Cases) -> Cases:
-        # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
-        graph = tflite_graph.Graph(self._flatbuffer, None)
-        graph.dequantize_weights()
-        try:
-            with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
-                return self._run(graph.serialize(), cases, OpResolverType.AUTO)
-        except _LITERT_ERRORS:
-            return []
-
-    def _run(self, flatbuffer: bytes, cases: Cases, kernels: Any) -> Cases:
-        outputs = []
-        for case in cases:
-            # A new one each time, as the module gets a new process: no state carries over.
+    def _infer(self, flatbuffer: bytes, kernels: Any, case: list[Array]) -> list[Array]:
+        # A new one each time, as the module gets a new process: no state carries over.
+        with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
             interpreter = _interpreter(flatbuffer, kernels)
             interpreter.allocate_tensors()
-            for index, array in zip(self._graph.main.inputs, case, strict=True):
-                interpreter.set_tensor(index, array)
-            interpreter.invoke()
-            outputs.append([interpreter.get_tensor(index) for index in self._graph.main.outputs])
+        for index, array in zip(self._graph.main.inputs, case, strict=True):
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in self._graph.main.outputs]
+
+    def _run_micro(self, cases: Inputs) -> Cases:
+        model, given, made = (self.scratch / name for name in ("micro.tflite", "in.npz", "out.npz"))
+        model.write_bytes(self._flatbuffer)
+        arena = min(_MIN_ARENA_BYTES + 8 * self._graph.activation_count(), _MAX_ARENA_BYTES)
+        sizes = str(arena), str(len(self.signature.outputs))
+        outputs = []
+        for case in cases:
+            np.savez(given, *case)
+            process.run([sys.executable, "-m", _MICRO, model, *sizes, given, made], remedy="")
+            with np.load(made) as arrays:
+                outputs.append(list(arrays.values()))
         return outputs
 
     def table_sizes(self) -> dict[str, int]:

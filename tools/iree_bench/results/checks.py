@@ -13,6 +13,7 @@ class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
     atol: float
     rtol: float
     rms: float | None = None  # A limit on the root mean square of what atol has to cover.
+    bias: float | None = None  # A limit on the mean of the signed errors.
 
 
 class OutputCheck(msgspec.Struct):
@@ -31,3 +32,4 @@ class Check(msgspec.Struct, omit_defaults=True):
     reference: str | None = None
     input_count: int | None = None
     outputs: list[OutputCheck] = []
+    exact: bool | None = None  # Whether every output equals that of `reference`, bit for bit.
