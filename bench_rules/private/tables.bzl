@@ -128,4 +128,4 @@ FORMATS = {
     },
 }
 
-METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "init_instructions", "kernel_instructions", "latency", "modelled_critical_path", "module_size", "peak_memory"]
+METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "init_instructions", "kernel_instructions", "latency", "modelled_critical_path", "module_size", "peak_host_memory", "peak_memory"]

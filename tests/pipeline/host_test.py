@@ -3,6 +3,7 @@
 import concurrent.futures
 import json
 import os
+import re
 import shutil
 
 import pytest
@@ -40,9 +41,32 @@ def test_it_is_pinned_with_a_worker_for_each_core(model, tmp_path):
     )
     assert (result.machine.pinned_cores, result.machine.cores) == ([core], len(CORES))
     seen = (tmp_path / "s").read_text()
-    assert "--task_topology_group_count=1 " in seen
+    assert re.search("--task_topology_cpu_ids=[0-9]+ ", seen)
     assert seen.endswith(f"Cpus_allowed_list: {core}\n")
     assert os.sched_getaffinity(0) == CORES
+
+
+@pytest.mark.parametrize("threads", [None, 1])
+@pytest.mark.parametrize("core", [min(CORES), max(CORES)])
+def test_every_live_thread_stays_on_the_pinned_core(model, tmp_path, core, threads):
+    """Looks at the first timed process, once its worker has run."""
+    real, seen = model.files.benchmark_module, tmp_path / "seen"
+    watching = f"""if [ "$1" != --help ] && [ ! -e {seen} ]; then
+      {real} "$@" --benchmark_min_time=600s >/dev/null 2>&1 &
+      until grep -qs '(iree-worker[^)]*)\\( [^ ]*\\)\\{{11\\}} [1-9]' /proc/$!/task/*/stat; do
+        kill -0 $! || exit
+      done
+      grep -h Cpus_allowed_list /proc/$!/task/*/status >{seen}; kill $!
+    fi"""
+    result = model.benchmark(
+        tools=spy(model, tmp_path, watching),
+        driver="local-task",
+        threads=threads,
+        hardware=HardwareSettings(cores=(core,)),
+    )
+    affinities = [line.split()[1] for line in seen.read_text().splitlines()]
+    assert len(affinities) > 1
+    assert (set(affinities), result.machine.pinned_cores) == ({str(core)}, [core])
 
 
 def test_a_core_that_doesnt_exist(model):

@@ -1,5 +1,8 @@
+import types
+
 import pytest
 
+from iree_bench.harness import checking
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import HOST, Pipeline, script
 
@@ -122,3 +125,13 @@ def test_half_an_output_fails_the_check(model, tmp_path):
     truncating = script(tmp_path, 'for a; do case $a in --output=@*) echo >"${a#*@}";; esac; done')
     result = model.benchmark(tools={"run_module": truncating})
     assert f"it has 1 bytes, not {MATRIX_BYTES}" in result.reason
+
+
+def test_a_gpus_memory_is_kept_apart_from_the_hosts():
+    printed = (
+        "  HOST_LOCAL:  100B peak / 100B allocated\nDEVICE_LOCAL:  2000B peak / 3000B allocated"
+    )
+    finished = types.SimpleNamespace(stderr=printed)
+    on_gpu = checking.memory_metrics(finished, on_gpu=True)
+    assert (on_gpu["peak_memory"].median, on_gpu["peak_host_memory"].median) == (2000, 100)
+    assert [each.median for each in checking.memory_metrics(finished).values()] == [2100]

@@ -1,5 +1,8 @@
 """Chooses the cores to pin to."""
 
+import collections
+from collections.abc import Sequence
+
 from iree_bench.base.errors import Interruption
 from iree_bench.contracts.hardware import Cores
 from iree_bench.devices.facts import Facts, core_file
@@ -16,18 +19,30 @@ def _speeds(facts: Facts) -> dict[int, int]:
     return dict.fromkeys(facts.cores, 1)
 
 
+def best_first(facts: Facts, cores: Sequence[int]) -> list[int]:
+    """One hardware thread of each physical core comes before any second one, and fast before slow.
+
+    Among equals, low numbers come last, as they take most interrupts.
+    """
+    speeds, turns = _speeds(facts), {}
+    taken: collections.Counter[int] = collections.Counter()
+    for core in sorted(cores, key=lambda core: (speeds[core], core), reverse=True):
+        turns[core] = taken[facts.physical_core(core)]
+        taken[facts.physical_core(core)] += 1
+    return sorted(turns, key=turns.__getitem__)
+
+
 def _of_class(facts: Facts, name: str) -> list[int]:
-    """The class's cores, fastest first. Low numbers come last, as they take most interrupts."""
     speeds = _speeds(facts)
     limit = min(speeds.values()) * _SAME_CLASS
     if max(speeds.values()) <= limit:
         chosen = facts.cores if name == "big" else []
     else:
         chosen = [core for core in facts.cores if (speeds[core] > limit) == (name == "big")]
-    return sorted(chosen, key=lambda core: (speeds[core], core), reverse=True)
+    return best_first(facts, chosen)
 
 
-def describe(cores: list[int]) -> str:
+def describe(cores: Sequence[int]) -> str:
     return ", ".join(map(str, cores))
 
 

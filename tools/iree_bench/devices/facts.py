@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 CPUS = "/sys/devices/system/cpu"
 
@@ -13,7 +13,8 @@ echo "os:$(uname -sr)"
 echo "product:$(getprop ro.product.model || tr -d '\\0' </proc/device-tree/model)"
 cat /proc/cpuinfo /proc/self/status
 grep . /proc/loadavg /sys/module/nvidia/version {CPUS}/online {CPUS}/cpu[0-9]*/cpu_capacity \\
-  {CPUS}/cpu[0-9]*/cpufreq/cpuinfo_max_freq {CPUS}/cpu[0-9]*/cpufreq/scaling_*governor*
+  {CPUS}/cpu[0-9]*/cpufreq/cpuinfo_max_freq {CPUS}/cpu[0-9]*/cpufreq/scaling_*governor* \\
+  {CPUS}/cpu[0-9]*/topology/thread_siblings_list
 :"""
 READINGS = f"""exec 2>/dev/null
 grep . /dev/null {CPUS}/cpu[0-9]*/cpufreq/scaling_cur_freq /sys/class/thermal/thermal_zone*/temp
@@ -71,6 +72,14 @@ class Facts:
         """The cores that a benchmark may use."""
         online, allowed = self.online_cores, parse_cores(self.first("Cpus_allowed_list"))
         return [core for core in online if core in allowed] or online or allowed
+
+    def physical_core(self, core: int) -> int:
+        """The lowest number among the hardware threads that share a physical core with this one."""
+        siblings = parse_cores(self.first(core_file(core, "topology/thread_siblings_list")))
+        return min(siblings, default=core)
+
+    def count_physical(self, cores: Iterable[int]) -> int:
+        return len({self.physical_core(core) for core in cores})
 
     @property
     def load(self) -> float | None:

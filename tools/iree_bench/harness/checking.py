@@ -33,9 +33,13 @@ class Meter(abc.ABC):
         """Measures the module on its first input."""
 
 
-def memory_metrics(finished: process.Finished) -> dict[str, Metric]:
-    peak = peak_memory(finished)
-    return {} if peak is None else measured(peak_memory=peak)
+def memory_metrics(finished: process.Finished, *, on_gpu: bool = False) -> dict[str, Metric]:
+    """A CPU has one memory, which holds both the host's and the device's buffers."""
+    if not (peaks := peak_memory(finished)):
+        return {}
+    if on_gpu:
+        return measured(peak_memory=peaks.device, peak_host_memory=peaks.host)
+    return measured(peak_memory=peaks.host + peaks.device)
 
 
 def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:

@@ -51,6 +51,9 @@ class Sampler(Generic[_Key]):
                 except UserError as error:
                     self.failures[key] = error
                     return
+        self.add_round(taken)
+
+    def add_round(self, taken: Mapping[_Key, float]) -> None:
         for key, sample in taken.items():
             self.samples[key].append(sample)
         self.rounds += 1

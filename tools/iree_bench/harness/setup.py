@@ -5,6 +5,7 @@ import dataclasses
 from iree_bench.base.errors import listing
 from iree_bench.devices import governors, gpus
 from iree_bench.devices.hardware import Hardware
+from iree_bench.harness import workers
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 from iree_bench.tables.backends import BY_GPU_DRIVER
@@ -14,18 +15,14 @@ class Skip(Exception):  # noqa: N818
     """The device works, but doesn't suit this benchmark."""
 
 
-def _take_cores(device: Hardware, invocation: Invocation) -> Invocation:
-    is_threaded = invocation.driver == "local-task"
+def _take_cores(device: Hardware, runtime: Runtime, invocation: Invocation) -> Invocation:
     device.pin(invocation.threads if invocation.driver != "local-sync" else 1)
     if invocation.threads and invocation.threads > len(device.cores):
         has = "is pinned to" if device.pinned else "has"
         raise Skip(
             f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}."
         )
-    if is_threaded and device.pinned and not invocation.threads:
-        # Left to itself, IREE may place a worker on any core.
-        return dataclasses.replace(invocation, threads=len(device.pinned))
-    return invocation
+    return workers.place(device, runtime, invocation) if invocation.has_workers else invocation
 
 
 def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
@@ -44,7 +41,7 @@ def set_up(
     device: Hardware, runtime: Runtime, invocation: Invocation
 ) -> tuple[Invocation, gpus.Gpu | None]:
     """`runtime` is on the device already."""
-    invocation = _take_cores(device, invocation)
+    invocation = _take_cores(device, runtime, invocation)
     gpu = _find_gpu(device, runtime, invocation.driver)
     if device.settings.governor:
         governors.switch(device, device.settings.governor)

@@ -25,6 +25,7 @@ class Metric(msgspec.Struct, omit_defaults=True):
         return lower, upper
 
 
-def measured(**values: float) -> dict[str, Metric]:
-    """Metrics of one sample each, in the units that their table gives."""
-    return {name: Metric(METRICS[name].unit, [value]) for name, value in values.items()}
+def measured(**values: float | None) -> dict[str, Metric]:
+    """Metrics of one sample each, in the units that their table gives. None leaves a metric out."""
+    known = {name: value for name, value in values.items() if value is not None}
+    return {name: Metric(METRICS[name].unit, [value]) for name, value in known.items()}

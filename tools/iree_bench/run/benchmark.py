@@ -40,22 +40,27 @@ def _outcome(benchmark: Benchmark, outputs: Path) -> Outcome:
         return Outcome(error=str(error))
 
 
-def budget_overruns(budgets: dict[str, float], metrics: dict[str, Metric]) -> str | None:
-    overruns = []
-    for name, limit in budgets.items():
-        if name not in metrics:
-            return (
-                f"There is a budget for {name}, which this benchmark doesn't measure.\n"
-                f"Budget one of: {listing(metrics)}."
-            )
-        kind, value = METRICS[name], metrics[name].median
+def budget_overruns(
+    budgets: dict[str, float], metrics: dict[str, Metric], note: str | None = None
+) -> str | None:
+    """A budget that can't be judged fails too. `note` says why a metric is absent."""
+    lines = []
+    for name in filter(metrics.__contains__, budgets):
+        kind, value, limit = METRICS[name], metrics[name].median, budgets[name]
         if kind.cost(value) > kind.cost(limit):
             side = "under" if kind.higher_is_better else "over"
-            overruns.append(
+            lines.append(
                 f"{name} is {value:.15g} ({kind.unit}), {side} its budget of {limit:.15g}."
             )
-    remedy = "Find what made it worse, or change the budget."
-    return "\n".join([*overruns, remedy]) if overruns else None
+    if lines:
+        lines.append("Find what made it worse, or change the budget.")
+    if absent := [name for name in budgets if name not in metrics]:
+        lines += [
+            f"There is a budget for {listing(absent)}, which this benchmark doesn't measure.",
+            *filter(None, [note]),
+            f"Remove that budget, or budget one of: {listing(metrics)}.",
+        ]
+    return "\n".join(lines) or None
 
 
 def _apply_known_failure(result: Result, why: str) -> None:
@@ -79,7 +84,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path) -> Result:
     if outcome.error and runtime_version and not report.failure:
         outcome.error = mismatch.explained(outcome.error, report.compiler, runtime_version)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
-    failure = outcome.failure or budget_overruns(benchmark.budgets, metrics)
+    failure = outcome.failure or budget_overruns(benchmark.budgets, metrics, outcome.note)
 
     found = {name: value for name, value in asdict(outcome).items() if name != "error"}
     result = replace(blank_result(benchmark, "failed" if failure else "ok", failure), **found)

@@ -14,6 +14,7 @@ from iree_bench.devices.hardware import Hardware
 from iree_bench.harness import checking, setup
 from iree_bench.harness.outcome import Outcome
 from iree_bench.harness.sampler import Sampler
+from iree_bench.harness.workers import Workers
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Machine, Peer
 from iree_bench.run.peer import PeerTimer
@@ -22,6 +23,8 @@ from iree_bench.runtime.commands import LATENCY_SAMPLES, Invocation
 from iree_bench.runtime.programs import Runtime
 from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
 from iree_bench.tables.metrics import LATENCY
+
+_NO_MEMORY = "There is no peak memory, since the runtime's allocator reported none."
 
 
 class TimedOutcome(Outcome):
@@ -37,13 +40,25 @@ class _Timer(checking.Meter):
     peer_result: Peer | None = None
     conditions: Conditions = dataclasses.field(default_factory=Conditions)
     gpu: Gpu | None = None
+    workers: Workers | None = None
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         invocation, self.gpu = setup.set_up(self.device, runtime, invocation)
+        if invocation.has_workers:
+            self.workers = Workers.of(runtime, invocation)
         return invocation
 
     def _threads(self, timed: Invocation) -> int:
-        return (timed.threads or len(self.device.cores)) if timed.driver == "local-task" else 1
+        if not self.workers:
+            return 1
+        physical_cores = self.device.facts.count_physical(self.device.cores)
+        return self.workers.count or timed.threads or physical_cores
+
+    def machine(self) -> Machine:
+        machine = describe_machine(self.device, self.gpu, self.conditions)
+        if self.workers and not self.workers.stay_on(self.device.pinned):
+            machine.pinned_cores = []
+        return machine
 
     def _take_samples(self, timers: dict[str, Callable[[], int]], peer: PeerTimer) -> Sampler[str]:
         sampler = Sampler[str](shuffle=False)
@@ -60,6 +75,8 @@ class _Timer(checking.Meter):
     def _warnings(self, timed: Invocation) -> Iterator[str]:
         if self.gpu and self.gpu.is_software:
             yield f"{self.gpu.name} is a software device, so this isn't the time of a real GPU."
+        if self.workers:
+            yield from self.workers.warnings(self.device.pinned)
         wanted, found = self.device.settings.governor, governors.in_use(self.device)
         if wanted and found != [wanted]:
             why = "Setting it takes root" if found else "The kernel doesn't offer one"
@@ -80,11 +97,12 @@ class _Timer(checking.Meter):
         counted = checked.counting_memory()
         if not counted.shows_all_memory:
             counted = dataclasses.replace(counted, driver="local-sync")
-        memory = checking.memory_metrics(runtime.infer(counted, outputs))
+        memory = checking.memory_metrics(runtime.infer(counted, outputs), on_gpu=bool(self.gpu))
         warnings = [*self._warnings(checked), *filter(None, [peer.warning])]
         if run.profile:
             warnings += Profiler(run, self.outputs).profile(self.device, runtime, checked)
-        return Outcome(metrics={LATENCY: Metric("ns", samples["iree"])} | memory, warnings=warnings)
+        metrics = {LATENCY: Metric("ns", samples["iree"])} | memory
+        return Outcome(metrics=metrics, note=None if memory else _NO_MEMORY, warnings=warnings)
 
 
 def _doubts(cpu_features: Set[str]) -> list[str]:
@@ -104,5 +122,4 @@ def measure(run: Run, outputs: Path) -> TimedOutcome:
         outcome = checking.check_then_measure(device, timer, run)
     if outcome.failure:
         outcome.warnings = _doubts(cpu_features)
-    described = describe_machine(device, timer.gpu, timer.conditions)
-    return TimedOutcome(**asdict(outcome), machine=described, peer=timer.peer_result)
+    return TimedOutcome(**asdict(outcome), machine=timer.machine(), peer=timer.peer_result)

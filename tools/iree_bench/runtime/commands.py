@@ -7,8 +7,14 @@ from pathlib import Path
 # Processes for one benchmark. A comparison needs nine.
 LATENCY_SAMPLES = 10
 
+TOPOLOGY_PREFIX = "--task_topology_"
+
 _TIMING_PREFIX = "--benchmark_"
 _TIMING_DEFAULTS = ["--benchmark_min_warmup_time=0.05", "--benchmark_min_time=0.2s"]
+
+
+def cpu_ids_flag(cpu_ids: Sequence[int]) -> str:
+    return f"{TOPOLOGY_PREFIX}cpu_ids={','.join(map(str, cpu_ids))}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +31,7 @@ class Invocation:
     # As an application would. Without it, a loop of inferences mostly measures page faults.
     reuse_buffers: bool = True
     gpu: str | None = None  # As --device takes it. Otherwise the driver's default.
+    cpu_ids: Sequence[int] = ()  # A core for each of the threads. Otherwise they aren't pinned.
 
     @property
     def timing_flags(self) -> list[str]:
@@ -37,6 +44,10 @@ class Invocation:
         return [flag for flag in [*_TIMING_DEFAULTS, *self.flags] if flag.startswith(names)]
 
     @property
+    def has_workers(self) -> bool:
+        return self.driver == "local-task"
+
+    @property
     def shows_all_memory(self) -> bool:
         """local-task takes transient buffers from a pool that the allocator's statistics miss."""
         return self.driver != "local-task"
@@ -47,6 +58,11 @@ class Invocation:
         flags = [*self.flags, *mapping, "--print_statistics=true"]
         return dataclasses.replace(self, flags=flags, reuse_buffers=False)
 
+    def _topology(self) -> list[str]:
+        if self.cpu_ids:
+            return [cpu_ids_flag(self.cpu_ids)]
+        return [f"{TOPOLOGY_PREFIX}group_count={self.threads}"] if self.threads else []
+
     def _shared_arguments(self) -> list[str]:
         # IREE 3.14's Vulkan driver can't allocate a transient buffer through that allocator.
         is_caching = self.reuse_buffers and self.driver != "vulkan"
@@ -54,7 +70,7 @@ class Invocation:
             f"--module={self.vmfb}",
             f"--function={self.function}",
             f"--device={self.gpu or self.driver}",
-            *([f"--task_topology_group_count={self.threads}"] if self.threads else []),
+            *self._topology(),
             *(["--device_allocator=caching"] if is_caching else []),
             *(f"--input={value}" for value in self.inputs),
             *(flag for flag in self.flags if flag not in self.timing_flags),

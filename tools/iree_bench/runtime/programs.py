@@ -5,7 +5,7 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import msgspec
 
@@ -55,10 +55,20 @@ def _missing(tool: Path, what: str, finished: process.Finished) -> UserError:
     return UserError(f"{tool.name} gave no {what}. It printed: {said}", _REMEDY)
 
 
-def peak_memory(finished: process.Finished) -> int | None:
-    """Reads the allocator's statistics. A module that uses no device has no allocator."""
-    peaks = re.findall(r"(?:HOST|DEVICE)_LOCAL: +(\d+)B peak", finished.stderr)
-    return sum(map(int, peaks)) if peaks else None
+class Peaks(NamedTuple):
+    """The most bytes that the allocator held of each kind of memory."""
+
+    host: int
+    device: int
+
+
+def peak_memory(finished: process.Finished) -> Peaks | None:
+    """Reads the allocator's statistics. An allocator that keeps none prints nothing, or zeros."""
+    host, device = (
+        sum(map(int, re.findall(rf"{kind}_LOCAL: +(\d+)B peak", finished.stderr)))
+        for kind in ("HOST", "DEVICE")
+    )
+    return Peaks(host, device) if host or device else None
 
 
 class Launcher(Protocol):

@@ -38,8 +38,10 @@ _ROWS = [
                "A model of the longest chain of instructions with `threads`, on the emulator.",
                "0.5", is_column=True),
     MetricKind("peak_memory", "bytes", "Peak memory",
-               "The peak of IREE's buffer allocator while the module loads and runs once.",
-               "1", is_column=True, is_objective=True),
+               "The peak of IREE's buffer allocator while the module loads and runs once. On a GPU,"
+               " only the GPU's memory counts.", "1", is_column=True, is_objective=True),
+    MetricKind("peak_host_memory", "bytes", "Peak host memory",
+               "On a GPU, the same allocator's peak in the host's memory.", "1"),
     MetricKind("module_size", "bytes", "Module", "The size of the `.vmfb` file.",
                "1", is_column=True, is_objective=True),
     MetricKind("code_size", "bytes", "Code", "The size of the module's kernels.", "1"),
