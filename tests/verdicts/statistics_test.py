@@ -56,11 +56,12 @@ def test_many_benchmarks_raise_no_alarm_by_chance():
 
     base, new = run(1), run(2)
     new["7/x86_64"].metrics["latency"].samples = times(2e6, 0.05)
-    found = compare(base, new, Thresholds())
+    any_change = Thresholds(["latency=0%"])
+    found = compare(base, new, any_change)
     assert found.summary.startswith("1 regressed, ")
     assert "improved" not in found.summary
     # One at a time, they would have.
-    alone = [compare({k: base[k]}, {k: new[k]}, Thresholds()).has_alarm for k in list(base)[8:908]]
+    alone = [compare({k: base[k]}, {k: new[k]}, any_change).has_alarm for k in list(base)[8:908]]
     assert any(alone)
 
 
@@ -95,3 +96,13 @@ def test_a_short_history_can_step():
 def test_noise_and_spikes_are_seldom_steps(length):
     histories = spiky(np.random.default_rng(length), (500, length)).tolist()
     assert sum(bool(noisy_steps(values, THRESHOLD)) for values in histories) <= 10
+
+
+def test_a_slowdown_within_the_threshold_is_seldom_called_regressed():
+    base, new = spiky(np.random.default_rng(4), (2, 500, latency.LOOKS[-1]))
+    ever_regressed = set()
+    for rounds in latency.LOOKS:
+        samples = {n: Samples(base[n, :rounds], 1.025 * new[n, :rounds], True) for n in range(500)}
+        found = latency.intervals(samples, tests=1).items()
+        ever_regressed |= {n for n, each in found if latency.judge(each, 0.03)[0] == "regressed"}
+    assert len(ever_regressed) <= 500 * latency.ERROR_RATE

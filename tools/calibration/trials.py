@@ -5,14 +5,16 @@ import dataclasses
 import shutil
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from iree_bench.ab import interleaving, paired, sides
 from iree_bench.ab.interleaving import Side
 from iree_bench.base.errors import UserError
 from iree_bench.bazel.client import Bazel
-from iree_bench.compare import judging
+from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Verdict
 from iree_bench.harness.timer import Timer
@@ -68,9 +70,9 @@ class Trial:
     @classmethod
     def judged(cls, base: Side, new: Side) -> "Trial":
         comparison = judging.compare(base.results, new.results, Thresholds(), shortcut=False)
-        latency = comparison.benchmarks[0].metrics["latency"]
+        found = comparison.benchmarks[0].metrics["latency"]
         samples = [side.results[_ID].metrics["latency"].samples for side in (base, new)]
-        return cls(latency.verdict, latency.change or 0, *samples)
+        return cls(found.verdict, found.change or 0, *samples)
 
     def retired_verdict(self, count: int | None = None) -> Verdict:
         """The verdict of IREE's retired suite, on the first `count` samples."""
@@ -89,6 +91,51 @@ def interleaved(first: Build, second: Build, budget: float) -> Iterator[Trial]:
             paired.take_turns(timed, budget)
             interleaving.record(base, new, timed)
         yield Trial.judged(base, new)
+
+
+class Round(NamedTuple):
+    base: float
+    new: float
+    seconds: float  # How long it took to take both samples.
+
+
+def record(build: Build, seconds: float) -> list[Round]:
+    """Takes rounds of a build and a copy of it, with new files as often as `bench ab` has them."""
+    rounds: list[Round] = []
+    end = time.monotonic() + seconds
+    while (started := time.monotonic()) < end:
+        with tempfile.TemporaryDirectory() as scratch:
+            copies = (build.copied_to(Path(scratch, name)) for name in "bn")
+            (timed,) = interleaving.comparisons(
+                next(copies), next(copies), Thresholds(), shortcut=False
+            )
+            while (now := time.monotonic()) < min(started + paired.SECONDS_EACH, end):
+                timed.take_round()
+                for error in timed.sampler.failures.values():
+                    raise error
+                base, new = (timed.sampler.samples[side][-1] for side in (paired.BASE, paired.NEW))
+                rounds.append(Round(base, new, time.monotonic() - now))
+    return rounds
+
+
+def replayed(rounds: Sequence[Round], slowdown: float, budget: float) -> Iterator[Trial]:
+    """Comparisons that use up the rounds, one after another, with the new side's times scaled.
+
+    The noise is real and the slowdown exact, which no real change to a module could give.
+    """
+    threshold, left = float(Thresholds().of(_ID, "latency")), iter(rounds)
+    while True:
+        timed, spent = paired.PairedComparison(_ID, [], threshold), 0.0
+        while spent < budget and not timed.is_over():
+            if not (taken := next(left, None)):
+                return
+            timed.sampler.add_round(
+                {paired.BASE: taken.base, paired.NEW: taken.new * (1 + slowdown)}
+            )
+            spent += taken.seconds
+        interval, samples = timed.interval(), timed.sampler.samples
+        verdict, _ = latency.judge(interval, threshold)
+        yield Trial(verdict, interval.change, samples[paired.BASE], samples[paired.NEW])
 
 
 def _run_alone(build: Build) -> Side:

@@ -10,7 +10,8 @@ from iree_bench.compare.verdicts import Verdict
 ERROR_RATE = 0.01
 MIN_SAMPLES = 9
 
-# The numbers of rounds at which `bench ab` may stop. Each is another chance to err.
+# The numbers of rounds at which `bench ab` may stop. Each is another chance to err. A comparison
+# that runs out of time is judged once more, in place of the looks that it didn't reach.
 LOOKS = (15, 25, 40, 60, 90, 135, 200, 300, 500, 1000)
 
 _MIN_CONTROLS = 3
@@ -35,9 +36,12 @@ def drift(control_changes: Sequence[float]) -> float:
 
 
 def judge(interval: Interval, threshold: float, drift: float = 0) -> tuple[Verdict, str | None]:
-    """The verdict, and the reason if it is inconclusive."""
-    is_significant = interval.low > 0 or interval.high < 0
-    if is_significant and abs(interval.change) > threshold:
+    """The verdict, and the reason if it is inconclusive.
+
+    A verdict needs the whole interval on its side of the threshold, so that it can be wrong only
+    where the interval misses. The estimate alone often crosses a threshold that the truth is near.
+    """
+    if interval.low > threshold or interval.high < -threshold:
         if abs(interval.change) <= drift:
             return "inconclusive", (
                 f"The machine drifted: modules that didn't change moved by"
@@ -47,6 +51,7 @@ def judge(interval: Interval, threshold: float, drift: float = 0) -> tuple[Verdi
     if -threshold <= interval.low and interval.high <= threshold:
         return "unchanged", None
     limit = f"{threshold * 100:g}%"
-    if is_significant:
-        return "inconclusive", f"It changed, but may be within the threshold of {limit}."
+    if interval.low > 0 or interval.high < 0:
+        way = "slower" if interval.change > 0 else "faster"
+        return "inconclusive", f"It measured {way}, but may be within the threshold of {limit}."
     return "inconclusive", f"Too much noise to rule out a change of {limit}."
