@@ -9,6 +9,14 @@ _SHA256 = {"sha256": attr.string(doc = "The file's checksum. Leave it out once, 
 
 _LABEL_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+"
 
+# What has another meaning in a URL's path, or isn't allowed there.
+_QUOTED = {c: "%%%X" % hash(c) for c in " \"#<>[\\]^`{|}".elems()}
+
+# Not attributes, which Bazel would watch even if no download failed.
+_ASK_SERVER = Label(":ask_server.py")
+_PYTHON = Label("@iree_bench_python//:ORIGINAL")
+_RETRY_AFTER = Label("//tools/iree_bench/net:retry_after.py")
+
 _BUILD = """\
 package(default_visibility = ["//visibility:public"])
 
@@ -20,19 +28,53 @@ alias(name = {name}, actual = {file}) if {name} != {file} else None
 def _is_hex(text, length):
     return len(text) == length and not text.lower().lstrip("0123456789abcdef")
 
-def _download(rctx, urls, file, origin):
+def _quote(path):
+    """Quotes a part of a URL. What its author has quoted already stays as it is."""
+    first, rest = path.split("%")[0], path.split("%")[1:]
+    path = first + "".join([("%" if _is_hex(part[:2], 2) else "%25") + part for part in rest])
+    return "".join([_QUOTED.get(c, c) for c in path.elems()])
+
+def _try_download(rctx, urls, file, token):
+    # Unlike `headers`, `auth` holds for these very URLs, and not for one that they redirect to.
+    bearer = {"password": token, "pattern": "Bearer <password>", "type": "pattern"}
+    auth = {url: bearer for url in urls} if token else get_auth(rctx, urls)
+    return rctx.download(urls, "file/" + file, sha256 = rctx.attr.sha256.lower(), executable = True, auth = auth, allow_fail = True)
+
+def _ask_server(rctx, url, token):
+    """What ask_server.py found, or nothing if it got no answer."""
+    if not url.startswith(("http://", "https://")):
+        return {}
+    rctx.report_progress("Asking the server whether to wait and try again")
+    tools = rctx.path(_RETRY_AFTER).dirname.dirname.dirname
+    command = [rctx.read(_PYTHON), "-B", "-E", "-P", rctx.path(_ASK_SERVER), tools, url]
+    result = rctx.execute(command, environment = {"AUTHORIZATION": "Bearer " + token if token else ""}, timeout = 900)
+    return {} if result.return_code else json.decode(result.stdout)
+
+def _download(rctx, urls, file, origin, token = "", if_refused = "Credentials go in .netrc."):
     name = repository_label(rctx)
     sha256 = rctx.attr.sha256.lower()
     if sha256 and not _is_hex(sha256, 64):
         fail("%s: sha256 = %r isn't 64 hex digits. Leave it out once to get the right one." % (name, sha256))
     if not sha256 and all([url.startswith("http:") for url in urls]):
         fail("%s has no checksum, and Bazel won't use plain HTTP without one. Run sha256sum on a copy of %s that you trust, and add sha256." % (name, origin))
-    result = rctx.download(urls, "file/" + file, sha256 = sha256, executable = True, auth = get_auth(rctx, urls), allow_fail = True)
+    result = _try_download(rctx, urls, file, token)
+    remedy = "Correct the source, or the checksum if the file was meant to change."
+    for url in urls:
+        if result.success:
+            break
+        answer = _ask_server(rctx, url, token)
+        if answer.get("too_long"):
+            remedy = "The server asks for a wait of %s s, so build again later." % answer["too_long"]
+        elif answer.get("status") in (401, 403) and not answer["waited"]:
+            remedy = "The server refuses access. " + if_refused
+        elif answer.get("waited") or (token and answer.get("url", url) != url):
+            result = _try_download(rctx, [answer["url"] if token else url], file, token)
     if not result.success:
-        fail("%s: can't get %s%s. Bazel's warning above has the cause. Correct the source, or the checksum if the file was meant to change." % (
+        fail("%s: can't get %s%s. Bazel's warning above has the cause. %s" % (
             name,
             origin,
             " with sha256 " + sha256 if sha256 else "",
+            remedy,
         ))
     if not sha256:
         fail("%s has no checksum. If you trust %s as it is now, add sha256 = %r" % (name, origin, result.sha256))
@@ -55,14 +97,20 @@ url_file = repository_rule(implementation = _url_file_impl, attrs = _URL_ATTRS)
 
 def _huggingface_file_impl(rctx):
     # Not getenv: the checksum fixes the contents, so another mirror is no reason to fetch again.
-    endpoint = rctx.os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    url = "/".join([endpoint, rctx.attr.repo, "resolve", rctx.attr.revision, rctx.attr.path.replace(" ", "%20")])
-    _download(rctx, [url], _file_name(rctx.attr.path), url)
+    # getenv would also write the token to disk.
+    endpoint = (rctx.os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+    token = rctx.os.environ.get("HF_TOKEN", "").strip()
+    if [c for c in token.elems() if c < "!" or c > "~"]:  # Java's own complaint would quote it.
+        fail("%s: HF_TOKEN holds no token. Set it to a token alone, or unset it." % repository_label(rctx))
+    revision = _quote(rctx.attr.revision).replace("/", "%2F")
+    url = "/".join([endpoint, rctx.attr.repo, "resolve", revision, _quote(rctx.attr.path)])
+    if_refused = "If the model is private or gated, set HF_TOKEN to a token that may read it."
+    _download(rctx, [url], _file_name(rctx.attr.path.replace("#", "_")), url, token, if_refused)
 
 _HUGGINGFACE_ATTRS = _SHA256 | {
     "path": attr.string(mandatory = True, doc = "The file's path in the repository."),
     "repo": attr.string(mandatory = True, doc = "The repository, as `owner/name`."),
-    "revision": attr.string(default = "main", doc = "A commit or a branch. Give a commit, so that the download still works when the branch moves on."),
+    "revision": attr.string(default = "main", doc = "A commit, a branch, or a reference such as `refs/pr/1`. Give a commit, so that the download still works when the branch moves on."),
 }
 
 huggingface_file = repository_rule(implementation = _huggingface_file_impl, attrs = _HUGGINGFACE_ATTRS)
@@ -92,7 +140,7 @@ wheel_file = repository_rule(
 
 # By the name of the module extension's tag.
 SOURCES = {
-    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names."),
+    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names. `$HF_TOKEN` gives access to a private or gated one."),
     "url_file": struct(rule = url_file, attrs = _URL_ATTRS, doc = "A file at a URL."),
     "wheel_file": struct(rule = wheel_file, attrs = _WHEEL_ATTRS, doc = "A file inside a wheel, from the index that pip is set to use."),
 }

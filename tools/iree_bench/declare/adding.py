@@ -5,23 +5,19 @@ import re
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError
 from iree_bench.bazel.client import RULES, Bazel, working_directory, workspace_root
 from iree_bench.bazel.starlark import call, comment, literal
 from iree_bench.contracts.model import Declaration, Metadata
-from iree_bench.net import download
+from iree_bench.net import download, hub
 from iree_bench.sources import sniffing
 from iree_bench.sources.source import open_source
 from iree_bench.tables.formats import FORMATS, SAVED_MODEL
 
 _IMPORTERS = f"{RULES}tools/iree_bench/importers"
 _RULES = f"{RULES}bench_rules"
-_HUGGING_FACE = re.compile(
-    r"https://huggingface\.co/(?P<repo>[^/]+/[^/]+)/(?:resolve|blob)/(?P<revision>[^/]+)/(?P<path>[^?#]+)"
-)
 
 
 class Request(NamedTuple):
@@ -46,15 +42,16 @@ def default_name(file_name: str) -> str:
 
 def direct_url(url: str) -> str:
     """The file itself, where the address is that of its page on Hugging Face."""
-    page = _HUGGING_FACE.match(url)
-    return page.expand(r"https://huggingface.co/\1/resolve/\2/\3") if page else url
+    file = hub.file_at(url)
+    return file.url if file else url
 
 
 def repository(name: str, url: str, sha256: str) -> str:
     """What goes in MODULE.bazel."""
-    hub = _HUGGING_FACE.match(url)
-    where = {key: unquote(value) for key, value in hub.groupdict().items()} if hub else {"url": url}
-    tag = "iree.huggingface_file" if hub else "iree.url_file"
+    file = hub.file_at(url)
+    tag, where = (
+        ("iree.huggingface_file", file._asdict()) if file else ("iree.url_file", {"url": url})
+    )
     return "\n".join([
         "# MODULE.bazel",
         f'iree = use_extension("{_RULES}:extensions.bzl", "iree")',
@@ -65,8 +62,9 @@ def repository(name: str, url: str, sha256: str) -> str:
 
 def _existing(text: str) -> Path:
     # Not resolved: a link into the workspace is a file of the workspace.
-    path = Path(os.path.normpath(working_directory().absolute() / Path(text).expanduser()))
-    if not os.access(path, os.R_OK):
+    expanded = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for ~nobody.)
+    path = Path(os.path.normpath(working_directory().absolute() / expanded))
+    if not (text and os.access(path, os.R_OK) and (path.is_file() or path.is_dir())):
         raise UserError(f"{text} can't be read.", "Give a file, a folder, or an http(s) URL.")
     return path
 

@@ -15,7 +15,8 @@ from rich import progress
 from rich.console import Console
 
 from iree_bench.base import files
-from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.errors import UserError, say, shorten
+from iree_bench.net import hub, retry_after
 from iree_bench.sources import archives
 
 ATTEMPTS = 4  # In a row, with no byte gained.
@@ -32,16 +33,36 @@ class UnreachableError(UserError):
 class _PassingError(Exception):
     """A fault that another attempt may not meet."""
 
+    def __init__(self, cause: str, seconds_to_wait: float | None = None) -> None:
+        super().__init__(cause)
+        self.seconds_to_wait = seconds_to_wait
+
+
+class _Bearer(requests.auth.AuthBase):
+    """A redirect to another host drops this. A plain header would lose to .netrc."""
+
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
 
 def is_url(text: str) -> bool:
     return text.lower().startswith(("http://", "https://"))
 
 
+def _malformed(url: str, error: ValueError) -> UserError:
+    return UserError(f"{shorten(url)} is no URL: {shorten(error)}", "Correct it.")
+
+
 def file_name(url: str) -> str:
-    return (
-        re.sub(r"[^\w.+-]|^\.+", "_", PurePosixPath(unquote(urlsplit(url).path)).name)[-100:]
-        or "model"
-    )
+    try:
+        name = PurePosixPath(unquote(urlsplit(url).path)).name
+    except ValueError as error:
+        raise _malformed(url, error) from error
+    return re.sub(r"[^\w.+-]|^\.+", "_", name, flags=re.ASCII)[-100:] or "model"
 
 
 def _folder(url: str) -> Path:
@@ -54,10 +75,17 @@ def _size(path: Path) -> int:
 
 def _check_status(url: str, response: requests.Response) -> None:
     answer = f"{response.status_code} {shorten(response.reason)}"
-    if response.status_code in _PASSING_STATUSES:
-        raise _PassingError(answer)
-    if not response.ok:
-        raise UserError(f"{url} answered {answer}.", "Check the URL. Credentials go in .netrc.")
+    if response.ok:
+        return
+    seconds = retry_after.seconds_to_wait(response.headers.get("Retry-After"))
+    if response.status_code in _PASSING_STATUSES or seconds is not None:
+        raise _PassingError(answer, seconds)
+    remedy = (
+        "If the model is private or gated, set HF_TOKEN to a token that may read it."
+        if hub.file_at(url)
+        else "Credentials go in .netrc."
+    )
+    raise UserError(f"{url} answered {answer}.", f"Check the URL. {remedy}")
 
 
 def _version(response: requests.Response) -> str:
@@ -73,7 +101,10 @@ def _attempt(url: str, path: Path, bar: progress.Progress) -> None:
     headers = {"Accept-Encoding": "identity"}
     if held and _size(version_file):
         headers |= {"Range": f"bytes={held}-", "If-Range": version_file.read_text()}
-    with requests.get(url, headers=headers, stream=True, timeout=_STALL_SECONDS) as response:
+    auth = _Bearer(token) if (token := hub.token_for(url)) else None
+    with requests.get(
+        url, headers=headers, auth=auth, stream=True, timeout=_STALL_SECONDS
+    ) as response:
         served_range = response.headers.get("Content-Range", "")
         if response.status_code == _RANGE_NOT_SATISFIABLE and served_range == f"bytes */{held}":
             return  # It was whole already.
@@ -87,7 +118,7 @@ def _attempt(url: str, path: Path, bar: progress.Progress) -> None:
             path.unlink(missing_ok=True)
             version_file.write_text(_version(response))
         length = response.headers.get("Content-Length", "")
-        total = held + int(length) if length.isdigit() else None
+        total = held + int(length) if length.isdecimal() else None
         bar.update(bar.task_ids[0], total=total, completed=held)
         # As Bazel does, so that the checksum is the one that it will see.
         decode = not path.name.lower().endswith((".gz", ".tgz"))
@@ -106,14 +137,29 @@ def _attempt(url: str, path: Path, bar: progress.Progress) -> None:
             raise _PassingError("the server sent only a part")
 
 
+def _wait_as_asked(url: str, answer: str, seconds: float, waited: float) -> None:
+    if waited + seconds > retry_after.MAX_WAIT_SECONDS:
+        raise UnreachableError(
+            f"{url} answered {answer}, and asks for a wait of {seconds:.0f} s. That is past the"
+            f" {retry_after.MAX_WAIT_SECONDS} s that a download waits in all.",
+            "Run this again later.",
+        )
+    say(f"Waiting {seconds:.0f} s, as the server asks ({answer}).")
+    time.sleep(seconds)
+
+
 def _retry(url: str, path: Path, bar: progress.Progress) -> None:
-    failures, most = 0, _size(path)
+    failures, most, waited = 0, _size(path), 0.0
     while True:
         try:
             return _attempt(url, path, bar)
         except ValueError as error:  # As is each of requests's complaints about a URL.
-            raise UserError(f"{shorten(url)} is no URL: {shorten(error)}", "Correct it.") from error
+            raise _malformed(url, error) from error
         except (_PassingError, requests.RequestException, urllib3.exceptions.HTTPError) as error:
+            if isinstance(error, _PassingError) and (seconds := error.seconds_to_wait):
+                _wait_as_asked(url, str(error), max(seconds, 1), waited)
+                waited += max(seconds, 1)
+                continue
             failures, most = (0 if _size(path) > most else failures + 1), max(most, _size(path))
             if failures == ATTEMPTS:
                 kind = (
