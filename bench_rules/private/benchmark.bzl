@@ -3,8 +3,8 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load(":description.bzl", "compile_inputs", "files_in", "write_description")
 load(":emulation.bzl", "emulate")
-load(":hardware.bzl", "device_runtime")
-load(":labels.bzl", "refuse")
+load(":hardware.bzl", "device_runtime", "outgrows_host")
+load(":labels.bzl", "refuse", "script_name")
 load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":transitions.bzl", "overrides_transition", "run_transition")
@@ -69,6 +69,7 @@ _benchmark_run = rule(
     cfg = overrides_transition,
     attrs = {
         "device": attr.label(cfg = run_transition, doc = "A device, or a module for its default one."),
+        "outgrows_host": attr.bool(),
         "plan": attr.label(mandatory = True, providers = [PlanInfo]),
     },
 )
@@ -78,7 +79,7 @@ def _iree_benchmark_test_impl(ctx):
     hardware, module = run.hardware, run.description["module"]
     file = write_description(ctx, ".benchmark.json", run.description, for_runfiles = True)
     command = [ctx.executable._runner.short_path, "--benchmark=" + file.short_path]
-    script = ctx.actions.declare_file(ctx.label.name + ".sh")
+    script = ctx.actions.declare_file(script_name(ctx.label, ".sh"))
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
     runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]])
     runfiles = runfiles.merge_all([run.runfiles, ctx.attr._runner[DefaultInfo].default_runfiles])
@@ -124,7 +125,7 @@ def iree_benchmark(
       module: An iree_module.
       device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
       driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
-      threads: The number of local-task's workers. Defaults to one per core. The emulator needs a number.
+      threads: The number of local-task's workers. Defaults to one per physical core. The emulator needs a number.
         A timed benchmark is skipped if its device has fewer cores.
       flags: Flags for IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: The worst value allowed for each [metric](#metrics), in its unit. Latency is judged by its median.
@@ -164,7 +165,13 @@ def iree_benchmark(
     )
 
     # Another target of its own, since the test's tags would keep the emulated run out of the cache.
-    _benchmark_run(name = name + ".run", device = None if compile_only else device or module, plan = name + ".plan", **_HELPER)
+    _benchmark_run(
+        name = name + ".run",
+        device = None if compile_only else device or module,
+        outgrows_host = outgrows_host(threads),
+        plan = name + ".plan",
+        **_HELPER
+    )
     iree_benchmark_test(
         name = name,
         run = name + ".run",

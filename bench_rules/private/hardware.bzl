@@ -1,6 +1,7 @@
 """The iree_devices that are real: this machine, and what ssh or adb reaches."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("@iree_bench_host//:cores.bzl", "HOST_CORES")
 load("@platforms//host:constraints.bzl", "HOST_CONSTRAINTS")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
@@ -112,6 +113,19 @@ def _only_if_declared(name, hardware):
         "//conditions:default": [],
     })
 
+def outgrows_host(threads):
+    return bool(threads and HOST_CORES and threads > HOST_CORES)
+
+def skip_reason(device, threads):
+    """Why Bazel skips a benchmark with this many threads on this IreeDeviceInfo, or None."""
+    is_host = device.hardware and device.hardware.settings["kind"] == "host"
+    if not device.skip_reason and is_host and outgrows_host(threads):
+        return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
+    return device.skip_reason
+
+def _only_with_enough_cores():
+    return select({Label(":does_outgrow_host"): [Label("@platforms//:incompatible")], "//conditions:default": []})
+
 def _are_cores(cores):
     if type(cores) == "list":
         return cores and all([type(core) == "int" and core >= 0 for core in cores])
@@ -148,7 +162,11 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
         cores = json.encode(cores),
         hardware = hardware,
         kind = kind,
-        target_compatible_with = target_compatible_with + (_only_if_declared(name, hardware) if hardware else []),
+        target_compatible_with = (
+            target_compatible_with +
+            (_only_if_declared(name, hardware) if hardware else []) +
+            ([] if known.is_remote else _only_with_enough_cores())
+        ),
         **kwargs
     )
 

@@ -22,7 +22,7 @@ def choose_importer(name, format, file):
     """
     if format and format not in FORMATS:
         refuse(name, "format = %r is unknown. Use one of %s." % (format, sorted(FORMATS)))
-    file = str(file).lower().removesuffix(".gz")
+    file = str(file).lower().removesuffix(".gz").removesuffix(".xz").removesuffix(".bz2")
     if not format and file.endswith(".py"):
         choices = [repr(known) for known, row in FORMATS.items() if row["reads_scripts"]]
         refuse(name, "a Python source doesn't tell its framework. Set format = %s." % " or ".join(choices))

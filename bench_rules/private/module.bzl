@@ -4,7 +4,7 @@ load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
-load(":labels.bzl", "display", "refuse")
+load(":labels.bzl", "display", "refuse", "script_name")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
@@ -26,7 +26,7 @@ def _linker_with_libcalls(ctx, iree, libcalls):
     """Returns the script, then what it reads."""
     if not libcalls or not iree.linker:
         return []
-    script = ctx.actions.declare_file(ctx.label.name + ".linker.sh")
+    script = ctx.actions.declare_file(script_name(ctx.label, ".linker.sh"))
     text = _LINKER.format(libcalls = libcalls.path, lld = iree.linker.path, script = shell.quote(script.path))
     ctx.actions.write(script, text, is_executable = True)
     return [script, libcalls]

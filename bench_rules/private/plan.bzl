@@ -3,6 +3,7 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
+load(":hardware.bzl", "skip_reason")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
 load(":rewrites.bzl", "rewrites_of")
@@ -102,7 +103,7 @@ def _describe_running(ctx, label, module):
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
         "run_config": _run_config_name(ctx, driver),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
-        "skip_reason": device.skip_reason,
+        "skip_reason": skip_reason(device, ctx.attr.threads),
         "threads": run["threads"],
     }
 

@@ -11,6 +11,7 @@ visibility("private")
 _PLATFORMS = "//command_line_option:platforms"
 _SELECTED_PLATFORM = str(Label(":selected_platform"))
 _FOR_RUN = str(Label(":for_run"))
+_OUTGROWS_HOST = str(Label(":outgrows_host"))
 _OVERRIDES = str(Label(":overrides"))
 _USE = str(Label("//compilers:use"))
 _FLAG = str(Label("//compilers:flag"))
@@ -21,6 +22,7 @@ _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
 _ONCE_SETTINGS = _ONE_MODE | {
     _PLATFORMS: [Label(":once_platform")],
     _FOR_RUN: False,
+    _OUTGROWS_HOST: False,
     _OVERRIDES: [],
     _SELECTED_PLATFORM: Label(":stock_platform"),
 }
@@ -60,13 +62,13 @@ module_transition = transition(
     outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM, _OVERRIDES],
 )
 
-def _run_transition_impl(_settings, _attr):
-    return {_FOR_RUN: True}
+def _run_transition_impl(_settings, attr):
+    return {_FOR_RUN: True, _OUTGROWS_HOST: attr.outgrows_host}
 
 # A module must build without its device, yet Bazel skips a test only if a dependency is incompatible.
 # So a benchmark depends on its module a second time, through this. Here the module has no actions
 # and stands for its device, which brings its tools if it is there, and is incompatible if not.
-run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN])
+run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN, _OUTGROWS_HOST])
 
 def only_for_a_run(value, otherwise = None):
     """Every module depends on its default device, and compiling must not fetch what running needs."""

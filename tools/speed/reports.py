@@ -64,7 +64,7 @@ def _seconds_and_mebibytes(command: list[str], folder: Path) -> tuple[float, flo
 
 def measure(_source: Path, scratch: Path) -> Iterator[Figure]:
     bazel = Bazel()
-    _, real = collect(bazel, ["//benchmarks:quickstart"])
+    real = collect(bazel, ["//benchmarks:quickstart"])
     _, built = bazel.build(["//tools:bench"])
     bench = next(str(path) for path in built.files if path.name == "cli")
     costs = {}

@@ -3,6 +3,7 @@
 load("//bench_rules/private:tables.bzl", "FORMATS")
 load(":candidates.bzl", "candidates_repository")
 load(":compilers.bzl", "compiler_repositories")
+load(":host.bzl", "host_repository")
 load(":python.bzl", "python_repository")
 load(":qemu.bzl", "qemu_repository")
 load(":sources.bzl", "wheel_file")
@@ -58,6 +59,7 @@ def tool_repositories(interpreter, qemu):
     wheels_hub(name = "iree_bench_wheels", locks = _LOCKS)
     compiler_repositories()
     candidates_repository(name = "iree_bench_candidates")
+    host_repository(name = "iree_bench_host")
 
     wheel_file(
         name = "iree_bench_plotly",

@@ -115,7 +115,7 @@ def prepare(choice: Choice, targets: Sequence[str], bazel: Bazel, scratch: Path)
             folder, output_base = stack.enter_context(revision.checked_out(choice.commit))
             bazel = Bazel(bazel.flags, folder, [f"--output_base={output_base}"])
             stack.callback(bazel.shut_down)
-        results = by_id(collect(bazel, targets)[1])
+        results = by_id(collect(bazel, targets))
         runs = timed_runs(bazel, results.values())
         timers = {checked.id: stage(run, checked, scratch) for checked, run in runs}
     return Side(results, timers)

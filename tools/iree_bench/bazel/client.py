@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 import shutil
-import signal
 import subprocess
 import tempfile
 import time
@@ -82,9 +81,11 @@ class Bazel:
             try:
                 printed = client.communicate(timeout=left)
             except subprocess.TimeoutExpired:
-                client.send_signal(signal.SIGINT)  # Which has the server end its actions.
-                client.communicate()
                 raise OutOfTime from None
+            finally:
+                if client.poll() is None:
+                    client.terminate()  # It has the server end its actions, and waits for that.
+                    client.communicate()
         return subprocess.CompletedProcess(command, client.returncode, *printed)
 
     def output(self, *arguments: str) -> str:

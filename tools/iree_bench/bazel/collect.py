@@ -7,7 +7,7 @@ from pathlib import Path
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError
-from iree_bench.bazel import events, git, progress
+from iree_bench.bazel import events, failures, git, progress
 from iree_bench.bazel.client import BENCHMARK_KIND, Bazel, plan_label, run_label
 from iree_bench.contracts import benchmark
 from iree_bench.contracts.benchmark import Plan, Run
@@ -15,7 +15,9 @@ from iree_bench.results.compile_report import this_second
 from iree_bench.results.schema import Result, parse_results
 from iree_bench.run.benchmark import blank_result
 
-NOT_BUILT = "It wasn't built or run. Bazel's output above says why."
+# Exit codes of `bazel test` that its tests' own results explain: passed, failed, and none ran.
+_BUILT = (0, 3, 4)
+_INCOMPATIBLE = "Its target_compatible_with, or that of a dependency, rules this machine out."
 _TEST_OPTIONS = [
     "--keep_going",
     "--build_tests_only",
@@ -36,12 +38,18 @@ def _written_results(run: events.TestRun) -> list[Result]:
     return []
 
 
-def _result_without_file(plan: Plan, run: events.TestRun | None) -> Result:
-    if plan.skip_reason:
-        return blank_result(plan, "skipped", plan.skip_reason)
-    if run:
-        return blank_result(plan, "failed", f"It left no result ({run.status}). See {run.log}")
-    return blank_result(plan, "failed", NOT_BUILT)
+def _why_no_result(tested: events.Events, label: str, run: events.TestRun | None) -> str:
+    if run and run.log:
+        is_benchmark = tested.targets[label].kind == BENCHMARK_KIND
+        what = "It left no result" if is_benchmark else "This test, which is no benchmark, failed"
+        return f"{what} ({run.status}). See {run.log}"
+    return failures.of_target(tested, label)
+
+
+def _unplanned(label: str, reason: str) -> Result:
+    """The result of something of which only the label is known."""
+    name = label.rpartition(":")[2]
+    return Result(label, name, platform="unknown", status="failed", reason=reason, target=label)
 
 
 def _plans(bazel: Bazel, labels: Sequence[str]) -> list[Plan]:
@@ -61,39 +69,66 @@ def _mark_earlier_compile(result: Result, started: datetime.datetime) -> None:
         compile_time.cached |= result.compiled_at < started
 
 
-def collect(bazel: Bazel, targets: Sequence[str]) -> tuple[int, list[Result]]:
-    """Bazel's exit code, and a result for each benchmark, whether or not it ran."""
+def _of_targets(bazel: Bazel, tested: events.Events) -> list[Result]:
+    results: list[Result] = []
+    reasons: dict[str, list[str]] = {}
+    for label, target in tested.targets.items():
+        is_benchmark = target.kind == BENCHMARK_KIND
+        attempted: list[events.TestRun | None] = [*target.runs.values()]
+        for run in attempted or [None]:
+            if run and is_benchmark and (written := _written_results(run)):
+                results += written
+            elif is_benchmark or not (
+                target.is_skipped or (run and run.status in ("PASSED", "FLAKY"))
+            ):
+                reasons.setdefault(label, []).append(_why_no_result(tested, label, run))
+
+    # A target that fails analysis has no kind, and may yet be a benchmark with a plan.
+    candidates = [label for label in reasons if tested.targets[label].kind in (BENCHMARK_KIND, "")]
+    plans = {_canonical(plan.target): plan for plan in _plans(bazel, candidates)}
+    for label, listed in reasons.items():
+        plan, is_skipped = plans.get(_canonical(label)), tested.targets[label].is_skipped
+        if plan and (plan.skip_reason or is_skipped):
+            results.append(blank_result(plan, "skipped", plan.skip_reason or _INCOMPATIBLE))
+        elif plan:
+            results += [blank_result(plan, "failed", reason) for reason in listed]
+        else:
+            results.append(_unplanned(label, listed[0]))
+    return results
+
+
+def _of_patterns(tested: events.Events) -> list[Result]:
+    """The patterns and packages that failed before they had any targets."""
+    reasons = {pattern: failures.describe(cause) for pattern, cause in tested.bad_patterns.items()}
+    listed = {_canonical(label).partition(":")[0] for label in [*tested.targets, *reasons]}
+    broken = failures.broken_packages(tested)
+    reasons |= {package: why for package, why in broken.items() if package not in listed}
+    return [_unplanned(pattern, reason) for pattern, reason in reasons.items()]
+
+
+def collect(bazel: Bazel, targets: Sequence[str]) -> list[Result]:
+    """A result for each benchmark, whether or not it ran, and for anything else that failed."""
     # Stamped here and not by the test, so that no cached result can carry a stale commit.
     head = git.head(bazel.folder)
     started = this_second()
     with progress.shown(Path(bazel.output("info", "output_path"))):
         exit_code, tested = bazel.observe("test", targets, *_TEST_OPTIONS)
 
-    results: list[Result] = []
-    silent: dict[str, list[events.TestRun | None]] = {}
-    for label, target in tested.targets.items():
-        # A target that fails analysis has no kind, and may yet be a benchmark with a plan.
-        if target.kind == BENCHMARK_KIND or (not target.kind and target.aborted):
-            attempted: list[events.TestRun | None] = [*target.runs.values()]
-            for run in attempted or [None]:
-                written = _written_results(run) if run else []
-                results += written
-                if not written:
-                    silent.setdefault(label, []).append(run)
-    runs = {_canonical(label): each for label, each in silent.items()}
-    for plan in _plans(bazel, list(silent)):
-        results += [_result_without_file(plan, run) for run in runs[_canonical(plan.target)]]
-
+    results, unloaded = _of_targets(bazel, tested), _of_patterns(tested)
     if not results:
+        why = f" {unloaded[0].reason}" if unloaded else ""
         raise UserError(
-            f"No benchmark came of {' '.join(targets)}.",
+            f"No benchmark came of {' '.join(targets)}.{why}",
             "Name iree_benchmark or iree_benchmark_suite targets, and see Bazel's output above.",
         )
+    results += unloaded
+    if exit_code not in _BUILT and not any(each.is_unexpected_failure for each in results):
+        results.append(_unplanned(" ".join(targets), failures.first_error(tested)))
     for result in results:
         if head:
             result.commit, result.committed_at, result.dirty = head
         _mark_earlier_compile(result, started)
-    return exit_code, sorted(results, key=lambda result: (result.id, result.target))
+    return sorted(results, key=lambda result: (result.id, result.target))
 
 
 def timed_runs(bazel: Bazel, results: Iterable[Result]) -> Iterator[tuple[Result, Run]]:

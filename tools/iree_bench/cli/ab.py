@@ -57,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     compare.add_format_argument(parser)
     compare.add_threshold_argument(parser)
+    compare.add_fail_on_argument(parser)
 
 
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
@@ -74,4 +75,5 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
             emit(format_results([*side.results.values()]), folder / f"{name}.json")
         emit(markdown.render(comparison), folder / "comparison.md")
         emit(page.render(new.results, base.results, comparison), folder / "report.html")
-    return compare.conclude(comparison, thresholds, arguments.format, None)
+    compare.show(comparison, thresholds, arguments.format, None)
+    return compare.exit_code(comparison, new.results, arguments.fail_on)

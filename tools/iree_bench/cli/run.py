@@ -11,28 +11,33 @@ from iree_bench.cli.output import check_writable, emit
 from iree_bench.results.merging import by_target
 from iree_bench.results.schema import format_results
 
-_NO_TEST_RAN = 4
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="+", help="Bazel target patterns.")
     parser.add_argument(
         "--output", metavar="FILE", type=Path, help="Also write the results as JSON."
     )
+    parser.add_argument(
+        "--fail_on",
+        action="append",
+        default=[],
+        choices=["skipped", "weak"],
+        help="Also exit with 1 if any benchmark was skipped, or has a weak check.",
+    )
 
 
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
     if arguments.output:
         check_writable(arguments.output)
-    exit_code, results = collect(bazel, arguments.targets)
+    results = collect(bazel, arguments.targets)
     if arguments.output:
         emit(format_results(results), arguments.output)
     say("")
     table.show([*by_target(results).values()])
 
-    if any(result.is_unexpected_failure for result in results):
+    if all(result.status == "skipped" for result in results):
+        say("Every benchmark was skipped, so nothing was measured.")
         return 1
-    if exit_code not in (0, _NO_TEST_RAN):
-        say("Some other target failed. Bazel's output above says which.")
-        return 1
-    return 0
+    return int(
+        any(each.is_unexpected_failure or each.outcome in arguments.fail_on for each in results)
+    )

@@ -36,6 +36,11 @@ def _cell(metric: Metric | None) -> str:
     return text
 
 
+def _check_cell(result: Result) -> str:
+    is_exact = result.outcome == "verified" and result.check and result.check.exact
+    return "verified, exact" if is_exact else result.outcome
+
+
 def _peer_cells(result: Result) -> Sequence[str]:
     if not (result.peer and (ratio := result.peer_ratio)):
         return ["-"] * len(_PEER_HEADINGS)
@@ -57,7 +62,7 @@ def _table(results: Sequence[Result]) -> Table:
         # As Text, since rich would read brackets in a plain string as markup.
         table.add_row(
             *(Text(getattr(result, field) or "") for field in names.values()),
-            Text(result.outcome, _STYLES.get(result.outcome, "yellow")),
+            Text(_check_cell(result), _STYLES.get(result.outcome, "yellow")),
             *(Text(_cell(result.metrics.get(name))) for name in metrics.values()),
             *map(Text, _peer_cells(result) if has_peers else ()),
         )

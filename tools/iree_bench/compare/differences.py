@@ -16,11 +16,9 @@ def _both_known_and_different(base: str | None, new: str | None) -> bool:
 
 def other_weights(base: Result, new: Result) -> str | None:
     """Why no metric can be compared, if none can."""
-    for label in ORIGIN_LABELS:
-        if _both_known_and_different(base.labels.get(label), new.labels.get(label)):
-            return f"Other weights: {base.labels[label]} against {new.labels[label]}."
-    if _both_known_and_different(base.digests.get("source"), new.digests.get("source")):
-        return "Other weights: the model's file changed."
+    before, after = base.labels.get("source"), new.labels.get("source")
+    if {before, after} == {"published", "rebuilt"}:
+        return f"Other weights: {before} against {after}."
     return None
 
 
@@ -49,6 +47,7 @@ def _flag_change(base: list[str], new: list[str]) -> str:
 def _settings(result: Result) -> dict[str, object]:
     return {
         **{name: _GIT_HASH.sub("", version) for name, version in result.versions.items()},
+        **{f"label {name}": result.labels.get(name) for name in ORIGIN_LABELS},
         "driver": result.driver,
         "threads": result.threads,
         "emulated CPU": result.emulated_cpu,
@@ -64,6 +63,10 @@ def differences(base: Result, new: Result) -> list[str]:
         for name in before | after
         if before.get(name) != after.get(name)
     ]
+    if _both_known_and_different(base.digests.get("source"), new.digests.get("source")):
+        found.insert(0, "model: its file changed")
+    if base.check and new.check and base.check.exact and new.check.exact is False:
+        found.append("outputs: no longer exact")
     if before.get("runtime") == after.get("runtime") and _both_known_and_different(
         base.digests.get("runtime"), new.digests.get("runtime")
     ):

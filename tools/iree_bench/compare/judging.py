@@ -12,10 +12,19 @@ from iree_bench.results.schema import Result
 from iree_bench.tables.metrics import LATENCY
 
 FORMAT_VERSION = 1
+_COUNT = "kernel_instructions"
 
 
 def _why_no_numbers(result: Result) -> str:
     return f"{result.outcome.capitalize()}: {result.known_failure or result.reason or 'no reason'}"
+
+
+def _lacks_counts(result: Result) -> bool:
+    return bool(result.emulated_cpu) and _COUNT not in result.metrics
+
+
+def _no_counts(side: str, result: Result) -> str:
+    return f"The {side} side has no {_COUNT}, so its speed is unknown. {result.note or ''}".strip()
 
 
 def _status_finding(base: Result | None, new: Result | None) -> Finding:
@@ -23,13 +32,15 @@ def _status_finding(base: Result | None, new: Result | None) -> Finding:
     had_numbers = base is not None and base.status == "ok"
     if new is None:
         return "missing", None
+    if new.status == "ok" and _lacks_counts(new):
+        return "missing", _no_counts("new", new)
     if new.status == "ok":
         return "new", f"The base has no numbers. {_why_no_numbers(base)}" if base else None
     if new.is_unexpected_failure:
         return "failed", new.reason
     if had_numbers:
         return "failed" if new.status == "failed" else "missing", _why_no_numbers(new)
-    return "inconclusive" if base else "new", _why_no_numbers(new)
+    return "inconclusive", _why_no_numbers(new)
 
 
 def _unpaired(id_: str, base: Result | None, new: Result | None) -> BenchmarkVerdict:
@@ -48,17 +59,31 @@ def _unpaired(id_: str, base: Result | None, new: Result | None) -> BenchmarkVer
 def _paired(pair: Pair, thresholds: Thresholds) -> BenchmarkVerdict:
     id_ = pair.new.id
     names = in_usual_order(pair.new.metrics | pair.base.metrics)
-    return BenchmarkVerdict(
+    found = BenchmarkVerdict(
         id_,
-        "unchanged",  # Until its latency is known.
+        "new",  # The mildest verdict. The worst of its metrics' replaces it.
         {name: pair.judge(name, thresholds.of(id_, name)) for name in names},
         identical=pair.identical,
         differences=differences(pair.base, pair.new),
         target=pair.new.target,
     )
+    if _lacks_counts(pair.new):
+        found.verdict, found.reason = "missing", _no_counts("new", pair.new)
+    elif _lacks_counts(pair.base):
+        found.verdict, found.reason = "inconclusive", _no_counts("base", pair.base)
+    return found
 
 
-def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerdict]) -> None:
+def _matched(results: Mapping[str, Result], others: Mapping[str, Result]) -> dict[str, Result]:
+    """Gives a benchmark that failed before it had an id the id that it has on the other side."""
+    ids = {other.target: id_ for id_, other in others.items() if not other.is_unanalysed}
+    unanalysed = {id_: result for id_, result in results.items() if result.is_unanalysed}
+    matched = {id_: result for id_, result in results.items() if id_ not in unanalysed}
+    return matched | {ids.get(id_, id_): result for id_, result in unanalysed.items()}
+
+
+def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerdict]) -> bool:
+    """Returns whether all the samples that were tested had been taken in pairs."""
     fit = {id_: samples for id_, pair in pairs.items() if (samples := pair.latency_samples())}
     controls = [id_ for id_ in fit if pairs[id_].identical]
     drift = latency.drift([found[id_].metrics[LATENCY].change or 0 for id_ in controls])
@@ -69,6 +94,7 @@ def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerd
         limits = metric.threshold or 0, 0 if tested[id_].paired else drift
         metric.verdict, metric.reason = latency.judge(interval, *limits)
         metric.change, metric.interval = interval.change, (interval.low, interval.high)
+    return all(samples.paired for samples in tested.values())
 
 
 def compare(
@@ -79,18 +105,22 @@ def compare(
     shortcut: bool = True,
 ) -> Comparison:
     """Takes results by id. Without `shortcut`, identical builds are judged like any others."""
+    names = [describe_commit(next(iter(side.values()))) for side in (base, new)]
+    base, new = _matched(base, new), _matched(new, base)
+    # A change that repairs a BUILD file must be able to pass.
+    base = {id_: result for id_, result in base.items() if id_ in new or not result.is_unanalysed}
     pairs = {
         id_: Pair(base[id_], result, shortcut)
         for id_, result in new.items()
         if id_ in base and base[id_].status == result.status == "ok"
     }
     found = {id_: _paired(pair, thresholds) for id_, pair in pairs.items()}
-    _test_latencies(pairs, found)
+    is_paired = _test_latencies(pairs, found)
     for benchmark in found.values():
         verdicts = [metric.verdict for metric in benchmark.metrics.values()]
-        benchmark.verdict = min(verdicts, key=VERDICTS.index)
+        benchmark.verdict = min([benchmark.verdict, *verdicts], key=VERDICTS.index)
     for id_ in (base.keys() | new.keys()) - pairs.keys():
         found[id_] = _unpaired(id_, base.get(id_), new.get(id_))
     ordered = sorted(found.values(), key=lambda each: (VERDICTS.index(each.verdict), each.id))
-    names = [describe_commit(next(iter(side.values()))) for side in (base, new)]
-    return Comparison(FORMAT_VERSION, names[0], names[1], 1 - latency.ERROR_RATE, ordered)
+    confidence = 1 - latency.ERROR_RATE
+    return Comparison(FORMAT_VERSION, names[0], names[1], confidence, ordered, is_paired)

@@ -52,7 +52,8 @@ def render(comparison: Comparison) -> str:
     lines = [f"## Benchmarks: {comparison.summary}", ""]
     lines += [f"- Base: {_prose(comparison.base)}", f"- New: {_prose(comparison.new)}"]
     lines += [f"- Throughout, {_prose(line)}" for line in shared]
-    lines += ["", wording.interval_note(comparison.confidence)]
+    if note := wording.interval_note(comparison):
+        lines += ["", note]
     for verdict, group in itertools.groupby(comparison.benchmarks, lambda each: each.verdict):
         rows = [row for benchmark in group for row in _rows(benchmark, shared)]
         if not rows:

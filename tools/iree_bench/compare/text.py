@@ -39,4 +39,6 @@ def render(comparison: Comparison, *, colour: bool = False) -> str:
     lines += [f"  {printable(line)}" for line in shared]
     for benchmark in comparison.benchmarks:
         lines += _lines(benchmark, shared, _coloured if colour else str)
+    if note := wording.interval_note(comparison):
+        lines += ["", note]
     return "\n".join([*lines, "", comparison.summary, ""])

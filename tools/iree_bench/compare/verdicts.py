@@ -49,8 +49,9 @@ class Comparison(msgspec.Struct):
     format_version: int
     base: str  # Its commit, or what else tells it apart.
     new: str
-    confidence: float  # That all the intervals hold at once.
+    confidence: float  # That all the intervals hold at once, if they are `paired`.
     benchmarks: list[BenchmarkVerdict]  # Worst first.
+    paired: bool = False  # Whether every interval comes from samples that were taken in turns.
 
     @property
     def has_alarm(self) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from iree_bench.compare.verdicts import BenchmarkVerdict, MetricVerdict, Moved
+from iree_bench.compare.verdicts import BenchmarkVerdict, Comparison, MetricVerdict, Moved
 from iree_bench.results.units import format_change, format_value
 from iree_bench.tables.metrics import kind_of
 
@@ -67,5 +67,13 @@ def reasons(benchmark: BenchmarkVerdict) -> list[str]:
     return [*dict.fromkeys(filter(None, found))]
 
 
-def interval_note(confidence: float) -> str:
-    return f"The intervals hold all at once with {confidence:.0%} confidence."
+def interval_note(comparison: Comparison) -> str:
+    """How far the intervals can be trusted, if there are any."""
+    if not any(m.interval for each in comparison.benchmarks for m in each.metrics.values()):
+        return ""
+    if comparison.paired:
+        return f"The intervals hold all at once with {comparison.confidence:.0%} confidence."
+    return (
+        "These are two separate runs. An interval covers only the noise within each run, and a"
+        " machine can drift by more than that between runs. Confirm a latency with bench ab."
+    )

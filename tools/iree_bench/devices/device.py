@@ -1,10 +1,16 @@
 """What a benchmark needs of the place where it runs."""
 
 import abc
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import process
+
+
+def loadable_name(file: Path) -> str:
+    """IREE takes an @ for the end of a module's path."""
+    return file.name.replace("@", "_")
 
 
 class Device(abc.ABC):
@@ -18,7 +24,15 @@ class Device(abc.ABC):
 
     def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
         """Where the files are on the device, which then still has room for `spare_bytes`."""
-        return list(files)
+        return [
+            self._linked(file) if file.suffix == ".vmfb" and "@" in str(file) else file
+            for file in files
+        ]
+
+    def _linked(self, file: Path) -> Path:
+        link = Path(tempfile.mkdtemp(dir=self.scratch), loadable_name(file))
+        link.symlink_to(file.absolute())
+        return link
 
     @abc.abstractmethod
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:

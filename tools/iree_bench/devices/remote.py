@@ -12,6 +12,7 @@ from typing import ClassVar
 from iree_bench.base import process
 from iree_bench.base.errors import Interruption
 from iree_bench.base.files import sha256
+from iree_bench.devices.device import loadable_name
 from iree_bench.devices.hardware import Hardware
 from iree_bench.results.units import format_value
 
@@ -80,7 +81,10 @@ echo "The copy differs from the file." >&2; exit 1"""
         for digest, file in absent.items():
             self._send(file, digest)
         # Under their own names, for error messages.
-        links = [Path(digest[:12], file.name) for digest, file in zip(digests, files, strict=True)]
+        links = [
+            Path(digest[:12], loadable_name(file))
+            for digest, file in zip(digests, files, strict=True)
+        ]
         self.shell(
             " &&\n".join(
                 f"mkdir -p {link.parent} && ln -sf ../../files/{digest} {_quoted(link)}"

@@ -11,6 +11,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
 from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
 from iree_bench.contracts.model import Metadata
+from iree_bench.devices.device import loadable_name
 from iree_bench.harness import invocations
 
 
@@ -27,7 +28,7 @@ def _compile_steps(target: str, module: Module) -> Iterator[str]:
     yield _comment(f"{target}\nCompile. {importer} made the input from the source.")
     linker = [f"--iree-llvmcpu-embedded-linker-path={module.linker}"] if module.linker else []
     command = [str(module.compiler), str(module.mlir), *linker, *module.flags]
-    yield _command([*command, f"-o={module.vmfb.name}"])
+    yield _command([*command, f"-o={loadable_name(module.vmfb)}"])
 
 
 def _hardware_steps(run: Run, device: str) -> Iterator[str]:
@@ -38,7 +39,7 @@ def _hardware_steps(run: Run, device: str) -> Iterator[str]:
     yield _comment(f"\nCheck. The expected outputs have the same names in {run.reference}")
     for index, tensor in enumerate(files.read_json(run.metadata, Metadata).signature.outputs):
         yield _comment(f"  output{index} is {shorten(tensor)}")
-    cases = invocations.for_cases(replace(run, vmfb=Path(run.vmfb.name)), Path())
+    cases = invocations.for_cases(replace(run, vmfb=Path(loadable_name(run.vmfb))), Path())
     for invocation, outputs in cases:
         yield _command(invocation.run_command(run.run_module, outputs))
     yield _comment("\nMeasure. This gives one sample of the latency.")
@@ -51,7 +52,7 @@ def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
         yield _comment(f"\nThe rest is skipped here. {benchmark.skip_reason}")
     if emulation := benchmark.emulation:
         yield _comment("\nCheck and count under QEMU. Add --profile to see where the time goes.")
-        vmfb = benchmark.module.vmfb
+        vmfb = Path(loadable_name(benchmark.module.vmfb))
         given = f"--run={emulation.run}", f"--execution_root={root}", f"--vmfb={vmfb.name}"
         yield _command([str(emulation.tool), *given, f"--outcome={vmfb.stem}.outcome.json"])
     elif benchmark.run:

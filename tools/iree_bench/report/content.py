@@ -41,7 +41,8 @@ def _facts(result: Result) -> dict[str, str]:
     }
     if (check := result.check) and check.max_abs_error is not None:
         against = f" against {check.reference}" if check.reference else ""
-        facts["largest error"] = f"{check.max_abs_error:.3g}{against}"
+        error = "none, exact" if check.exact else f"{check.max_abs_error:.3g}"
+        facts["largest error"] = error + against
     return {name: value for name, value in facts.items() if value}
 
 
@@ -133,7 +134,7 @@ def _comparison(comparison: Comparison) -> Json:
         "base": comparison.base,
         "new": comparison.new,
         "differences": shared,
-        "note": wording.interval_note(comparison.confidence),
+        "note": wording.interval_note(comparison),
         "benchmarks": [_encoded(_verdict(each, shared)) for each in comparison.benchmarks],
     }
 

@@ -95,6 +95,11 @@ class Result(msgspec.Struct, omit_defaults=True):
         return self.status == "failed" and not self.known_failure
 
     @property
+    def is_unanalysed(self) -> bool:
+        """Whether Bazel failed so early that a label has to stand in for the id."""
+        return self.status == "failed" and self.id == self.target
+
+    @property
     def latency(self) -> Metric | None:
         return self.metrics.get(LATENCY)
 

@@ -15,7 +15,7 @@ from iree_bench.results import schema
 from iree_bench.results.units import format_value
 from iree_bench.run.benchmark import run_benchmark
 
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_ENDING_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 _BENCHMARK = flags.DEFINE_string("benchmark", None, "Its JSON description.", required=True)
 
 
@@ -25,7 +25,8 @@ def _print(result: schema.Result) -> None:
     if result.known_failure:
         print(f"This is a known failure: {result.known_failure}")
     if (check := result.check) and check.verdict != "failed":
-        print(f"  {check.verdict} against {check.reference}, error {check.max_abs_error:.3g}")
+        error = "exact" if check.exact else f"error {check.max_abs_error:.3g}"
+        print(f"  {check.verdict} against {check.reference}, {error}")
         if check.note:
             print(f"  {check.note}")
     if result.note:

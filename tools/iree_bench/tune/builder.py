@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, say
 from iree_bench.bazel.client import Bazel
-from iree_bench.bazel.collect import NOT_BUILT, collect, timed_runs
+from iree_bench.bazel.collect import collect, timed_runs
 from iree_bench.harness.timer import Timer
 from iree_bench.results.compile_report import CompileReport
 from iree_bench.tune import build_file, timing
@@ -81,12 +81,11 @@ class CandidateBuilder:
                 trial.duplicate_of = None if first is trial else first
 
     def _check(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
-        _, results = collect(bazel, self._labels(trials))
+        results = collect(bazel, self._labels(trials))
         for result in results:
-            trial = trials[name := _name_in(str(result.target))]
+            if not (trial := trials.get(_name_in(str(result.target)))):
+                raise UserError(str(result.reason), "Fix that, then tune again.")
             trial.result, trial.failure = result, result.reason
-            if result.reason == NOT_BUILT and bazel.log:
-                trial.failure = self._complaint(name)
         for _, run in timed_runs(bazel, results):
             # IREE would end the module's path at an @, which a home folder's name can have.
             (link := self._scratch / f"{_name_in(run.target)}.vmfb").symlink_to(run.vmfb)
