@@ -116,12 +116,14 @@ def _only_if_declared(name, hardware):
 def outgrows_host(threads):
     return bool(threads and HOST_CORES and threads > HOST_CORES)
 
+def _lacks_cores(device, threads):
+    if device.hardware and device.hardware.settings["kind"] == "host" and outgrows_host(threads):
+        return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
+    return None
+
 def skip_reason(device, threads):
     """Why Bazel skips a benchmark with this many threads on this IreeDeviceInfo, or None."""
-    is_host = device.hardware and device.hardware.settings["kind"] == "host"
-    if not device.skip_reason and is_host and outgrows_host(threads):
-        return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
-    return device.skip_reason
+    return device.skip_reason or _lacks_cores(device, threads)
 
 def _only_with_enough_cores():
     return select({Label(":does_outgrow_host"): [Label("@platforms//:incompatible")], "//conditions:default": []})

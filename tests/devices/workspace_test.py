@@ -117,5 +117,5 @@ def test_the_stock_phone_takes_its_runtime_from_flags(workspace, declared):
 
 
 def test_undeclared_they_are_skipped(workspace):
-    results = workspace.results("//p:face", "//p:on_android")
+    results = workspace.results("//p:face", "//p:on_android", status=1)
     assert [each["status"] for each in results.values()] == ["skipped"] * 3

@@ -83,3 +83,24 @@ def test_a_module_that_doesnt_compile_can_be_explained(workspace, tmp_path):
     script = workspace.bench("explain", "//cli:mistyped").stdout
     failed = subprocess.run(["sh", "-ec", script], cwd=tmp_path, capture_output=True, text=True)
     assert "Did you mean '--iree-opt-level=O3'" in failed.stderr
+
+
+def test_any_legal_name(workspace, tmp_path):
+    names = ["net@v2", "my net", "mod\u00e8le"]
+    build = f"""
+    NAMES = {json.dumps(names, ensure_ascii=False)}
+    [iree_model(name = name, src = "abs.mlir") for name in NAMES]
+    iree_benchmark_suite(
+        name = "s",
+        models = [":" + name for name in NAMES],
+        platforms = [P + "x86_64", P + "riscv32"],
+        flags = QUICK,
+    )"""
+    workspace.package("names", build)
+    results = workspace.results("//names:s").values()
+    assert sorted(each["model"] for each in results) == sorted(names * 2)
+    assert {each["check"]["verdict"] for each in results} == {"cross-checked"}
+    workspace.bench("ab", "//names:s", "--time_identical", "--budget=0")
+    for name in names:
+        script = workspace.bench("explain", f"//names:s_{name}_x86_64_default").stdout
+        assert "BM_abs/" in subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)

@@ -3,6 +3,7 @@ import gzip
 import hashlib
 import http.server
 import io
+import os
 import tarfile
 import threading
 import zipfile
@@ -12,6 +13,7 @@ import onnx
 import pytest
 
 from tests.support import onnx_models, tflite_models
+from tests.support.server import serving
 from tests.support.workspace import ABS
 
 TFLITE = tflite_models.classifier("uint8")
@@ -29,8 +31,8 @@ def zipped(members):
     return buffer.getvalue()
 
 
-def tgz(name, contents):
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+def tarred(name, contents, compression="gz"):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=f"w:{compression}") as archive:
         info = tarfile.TarInfo(name)
         info.size = len(contents)
         archive.addfile(info, io.BytesIO(contents))
@@ -55,25 +57,29 @@ def test_local_files_however_they_were_saved(workspace):
     files = {
         "My Model.TFLITE": TFLITE,
         "m.tflite.gz": gzip.compress(TFLITE),
-        "m.tar.gz": tgz("v1/m.tflite", TFLITE),
+        "m.tar.gz": tarred("v1/m.tflite", TFLITE),
+        "m.tar.xz": tarred("m.tflite", TFLITE, "xz"),
+        "m.tar.bz2": tarred("m.tflite", TFLITE, "bz2"),
         "two.zip": zipped({"a.tflite": TFLITE, "b.mlir": ABS}),
     }
     build = """
     iree_model(name = "plain", src = "My Model.TFLITE", labels = {"by": "caf\u00e9 '$(x)'"})
     iree_model(name = "gzipped", src = "m.tflite.gz")
     iree_model(name = "sniffed", src = "m.tar.gz")
+    iree_model(name = "xz", src = "m.tar.xz")
+    iree_model(name = "bzip2", src = "m.tar.bz2")
     iree_model(name = "member", src = "two.zip", member = "a.tflite")
     genrule(name = "opaque", srcs = ["m.tflite.gz"], outs = ["blob"], cmd = "cp $< $@")
     iree_model(name = "generated", src = ":opaque", format = "tflite")
     iree_benchmark_suite(
         name = "s",
-        models = [":plain", ":gzipped", ":sniffed", ":member", ":generated"],
+        models = [":plain", ":gzipped", ":sniffed", ":xz", ":bzip2", ":member", ":generated"],
         platforms = [P + "x86_64"],
         flags = QUICK,
     )"""
     workspace.package("local", build, files)
     results = workspace.results("//local:s")
-    assert [result["check"]["verdict"] for result in results.values()] == ["verified"] * 5
+    assert [result["check"]["verdict"] for result in results.values()] == ["verified"] * 7
     assert {result["digests"]["source"] for result in results.values()} == {sha256(TFLITE)}
     assert len({result["digests"]["module"] for result in results.values()}) == 1
     assert results["s_plain_x86_64_default"]["labels"] == {"by": "caf\u00e9 '$(x)'"}
@@ -103,7 +109,7 @@ def test_a_tflite_user_gets_no_other_importer(workspace):
 def test_remote_files(workspace, served, tmp_path):
     (hub := tmp_path / "acme/net/resolve/main/onnx").mkdir(parents=True)
     onnx.save(onnx_models.dense(), hub / "m.onnx", save_as_external_data=True, location="m.data")
-    (tmp_path / "m.tgz").write_bytes(tgz("abs.mlir", ABS.encode()))
+    (tmp_path / "m.tgz").write_bytes(tarred("abs.mlir", ABS.encode()))
     members = {
         "zoo/m.tflite": TFLITE,
         "zoo-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: zoo\nVersion: 1.0\n",
@@ -131,6 +137,20 @@ def test_remote_files(workspace, served, tmp_path):
     assert "has no m.tflite. Set path to one such as: ['zoo/m.tflite'" in workspace.error(
         "@not_in_wheel"
     )
+
+
+def test_a_private_file_on_a_busy_hub(workspace, served):
+    contents = os.urandom(16)  # Or Bazel's cache of downloads would have it.
+    path = "/acme/net/resolve/refs%2Fpr%2F1/m.bin"
+    with serving({"/moved": contents}) as hub:
+        hub.token, hub.redirects, hub.limits = "secret", {path: "/moved"}, {"/moved": 2}
+        workspace.extend_module(f"""
+        iree.huggingface_file(name = "gated", repo = "acme/net", revision = "refs/pr/1", path = "m.bin", sha256 = "{sha256(contents)}")
+        use_repo(iree, "gated")""")  # noqa: E501
+        workspace.environment = {"HF_ENDPOINT": hub.url, "HF_TOKEN": ""}
+        assert "set HF_TOKEN" in workspace.error("@gated")
+        workspace.environment["HF_TOKEN"] = "secret"
+        assert "secret" not in workspace.bazel("build", "@gated").stderr
 
 
 def test_a_missing_or_wrong_checksum(workspace, served, tmp_path):

@@ -38,7 +38,6 @@ iree_benchmark_suite(
     compile_only = True,
 )
 iree_module(name = "host", src = ":m")
-iree_benchmark(name = "crowded", module = ":host", threads = 4096)
 iree_benchmark(name = "once", module = ":host", device = P + "emulator", input_count = 1)
 
 iree_toolchain(name = "crashing", compiler = "crash.sh")
@@ -68,7 +67,7 @@ def test_tags_select_from_the_matrix(workspace):
 
 def test_undeclared_hardware_is_skipped_and_listed(workspace):
     workspace.bazel("build", "//suites:gpu")
-    table = workspace.bench("run", "//suites:on_gpu").stdout
+    table = workspace.bench("run", "//suites:on_gpu", status=1).stdout
     assert "skipped: //suites:on_gpu\n  No cuda device is declared" in table
 
 
@@ -89,12 +88,6 @@ def test_compile_only_needs_no_device_and_keeps_budgets(workspace):
     table = workspace.bench("run", "//suites:sizes", status=1).stdout
     assert "1 compiled" in table
     assert "over its budget of 1" in table
-
-
-def test_more_threads_than_cores_is_skipped_and_listed(workspace):
-    table = workspace.bench("run", "//suites:crowded").stdout
-    assert "skipped: //suites:crowded\n  It needs 4096 cores, and this machine has" in table
-    assert "<skipped" in (workspace.root / "bazel-testlogs/suites/crowded/test.xml").read_text()
 
 
 def test_a_benchmark_may_check_fewer_inputs_than_its_model_has(workspace):

@@ -104,6 +104,11 @@ def test_the_tutorial(empty, tmp_path):
         state = [("diff",), ("reflog", "--all"), ("worktree", "list")]
         before = [git(empty.root, *command) for command in state]
         (revisions,) = steps
+        after = [git(empty.root, *command) for command in state]
+        # Here, since a second checkout of a base revision would install everything again.
+        larger = ("ab", "//:host_test", "--base_revision=HEAD~", "--budget=0")
+        empty.write("model.tflite", tflite_models.wide_dense())
+        edited = empty.bench(*larger, status=1)
     finally:
         empty.write(".bazelrc", (empty.root / ".bazelrc").read_text().replace(own_home, ""))
 
@@ -115,7 +120,9 @@ def test_the_tutorial(empty, tmp_path):
     assert "compile flags: added --iree-llvmcpu-debug-symbols=false" in revisions.stdout
     assert re.search(r"code_size .* improved", revisions.stdout)
     assert only_result(empty.root / "results/base.json")["pairing"]
-    assert [git(empty.root, *command) for command in state] == before
+    assert after == before
+    assert "model: its file changed" in edited.stdout
+    assert re.search(r"module_size .* regressed", edited.stdout)
 
 
 def test_every_example_is_followed():

@@ -1,20 +1,27 @@
 """verified_test"""
 
 load("//bench_rules:defs.bzl", "iree_benchmark", "iree_model", "iree_module")
+load("//bench_rules/private/repos:compilers.bzl", "PINNED_VERSION", "RELEASES")
 load("//tests/support:pytest.bzl", "pytest_test")
 
 visibility("private")
 
 def verified_test(name, models, **kwargs):
-    """Tests that each model is verified. It is emulated, since that leaves the verdict in a file.
+    """Tests that each model is verified, with each stock compiler.
+
+    The runs are emulated, since that leaves each verdict in a file.
 
     Args:
       name: The test's name.
       models: Name to iree_model's attributes.
       **kwargs: For pytest_test.
     """
+    runs = []
     for model, attrs in models.items():
         iree_model(name = model, tags = ["manual"], **attrs)
-        iree_module(name = model + "_module", src = model, platform = "//platforms:arm64", tags = ["manual"])
-        iree_benchmark(name = model + "_benchmark", module = model + "_module", tags = ["manual"])
-    pytest_test(name = name, srcs = ["verified_test.py"], data = [model + "_benchmark.run" for model in models], **kwargs)
+        for release in RELEASES.keys() + [PINNED_VERSION]:
+            module = "%s-%s" % (model, release)
+            iree_module(name = module, src = model, compiler = "//compilers:" + release, platform = "//platforms:arm64", tags = ["manual"])
+            iree_benchmark(name = module + "_benchmark", module = module, tags = ["manual"])
+            runs.append(module + "_benchmark.run")
+    pytest_test(name = name, srcs = ["verified_test.py"], data = runs, **kwargs)

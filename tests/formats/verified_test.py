@@ -10,10 +10,13 @@ REFERENCES = {
     "jax_export": "XLA",
     "jax_script": "XLA",
     "keras": "keras",
+    "mlir": "IREE",
+    "onnx": "onnxruntime",
     "pt2": "torch",
     "savedmodel_archive": "tensorflow",
     "savedmodel_folder": "tensorflow",
     "stablehlo": "XLA",
+    "tflite": "LiteRT",
     "torch_script": "torch",
 }
 OUTCOMES = sorted(Path("tests/formats").glob("*.run.json"))
@@ -23,5 +26,6 @@ assert OUTCOMES
 @pytest.mark.parametrize("path", OUTCOMES, ids=lambda path: path.name)
 def test_verified(path):
     check = json.loads(path.read_text())["check"]
-    assert check["verdict"] == "verified"
-    assert check["reference"].startswith(REFERENCES[path.name.partition("_benchmark")[0]])
+    model = path.name.partition("-")[0]
+    assert check["verdict"] == ("cross-checked" if model == "mlir" else "verified")
+    assert REFERENCES[model] in check["reference"]

@@ -28,7 +28,6 @@ def builds(tmp_path_factory):
 def side(tmp_path):
     def stage(pipeline, **runtime):
         checked = pipeline.benchmark()
-        del checked.digests["source"]  # So that two models pass for two builds of one.
         timer = sides.stage(pipeline.run(), checked, tmp_path)
         timer = dataclasses.replace(timer, runtime=dataclasses.replace(timer.runtime, **runtime))
         return Side({checked.id: checked}, {checked.id: timer})

@@ -52,6 +52,16 @@ def int8_weights_with_float_activations():
     return b.export([x], [y])
 
 
+def wide_dense():
+    """Its weights take 640 KB."""
+    b = Builder()
+    x, y = (b.tensor(name, [1, 400]) for name in "xy")
+    weights = b.tensor("w", [400, 400], data=np.random.default_rng(0).normal(size=(400, 400)))
+    bias = b.tensor("b", [400], data=np.zeros(400))
+    b.operator(Op.FULLY_CONNECTED, [x, weights, bias], y, schema.FullyConnectedOptionsT())
+    return b.export([x], [y])
+
+
 def depthwise_with_misplaced_bias_axis():
     b, scales = Builder(), np.array([0.01, 0.02, 0.03, 0.04])
     x = b.tensor("x", [1, 6, 6, 4], "int8", 0.5)

@@ -53,7 +53,6 @@ def test_latency(samples, verdict):
         ({"metrics": {"latency": times(noise=0.3)}}, "Too much noise"),
         ({"metrics": {"latency": times(1.028e6)}}, "may be within the threshold of 3%"),
         ({"machine": Machine("Other", 4, "Linux", 0)}, "A CPU, 4 cores against Other, 4 cores"),
-        ({"digests": {"module": "b", "source": "other"}}, "Other weights"),
         ({"labels": {"source": "published"}}, "Other weights: rebuilt against published"),
     ],
 )
@@ -62,6 +61,25 @@ def test_what_is_inconclusive_says_why(fields, reason):
     found = judged(result(labels={"source": "rebuilt"}), new)
     assert found.verdict == "inconclusive"
     assert reason in found.metrics["latency"].reason
+
+
+def test_a_changed_model_is_judged_and_marked():
+    found = judged(result(), result(digests={"module": "b", "source": "other"}, metrics=SLOWER))
+    assert (found.verdict, found.differences) == ("regressed", ["model: its file changed"])
+
+
+def test_an_emulated_run_without_counts_is_never_unchanged():
+    def emulated(**metrics):
+        return result(metrics={"module_size": 1, **metrics}, emulated_cpu="rv64", note="No plugin.")
+
+    counts, none = emulated(kernel_instructions=5), emulated()
+    assert judged(counts, counts).verdict == "unchanged"
+    assert judged(none, counts).verdict == "inconclusive"
+    for base in (counts, none):
+        found = judged(base, none)
+        assert found.verdict == "missing"
+        assert "no kernel_instructions" in found.reason
+        assert "No plugin." in found.reason
 
 
 def test_a_size_is_compared_across_machines():
@@ -166,7 +184,7 @@ KNOWN = without_numbers("failed", known_failure="A bug.")
     [
         (None, OK, "new"),
         (FAILED, OK, "new"),
-        (None, SKIPPED, "new"),
+        (None, SKIPPED, "inconclusive"),
         (OK, None, "missing"),
         (OK, SKIPPED, "missing"),
         (None, FAILED, "failed"),

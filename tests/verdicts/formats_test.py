@@ -2,10 +2,11 @@ import json
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from iree_bench.cli.compare import exit_code
 from iree_bench.compare import markdown, text, wording
 from iree_bench.compare.judging import compare
 from iree_bench.compare.thresholds import Thresholds
@@ -33,7 +34,44 @@ def test_text(files):
     assert lines[2:5] == ["compiler: old -> new", "", "regressed: kws/x86_64"]
     assert lines[5].startswith("latency 1.00 ms -> 1.50 ms +")
     assert lines[6] == "module_size 2.00 KiB -> 1.00 KiB -50.0% improved"
-    assert lines[8:] == ["missing: gone/x86_64", "", "1 regressed, 1 missing", ""]
+    assert lines[8] == "missing: gone/x86_64"
+    assert lines[10].startswith("These are two separate runs.")
+    assert lines[12:] == ["1 regressed, 1 missing", ""]
+
+
+def test_an_inconclusive_verdict_fails_on_request(tmp_path):
+    noisy = result(module="b", metrics={"latency": times(noise=0.3)})
+    sides = saved(tmp_path / "base.json", result()), saved(tmp_path / "new.json", noisy)
+    assert "1 inconclusive" in bench("compare", *sides).stdout
+    bench("compare", *sides, "--fail_on=inconclusive", status=1)
+
+
+SIDES = {
+    "passing": lambda name: result(name),
+    "failing": lambda name: without_numbers("failed", name),
+    "skipped": lambda name: without_numbers("skipped", name),
+    "uncounted": lambda name: result(name, metrics={"module_size": 1}, emulated_cpu="rv64"),
+    "unanalysed": lambda name: without_numbers("failed", name, id=f"//:{name}"),
+    "absent": lambda _: None,
+}
+MIXES = st.lists(st.tuples(*[st.sampled_from(list(SIDES))] * 2), min_size=1, max_size=4)
+
+
+@given(MIXES)
+def test_exit_code_0_hides_no_failure(mix):
+    base, new = (
+        by_id(filter(None, [SIDES[kinds[side]](f"m{n}") for n, kinds in enumerate(mix)]))
+        for side in (0, 1)
+    )
+    assume(base and new)
+    comparison = compare(base, new, Thresholds())
+    listed = {each.target for each in comparison.benchmarks}
+    assert listed >= {each.target for each in new.values()}
+    if exit_code(comparison, new, fail_on=()) == 0:
+        assert {"passing"} <= {after for _, after in mix} <= {"passing", "skipped", "absent"}
+        assert all(after == "passing" for before, after in mix if before == "passing")
+    else:
+        assert any(kinds != ("passing", "passing") for kinds in mix)
 
 
 def test_json(files):

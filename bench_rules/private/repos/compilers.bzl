@@ -2,7 +2,7 @@
 
 load(":pip.bzl", "PIP_ATTRS", "download_wheel", "file_url", "repository_label")
 
-visibility(["//bench_rules/...", "//compilers"])
+visibility(["//bench_rules/...", "//compilers", "//tests/formats"])
 
 PINNED_VERSION = "3.14.0"
 

@@ -76,11 +76,10 @@ def _of_targets(bazel: Bazel, tested: events.Events) -> list[Result]:
         is_benchmark = target.kind == BENCHMARK_KIND
         attempted: list[events.TestRun | None] = [*target.runs.values()]
         for run in attempted or [None]:
+            has_passed = run is not None and run.status in ("PASSED", "FLAKY")
             if run and is_benchmark and (written := _written_results(run)):
                 results += written
-            elif is_benchmark or not (
-                target.is_skipped or (run and run.status in ("PASSED", "FLAKY"))
-            ):
+            elif is_benchmark or not (target.is_skipped or has_passed):
                 reasons.setdefault(label, []).append(_why_no_result(tested, label, run))
 
     # A target that fails analysis has no kind, and may yet be a benchmark with a plan.

@@ -37,6 +37,8 @@ class Reference(msgspec.Struct):
     others: list[Implementation] = []
     # By index, the quantization step of each output that has one and the default tolerance.
     steps: dict[int, float] = {}
+    # For each output, how far the other implementations are from the first, at most.
+    disagreements: list[float] = []
 
     @classmethod
     def read(cls, folder: Path, input_count: int | None = None) -> "Reference":

@@ -38,6 +38,10 @@ def _noise(
     return [case for run in runs if all(math.isfinite(case.rms) for case in run) for case in run]
 
 
+def disagreement(expected: Sequence[Array], others: Sequence[Sequence[Array]]) -> float:
+    return max((case.largest for case in _noise(expected, others, 0)), default=0.0)
+
+
 def choose(
     expected: Sequence[Array],
     *,

@@ -84,7 +84,7 @@ def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
 def _run_others(
     model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]
 ) -> tuple[list[manifest.Implementation], list[Cases]]:
-    """The framework's other implementations, and the runs that show the model's rounding noise."""
+    """The framework's other implementations, and the runs of those that show rounding noise."""
     others, noisy = [], []
     for implementation in model.other_implementations():
         with contextlib.suppress(UserError):  # The check can do without any of them.
@@ -93,13 +93,18 @@ def _run_others(
             others.append(manifest.Implementation(implementation.name, digests))
             if implementation.shows_noise:
                 noisy.append(outputs)
+    return others, noisy
+
+
+def _run_perturbed(model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]) -> list[Cases]:
+    """A run that shows how far rounding can move the outputs, if the model has floats."""
     tensors = [*model.signature.inputs, *model.signature.outputs]
     if any(arrays.is_float(arrays.dtype_of(tensor.type)) for tensor in tensors):
         perturb = Perturber()
         perturbed = ([perturb(array) for array in case] for case in cases)
         with contextlib.suppress(UserError):
-            noisy.append(model.run_perturbed(limited(perturbed), perturb))
-    return others, noisy
+            return [model.run_perturbed(limited(perturbed), perturb)]
+    return []
 
 
 def write_reference(
@@ -125,6 +130,7 @@ def write_reference(
         origin, expected = model.framework, model.run(limited(cases))
     _refuse_nan(expected, outputs, origin)
     others, noisy = ([], []) if expected_outputs else _run_others(model, cases, limited)
+    perturbed = [] if expected_outputs else _run_perturbed(model, cases, limited)
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
     reference.max_saturation, reference.others = settings.max_saturation, others
@@ -132,9 +138,11 @@ def write_reference(
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
         step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
+        runs = [[case[index] for case in run] for run in noisy + perturbed]
+        reference.disagreements.append(tolerance.disagreement(values, runs[: len(noisy)]))
         chosen = tolerance.choose(
             values,
-            noisy=[[case[index] for case in run] for run in noisy],
+            noisy=runs,
             step=step,
             atol=atols[index],
             rtol=rtols[index],

@@ -1,0 +1,43 @@
+"""A small part of what //tools/calibration:faults measures."""
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from msgspec.structs import replace
+
+from calibration.harming import Subject
+from calibration.planting import KINDS
+from iree_bench.importers.onnx_importer import OnnxModel
+from iree_bench.importers.tflite_importer import TfliteModel
+from operators.tflite_builder import Builder
+from tests.support import onnx_models
+from tests.support.pipeline import HOST, Pipeline
+
+
+def int8_convolution():
+    rng, b = np.random.default_rng(0), Builder()
+    x = b.tensor("x", [1, 8, 8, 4], "int8", 1 / 128)
+    weights = b.tensor("w", [8, 3, 3, 4], "int8", 1 / 128, data=rng.integers(-99, 99, (8, 3, 3, 4)))
+    bias = b.tensor("b", [8], "int32", 1 / 128**2, data=rng.integers(-9999, 9999, 8))
+    y = b.tensor("y", [1, 8, 8, 8], "int8", 1 / 16)
+    options = schema.Conv2DOptionsT(strideW=1, strideH=1)
+    b.operator(schema.BuiltinOperator.CONV_2D, [x, weights, bias], y, options)
+    return b.export([x], [y])
+
+
+@pytest.mark.parametrize(
+    ("model_class", "contents", "kind_count"),
+    [
+        (TfliteModel, int8_convolution(), len(KINDS)),
+        (OnnxModel, onnx_models.dense().SerializeToString(), 4),
+    ],
+    ids=["tflite", "onnx"],
+)
+def test_each_kind_is_caught(tmp_path, model_class, contents, kind_count):
+    pipeline = Pipeline(model_class, tmp_path, contents).compile().refer()
+    module = replace(pipeline.describe().module, mlir=pipeline.imported(), flags=HOST)
+    subject = Subject(module, pipeline.run())
+    assert subject.check.verdict == "verified"
+    found = [subject.harm(fault) for fault in subject.faults(1)]
+    assert len(found) == kind_count
+    assert [each for each in found if not (each.is_beyond_disagreement and each.is_caught)] == []

@@ -1,0 +1,78 @@
+"""Measures how many planted faults the check catches, and exits with 1 if the goal is missed."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from absl import app, flags
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from calibration.harming import Finding, Subject
+from iree_bench.base import errors, files
+from iree_bench.bazel.client import BENCHMARK_KIND, Bazel, run_label
+from iree_bench.contracts.benchmark import Benchmark, locator
+
+_MIN_CAUGHT = 0.99
+_TARGET = flags.DEFINE_string(
+    "target", "//tools/calibration/models:host", "Benchmarks of TFLite or ONNX models."
+)
+_COUNT = flags.DEFINE_integer("count", 7, "Faults of each kind in each model.", lower_bound=1)
+
+
+def _subjects(bazel: Bazel) -> Iterator[Subject]:
+    kinds = bazel.kinds(f'tests("{_TARGET.value}")')
+    labels = [run_label(label) for label, kind in kinds.items() if kind == BENCHMARK_KIND]
+    exit_code, built = bazel.build(labels, "--output_groups=iree_explain")
+    if exit_code:
+        raise errors.UserError(f"{_TARGET.value} can't be built.", "Bazel's error is above.")
+    locate = locator(bazel.execution_root())
+    for file in sorted(built.files):
+        if file.name.endswith(".run.benchmark.json"):
+            benchmark = files.read_json(file, Benchmark, locate)
+            if not benchmark.run or benchmark.run.emulator:
+                raise errors.UserError(
+                    f"{benchmark.target} doesn't run on this machine.", "Leave it out."
+                )
+            yield Subject(benchmark.module, benchmark.run)
+
+
+def _table(heading: str, found: Sequence[Finding], group: Callable[[Finding], str]) -> Table:
+    headings = "Planted", "Beyond the disagreement", "Caught", "Within it", "Caught", "No effect"
+    table = Table(heading, *headings, box=box.SIMPLE_HEAD)
+    groups = {name: [each for each in found if group(each) == name] for name in map(group, found)}
+    for name, members in (groups | {"All": [*found]}).items():
+        beyond = [each.is_caught for each in members if each.is_beyond_disagreement]
+        within = [
+            each.is_caught
+            for each in members
+            if each.moves_output and not each.is_beyond_disagreement
+        ]
+        inert = len(members) - len(beyond) - len(within)
+        counts = len(members), len(beyond), sum(beyond), len(within), sum(within), inert
+        table.add_row(name, *map(str, counts))
+    return table
+
+
+def main(_argv: list[str]) -> int:
+    found: list[Finding] = []
+    has_false_alarm = False
+    with errors.reported_for("faults", 2), ThreadPoolExecutor(os.cpu_count()) as pool:
+        for subject in _subjects(Bazel()):
+            exact = ", exact" if subject.check.exact else ""
+            errors.say(f"{subject.name}, unharmed: {subject.check.verdict}{exact}")
+            has_false_alarm |= subject.check.verdict == "failed"
+            for finding in pool.map(subject.harm, subject.faults(_COUNT.value)):
+                found.append(finding)
+                if finding.is_beyond_disagreement and not finding.is_caught:
+                    errors.say(f"  Missed: {finding.fault.kind}, at place {finding.fault.place}")
+    console = Console(width=140)
+    console.print(_table("Model", found, lambda each: each.model))
+    console.print(_table("Fault", found, lambda each: each.fault.kind))
+    beyond = [each.is_caught for each in found if each.is_beyond_disagreement]
+    return int(has_false_alarm or not beyond or sum(beyond) < _MIN_CAUGHT * len(beyond))
+
+
+if __name__ == "__main__":
+    app.run(main)
