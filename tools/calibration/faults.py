@@ -58,7 +58,8 @@ def _table(heading: str, found: Sequence[Finding], group: Callable[[Finding], st
 def main(_argv: list[str]) -> int:
     found: list[Finding] = []
     has_false_alarm = False
-    with errors.reported_for("faults", 2), ThreadPoolExecutor(os.cpu_count()) as pool:
+    cores = len(os.sched_getaffinity(0))
+    with errors.reported_for("faults", 2), ThreadPoolExecutor(cores) as pool:
         for subject in _subjects(Bazel()):
             exact = ", exact" if subject.check.exact else ""
             errors.say(f"{subject.name}, unharmed: {subject.check.verdict}{exact}")
