@@ -39,7 +39,7 @@ class Subject:
     """A model that runs on this machine, and its outputs while it is unharmed."""
 
     def __init__(self, module: Module, run: Run) -> None:
-        self.name, self._module, self._run = module.model, module, run
+        self.name, self._module, self._run = module.model.rpartition(":")[2], module, run
         self._reference = manifest.Reference.read(run.reference, run.input_count)
         self._bytecode = module.mlir.read_bytes()
         self.check, self._unharmed = self._checked(self._bytecode)

@@ -61,7 +61,14 @@ def _feed(user: Operation, position: int, like: Operation, values: Array) -> Non
     copy.attributes[key] = ir.DenseElementsAttr.get(
         np.ascontiguousarray(values).reshape(values.shape), signless=is_signless
     )
-    copy.result.set_type(user.operands[position].type)
+    # A constant's shape is static, even where the importer left a size unknown.
+    wanted = user.operands[position].type
+    static = re.sub(r"\[.*\?.*\]", str([*values.shape]), str(wanted))
+    copy.result.set_type(ir.Type.parse(static))
+    if copy.result.type != wanted:
+        copy = ir.Operation.create(
+            "torch.tensor_static_info_cast", [wanted], [copy.result], ip=ir.InsertionPoint(user)
+        )
     user.operands[position] = copy.result
 
 
