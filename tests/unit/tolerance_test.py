@@ -95,6 +95,15 @@ def test_a_sensitive_value_excuses_a_few_errors_but_not_all():
     assert not passes(expected + 0.1, expected, expected + first / 10)
 
 
+@given(seed=st.integers(0, 1000), channel=st.integers(0, 63))
+def test_noise_excuses_other_noise_but_not_one_channels_bias(seed, channel):
+    expected, *noises = np.random.default_rng(seed).normal(size=(3, 256, 64)).astype(np.float32)
+    noisy, actual = (expected + noise / 10 for noise in noises)
+    assert passes(actual, expected, noisy)
+    actual[:, channel] += 0.1  # No more than the noise of one value.
+    assert not passes(actual, expected, noisy)
+
+
 def test_a_second_implementation_with_nan_is_ignored():
     expected = np.float32([1, 2])
     assert not passes(expected + 1, expected, np.float32([np.nan, 2]))

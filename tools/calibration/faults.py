@@ -15,6 +15,11 @@ from iree_bench.bazel.client import BENCHMARK_KIND, Bazel, run_label
 from iree_bench.contracts.benchmark import Benchmark, locator
 
 _MIN_CAUGHT = 0.99
+_SIZES: dict[str, Callable[[Finding], bool]] = {
+    "Move an output": lambda each: each.moves_output,
+    "Beyond the disagreement": lambda each: each.is_beyond_disagreement,
+    "Beyond all noise": lambda each: each.is_beyond_noise,
+}
 _TARGET = flags.DEFINE_string(
     "target", "//tools/calibration/models:host", "Benchmarks of TFLite or ONNX models."
 )
@@ -39,19 +44,11 @@ def _subjects(bazel: Bazel) -> Iterator[Subject]:
 
 
 def _table(heading: str, found: Sequence[Finding], group: Callable[[Finding], str]) -> Table:
-    headings = "Planted", "Beyond the disagreement", "Caught", "Within it", "Caught", "No effect"
-    table = Table(heading, *headings, box=box.SIMPLE_HEAD)
+    table = Table(heading, "Planted", *_SIZES, box=box.SIMPLE_HEAD)
     groups = {name: [each for each in found if group(each) == name] for name in map(group, found)}
     for name, members in (groups | {"All": [*found]}).items():
-        beyond = [each.is_caught for each in members if each.is_beyond_disagreement]
-        within = [
-            each.is_caught
-            for each in members
-            if each.moves_output and not each.is_beyond_disagreement
-        ]
-        inert = len(members) - len(beyond) - len(within)
-        counts = len(members), len(beyond), sum(beyond), len(within), sum(within), inert
-        table.add_row(name, *map(str, counts))
+        caught = [[each.is_caught for each in filter(size, members)] for size in _SIZES.values()]
+        table.add_row(name, str(len(members)), *(f"{sum(each)} of {len(each)}" for each in caught))
     return table
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from calibration import planting
@@ -32,6 +33,7 @@ class Finding:
     fault: Fault
     moves_output: bool
     is_beyond_disagreement: bool  # Of the framework's own implementations.
+    is_beyond_noise: bool  # That, and how far rounding errors can move the output.
     is_caught: bool
 
 
@@ -75,11 +77,13 @@ class Subject:
             )
             for index in range(len(outputs[0]))
         ]
-        pairs = zip(movements, self._reference.disagreements, strict=True)
+        disagreements = np.array(self._reference.disagreements)
+        noise = np.maximum(disagreements, self._reference.sensitivities)
         return Finding(
             self.name,
             fault,
             moves_output=any(movements),
-            is_beyond_disagreement=any(moved > disagreement for moved, disagreement in pairs),
+            is_beyond_disagreement=bool(np.any(movements > disagreements)),
+            is_beyond_noise=bool(np.any(movements > noise)),
             is_caught=check.verdict == "failed",
         )

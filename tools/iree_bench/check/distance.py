@@ -41,28 +41,38 @@ class Errors:
     largest: float
     rms: float
     bias: float
+    channel_bias: float  # The largest mean error at one index of the last axis.
 
     @classmethod
     def between(cls, pairs: Iterable[tuple[Array, Array]], rtol: float) -> "Errors":
         """`pairs` has the actual and the expected value of each case."""
         largest_absolute = largest = squares = total = count = 0.0
+        channels: dict[int, list[Array]] = {}  # By their number, which may differ between cases.
         for actual, expected in pairs:
             if actual.shape != expected.shape:
-                return cls(math.inf, math.inf, math.inf, math.inf)
+                return cls(math.inf, math.inf, math.inf, math.inf, math.inf)
             error = absolute_error(actual, expected)
             excess = np.maximum(error - relative_allowance(expected, rtol), 0)
             largest_absolute = max(largest_absolute, float(error.max(initial=0)))
             largest = max(largest, float(excess.max(initial=0)))
             with np.errstate(all="ignore"):
                 squares += float(np.square(excess).sum())
-                total += float(np.where(actual < expected, -excess, excess).sum())
+                signed = np.where(actual < expected, -excess, excess)
+                total += float(signed.sum())
+                if signed.size:
+                    means = signed.mean(axis=tuple(range(signed.ndim - 1)))
+                    channels.setdefault(means.size, []).append(means)
             count += excess.size
         count = count or 1
-        return cls(largest_absolute, largest, math.sqrt(squares / count), total / count)
+        with np.errstate(all="ignore"):
+            biases = [float(np.abs(np.mean(each, axis=0)).max()) for each in channels.values()]
+        rms, channel_bias = math.sqrt(squares / count), max(biases, default=0.0)
+        return cls(largest_absolute, largest, rms, total / count, channel_bias)
 
     def are_within(self, tolerance: Tolerance) -> bool:
         return (
             self.largest <= tolerance.atol
             and (tolerance.rms is None or self.rms <= tolerance.rms)
             and (tolerance.bias is None or abs(self.bias) <= tolerance.bias)
+            and (tolerance.channel_bias is None or self.channel_bias <= tolerance.channel_bias)
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
@@ -64,6 +65,8 @@ class _Output:
     def check(self, *, is_exact: bool) -> tuple[OutputCheck, str | None]:
         """The result and, if it doesn't pass, what is wrong."""
         allowed = self._reference.tolerances[self._index]
+        if len(self._expected) < self._reference.computed_count:
+            allowed = replace(allowed, channel_bias=None)  # A mean over fewer cases is noisier.
         if step := self._reference.steps.get(self._index):
             count = sum(case.size for case in self._expected)
             allowed = Tolerance(0, 0) if is_exact else tolerance.for_quantized(allowed, step, count)
@@ -118,6 +121,11 @@ def _describe(pairs: Sequence[tuple[Array, Array]], errors: Errors, allowed: Tol
     if allowed.bias is not None and abs(errors.bias) > allowed.bias:
         return (
             f": its mean error is {errors.bias:+.3g}, and a bias of {allowed.bias:.3g} is allowed"
+        )
+    if allowed.channel_bias is not None and errors.channel_bias > allowed.channel_bias:
+        return (
+            f": the mean error at one index of its last axis is {errors.channel_bias:.3g}, and a"
+            f" bias of {allowed.channel_bias:.3g} is allowed"
         )
     return f": its RMS error is {errors.rms:.3g}, and {allowed.rms:.3g} is allowed"
 

@@ -39,6 +39,8 @@ class Reference(msgspec.Struct):
     steps: dict[int, float] = {}
     # For each output, how far the other implementations are from the first, at most.
     disagreements: list[float] = []
+    sensitivities: list[float] = []  # The same for the run with perturbed inputs and weights.
+    computed_count: int = 0  # How many cases the tolerances come from.
 
     @classmethod
     def read(cls, folder: Path, input_count: int | None = None) -> "Reference":

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
@@ -20,6 +21,8 @@ _FLOAT_DEFAULTS = {
 # IREE is one more implementation, and may stray somewhat further than the framework's others.
 _NOISE_MARGIN = 2
 
+_Pairs = list[tuple[Array, Array]]
+
 
 def _typical_magnitude(cases: Sequence[Array]) -> float:
     # The median, since one huge value, such as a mask's, must not excuse errors in all the others.
@@ -28,18 +31,14 @@ def _typical_magnitude(cases: Sequence[Array]) -> float:
     return float(np.median(values)) if values.size else 0.0
 
 
-def _noise(
-    expected: Sequence[Array], noisy: Sequence[Sequence[Array]], rtol: float
-) -> list[Errors]:
-    """The errors of each case of each run, apart from runs that gave NaN or another shape."""
-    runs = [
-        [Errors.between([pair], rtol) for pair in zip(run, expected, strict=True)] for run in noisy
-    ]
-    return [case for run in runs if all(math.isfinite(case.rms) for case in run) for case in run]
+def _usable(expected: Sequence[Array], runs: Sequence[Sequence[Array]]) -> list[_Pairs]:
+    """Each run's cases beside the reference's, apart from runs that gave NaN or another shape."""
+    paired = [[*zip(run, expected, strict=True)] for run in runs]
+    return [run for run in paired if math.isfinite(Errors.between(run, 0).rms)]
 
 
 def disagreement(expected: Sequence[Array], others: Sequence[Sequence[Array]]) -> float:
-    return max((case.largest for case in _noise(expected, others, 0)), default=0.0)
+    return max((Errors.between(run, 0).largest for run in _usable(expected, others)), default=0.0)
 
 
 def choose(
@@ -67,17 +66,23 @@ def choose(
     if step is None and not arrays.is_float(dtype):
         return Tolerance(0, rtol)  # An index or a count is right or wrong.
 
-    noise = _noise(expected, noisy, rtol)
+    runs = _usable(expected, noisy)
+    noise = [Errors.between([pair], rtol) for run in runs for pair in run]
     widest = _NOISE_MARGIN * max((case.largest for case in noise), default=0.0)
     rms = _NOISE_MARGIN * max((case.rms for case in noise), default=0.0)
     floor = (step or 0) + fraction * _typical_magnitude(expected)
+    channel_bias = None
+    if widest > floor:
+        # A dropped bias can hide in the noise of single values, but not in a channel's mean.
+        noisiest = max(Errors.between(run, rtol).channel_bias for run in runs)
+        channel_bias = max(floor, _NOISE_MARGIN * noisiest)
     if step:
         bias = _NOISE_MARGIN * max((abs(case.bias) for case in noise), default=0.0)
-        return Tolerance(max(floor, widest), rtol, rms, bias)
+        return Tolerance(max(floor, widest), rtol, rms, bias, channel_bias)
     if widest <= floor:
         return Tolerance(floor, rtol)
     # A few elements may be that far out, but not all of them.
-    return Tolerance(widest, rtol, max(floor, rms))
+    return Tolerance(widest, rtol, max(floor, rms), channel_bias=channel_bias)
 
 
 def for_quantized(chosen: Tolerance, step: float, value_count: int) -> Tolerance:
@@ -86,9 +91,8 @@ def for_quantized(chosen: Tolerance, step: float, value_count: int) -> Tolerance
     # An operator that rounds the other way puts up to half of the values one step out.
     share = 0.5 + 0.75 * chance
     rms, bias = chosen.rms or 0, chosen.bias or 0
-    return Tolerance(
-        chosen.atol,
-        chosen.rtol,
+    return replace(
+        chosen,
         rms=max(rms, step * math.sqrt(share)),
         bias=max(bias, step * share, _NOISE_MARGIN * rms * chance),
     )

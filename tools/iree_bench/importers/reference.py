@@ -134,12 +134,14 @@ def write_reference(
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
     reference.max_saturation, reference.others = settings.max_saturation, others
+    reference.computed_count = len(cases)
     steps = model.output_steps()
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
         step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
         runs = [[case[index] for case in run] for run in noisy + perturbed]
         reference.disagreements.append(tolerance.disagreement(values, runs[: len(noisy)]))
+        reference.sensitivities.append(tolerance.disagreement(values, runs[len(noisy) :]))
         chosen = tolerance.choose(
             values,
             noisy=runs,

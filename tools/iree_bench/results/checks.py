@@ -14,6 +14,7 @@ class Tolerance(msgspec.Struct, frozen=True, omit_defaults=True):
     rtol: float
     rms: float | None = None  # A limit on the root mean square of what atol has to cover.
     bias: float | None = None  # A limit on the mean of the signed errors.
+    channel_bias: float | None = None  # The same for each index of the last axis.
 
 
 class OutputCheck(msgspec.Struct):
