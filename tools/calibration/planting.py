@@ -57,9 +57,8 @@ def _feed(user: Operation, position: int, like: Operation, values: Array) -> Non
     """Gives one operand a constant of its own, since others may share the present one."""
     key = _CONSTANTS[_name(like)]
     copy = like.clone(ir.InsertionPoint(user))
-    is_signless = key == "values" and values.dtype.kind != "u"
     copy.attributes[key] = ir.DenseElementsAttr.get(
-        np.ascontiguousarray(values).reshape(values.shape), signless=is_signless
+        np.ascontiguousarray(values).reshape(values.shape), signless=key == "values"
     )
     # A constant's shape is static, even where the importer left a size unknown.
     wanted = user.operands[position].type
@@ -140,7 +139,11 @@ def _constant_output(module: Operation, outputs: Sequence[Array]) -> Iterator[Pl
     *body, returning = _body(module)
     like = next(each for each in body if _name(each) in _CONSTANTS)
     for position, values in enumerate(outputs):
-        yield functools.partial(_feed, returning, position, like, values)
+        if values.dtype == np.uint8:  # No constant may be unsigned. The last operator adds 128.
+            signed = (values ^ 0x80).view(np.int8)
+            yield functools.partial(_feed, returning.operands[position].owner, 0, like, signed)
+        else:
+            yield functools.partial(_feed, returning, position, like, values)
 
 
 def _one_step_bias(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plant]:

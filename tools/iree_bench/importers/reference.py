@@ -13,7 +13,7 @@ from iree_bench.base.signature import Tensor
 from iree_bench.check import inputs, manifest, tolerance, user_data
 from iree_bench.check.perturbation import Perturber
 from iree_bench.contracts.model import MAX_INPUT_COUNT, Bound, CheckSettings
-from iree_bench.importers.model import Cases, Inputs, Model
+from iree_bench.importers.model import Cases, Implementation, Inputs, Model
 
 DEFAULT_INPUT_COUNT = 3
 
@@ -83,17 +83,21 @@ def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
 
 def _run_others(
     model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]
-) -> tuple[list[manifest.Implementation], list[Cases]]:
-    """The framework's other implementations, and the runs of those that show rounding noise."""
-    others, noisy = [], []
+) -> list[tuple[Implementation, Cases]]:
+    """The framework's other implementations, each with its outputs."""
+    others = []
     for implementation in model.other_implementations():
         with contextlib.suppress(UserError):  # The check can do without any of them.
-            outputs = implementation.run(limited(cases))
-            digests = [[manifest.digest(array) for array in case] for case in outputs]
-            others.append(manifest.Implementation(implementation.name, digests))
-            if implementation.shows_noise:
-                noisy.append(outputs)
-    return others, noisy
+            others.append((implementation, implementation.run(limited(cases))))
+    return others
+
+
+def _digested(name: str, outputs: Cases) -> manifest.Implementation:
+    return manifest.Implementation(name, [[*map(manifest.digest, case)] for case in outputs])
+
+
+def _one_output(runs: Sequence[Cases], index: int) -> list[list[Array]]:
+    return [[case[index] for case in run] for run in runs]
 
 
 def _run_perturbed(model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]) -> list[Cases]:
@@ -129,22 +133,25 @@ def write_reference(
         model.prepare_to_run()
         origin, expected = model.framework, model.run(limited(cases))
     _refuse_nan(expected, outputs, origin)
-    others, noisy = ([], []) if expected_outputs else _run_others(model, cases, limited)
+    others = [] if expected_outputs else _run_others(model, cases, limited)
     perturbed = [] if expected_outputs else _run_perturbed(model, cases, limited)
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
-    reference.max_saturation, reference.others = settings.max_saturation, others
-    reference.computed_count = len(cases)
+    reference.max_saturation, reference.computed_count = settings.max_saturation, len(cases)
+    reference.others = [_digested(other.name, run) for other, run in others]
+    noisy = [run for other, run in others if other.shows_noise] + perturbed
     steps = model.output_steps()
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
         step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
-        runs = [[case[index] for case in run] for run in noisy + perturbed]
-        reference.disagreements.append(tolerance.disagreement(values, runs[: len(noisy)]))
-        reference.sensitivities.append(tolerance.disagreement(values, runs[len(noisy) :]))
+        rivals = _one_output([run for _, run in others], index)
+        reference.disagreements.append(tolerance.disagreement(values, rivals))
+        reference.sensitivities.append(
+            tolerance.disagreement(values, _one_output(perturbed, index))
+        )
         chosen = tolerance.choose(
             values,
-            noisy=runs,
+            noisy=_one_output(noisy, index),
             step=step,
             atol=atols[index],
             rtol=rtols[index],
