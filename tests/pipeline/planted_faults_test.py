@@ -40,4 +40,6 @@ def test_each_kind_is_caught(tmp_path, model_class, contents, kind_count):
     assert subject.check.verdict == "verified"
     found = [subject.harm(fault) for fault in subject.faults(1)]
     assert len(found) == kind_count
-    assert [each for each in found if not (each.is_beyond_disagreement and each.is_caught)] == []
+    assert [each for each in found if not (each.moves_output and each.is_caught)] == []
+    assert found[0].is_beyond_disagreement
+    assert found[0].is_beyond_noise

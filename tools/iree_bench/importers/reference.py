@@ -144,11 +144,10 @@ def write_reference(
     for index, output in enumerate(outputs):
         values = [case[index] for case in expected]
         step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
-        rivals = _one_output([run for _, run in others], index)
-        reference.disagreements.append(tolerance.disagreement(values, rivals))
-        reference.sensitivities.append(
-            tolerance.disagreement(values, _one_output(perturbed, index))
-        )
+        by_others = _one_output([run for _, run in others], index)
+        by_perturbing = _one_output(perturbed, index)
+        reference.disagreements.append(tolerance.disagreement(values, by_others))
+        reference.sensitivities.append(tolerance.disagreement(values, by_perturbing))
         chosen = tolerance.choose(
             values,
             noisy=_one_output(noisy, index),
