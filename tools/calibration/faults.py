@@ -68,7 +68,8 @@ def main(_argv: list[str]) -> int:
     console = Console(width=140)
     console.print(_table("Model", found, lambda each: each.model))
     console.print(_table("Fault", found, lambda each: each.fault.kind))
-    beyond = [each.is_caught for each in found if each.is_beyond_disagreement]
+    # A right module can be further out than the implementations happen to be from each other.
+    beyond = [each.is_caught for each in found if each.is_beyond_noise]
     return int(has_false_alarm or not beyond or sum(beyond) < _MIN_CAUGHT * len(beyond))
 
 
