@@ -59,7 +59,7 @@ def test_vectors_move_the_count(matmul):
 
 
 @pytest.mark.parametrize("target", ["riscv32", "riscv64", "arm64", "x86_64"])
-def test_single_stepping_gives_the_same_count(tmp_path, target):
+def test_single_stepping_gives_the_same_count(tmp_path, monkeypatch, target):
     """QEMU's own log has a line for each instruction that runs in the kernels' address range."""
     model = Emulated(tmp_path, ADD_1365, target)
     runner, log, steps = model.runner(), tmp_path / "log", []
@@ -74,6 +74,8 @@ def test_single_stepping_gives_the_same_count(tmp_path, target):
         return finished
 
     runner.run = launch_and_count
+    # With no plugin the count is 0, which would end the run before loading is counted.
+    monkeypatch.setattr("iree_bench.emulator.vmfb.has_kernels", lambda _: False)
     model.emulate(runner)
     whole_run, loading_alone = steps
     assert 0 < whole_run - loading_alone == model.counts()["kernel_instructions"]
