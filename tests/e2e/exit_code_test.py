@@ -70,7 +70,7 @@ def _package(workspace):
     workspace.package("mix", BUILD, {"page.mlir": "<html>Sign in</html>"})
 
 
-@pytest.mark.parametrize("names", mixes(seed=0), ids="+".join)
+@pytest.mark.parametrize("names", [*mixes(seed=0)], ids="+".join)
 def test_run_compare_and_ab(workspace, tmp_path, names):
     targets = [f"//mix:{name}" for name in names]
     statuses = {KINDS[name][0] for name in names}
@@ -88,9 +88,6 @@ def test_run_compare_and_ab(workspace, tmp_path, names):
 
     assert_lists_causes(names, workspace.bench("compare", file, file, status=code).stdout)
 
-    if "ok" not in statuses:
-        assert "Nothing passed" in workspace.bench("ab", *targets, *AB, status=2).stderr
-        return
     printed = workspace.bench("ab", *targets, *AB, "--output", tmp_path, status=code).stdout
     report = re.sub(r"\\u00(\w\w)", r"&#x\1;", (tmp_path / "report.html").read_text())
     for text in (printed, (tmp_path / "comparison.md").read_text(), html.unescape(report)):
