@@ -10,13 +10,13 @@ REFERENCES = {
     "jax_export": "XLA",
     "jax_script": "XLA",
     "keras": "keras",
-    "mlir": "IREE",
+    "mlir": "iree-base-compiler",
     "onnx": "onnxruntime",
     "pt2": "torch",
     "savedmodel_archive": "tensorflow",
     "savedmodel_folder": "tensorflow",
     "stablehlo": "XLA",
-    "tflite": "LiteRT",
+    "tflite": "ai-edge-litert",
     "torch_script": "torch",
 }
 OUTCOMES = sorted(Path("tests/formats").glob("*.run.json"))

@@ -31,8 +31,8 @@ _MAX_WRONG = 0.01
 _MIN_FOUND = 0.9
 _VERDICTS: tuple[Verdict, ...] = ("regressed", "inconclusive", "unchanged", "improved")
 
-_COUNT = flags.DEFINE_integer("comparisons", 100, "For slower and separate_runs.", lower_bound=1)
-_MINUTES = flags.DEFINE_float("minutes", 8, "For each of the other cases.", lower_bound=1)
+_COUNT = flags.DEFINE_integer("comparisons", 50, "For slower and separate_runs.", lower_bound=1)
+_MINUTES = flags.DEFINE_float("minutes", 4, "For each of the other cases.", lower_bound=1)
 _BUDGET = flags.DEFINE_float("budget", paired.SECONDS_EACH, "Seconds for each comparison.")
 
 
