@@ -112,6 +112,37 @@ def test_the_operators_that_are_said_to_be_exact_are(tmp_path, dtype, seed):
     assert (check.verdict, check.exact) == ("verified", True), check.note
 
 
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_a_product_is_exact_where_the_precision_of_its_factor_matters(tmp_path, dtype):
+    # A layer of MobileBERT has these scales. Most others hide the difference.
+    b = Operators(dtype, 0)
+    x = b.tensor("x", [4096, 1], dtype, 0.04321129247546196, b.middle - 4)
+    every_value = np.arange(-128, 128) + b.middle
+    gains = b.tensor("gains", [256], dtype, 0.004206707235425711, b.middle - 128, every_value)
+    scalar = b.tensor("scalar", [], dtype, 0.01, b.middle, b.middle + 90)
+    y = b.tensor("y", [4096, 256], dtype, 0.04145686700940132, b.middle - 2)
+    outputs = [
+        b.operator(Op.MUL, [x, gains], y, schema.MulOptionsT()),
+        b.operator(Op.MUL, [x, scalar], b.values([4096, 1]), schema.MulOptionsT()),
+    ]
+    check = Pipeline(TfliteModel, tmp_path, b.export([x], outputs)).benchmark().check
+    assert (check.verdict, check.exact) == ("verified", True), check.note
+    assert check.reference.endswith("products scaled in float32")
+
+
+def test_rounding_as_tosa_overwrites_no_tensor_that_is_read_twice(tmp_path):
+    b = Operators("int8", 0)
+    shape = [64, 128]
+    x, gains = b.values(shape), b.values(shape)
+    y = b.dense(x, 128, schema.ActivationFunctionType.NONE)
+    product = b.operator(Op.MUL, [y, gains], b.values(shape, 0.1), schema.MulOptionsT())
+    total = b.operator(Op.ADD, [y, product], b.values(shape, 0.1), schema.AddOptionsT())
+    model = Pipeline(TfliteModel, tmp_path, b.export([x, gains], [total])).model
+    (as_tosa,) = (each for each in model.other_implementations() if "convolutions" in each.name)
+    cases = [[*b.rng.integers(-128, 128, [2, *shape], np.int8)]]
+    np.testing.assert_allclose(as_tosa.run(cases), model.run(cases), atol=5)
+
+
 @pytest.fixture(scope="module")
 def dense_layers(tmp_path_factory):
     b = Operators("int8", 0)

@@ -3,7 +3,7 @@
 import functools
 import struct
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -92,8 +92,10 @@ class TfliteModel(Model):
     def other_implementations(self) -> list[Implementation]:
         shows_noise = not tflite_rounding.has_exact_result(self._graph)
 
-        def litert(name: str, graph: tflite_graph.Graph, kernels: Any) -> Implementation:
-            run = functools.partial(self._run, graph.serialize(), kernels)
+        def litert(
+            name: str, graph: tflite_graph.Graph, kernels: Any, *, keep_tensors: bool = False
+        ) -> Implementation:
+            run = functools.partial(self._run, graph.serialize(), kernels, keep_tensors=keep_tensors)
             return Implementation(f"{self.framework} with {name}", run, shows_noise)
 
         others = []
@@ -102,7 +104,9 @@ class TfliteModel(Model):
             micro = package_version("tflite-micro")
             others.append(Implementation(micro, self._run_micro, shows_noise=False))
             if changes := tflite_rounding.round_as_tosa(graph := self._copy()):
-                others.append(litert(" and ".join(changes), graph, OpResolverType.BUILTIN_REF))
+                # After two reshapes in a row, LiteRT can overwrite a tensor that it still needs.
+                name = " and ".join(changes)
+                others.append(litert(name, graph, OpResolverType.BUILTIN_REF, keep_tensors=True))
             optimized = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             others.append(litert("optimized kernels", self._graph, optimized))
         # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
@@ -116,16 +120,19 @@ class TfliteModel(Model):
         kernels = OpResolverType.BUILTIN_REF if is_quantized else OpResolverType.AUTO
         return self._run(graph.serialize(), kernels, cases)
 
-    def _run(self, flatbuffer: bytes, kernels: Any, cases: Inputs) -> Cases:
+    def _run(
+        self, flatbuffer: bytes, kernels: Any, cases: Inputs, *, keep_tensors: bool = False
+    ) -> Cases:
+        # A new one each time, as the module gets a new process: no state carries over.
+        new = functools.partial(_interpreter, flatbuffer, kernels, keep_tensors=keep_tensors)
         try:
-            return [self._infer(flatbuffer, kernels, case) for case in cases]
+            return [self._infer(new, case) for case in cases]
         except _LITERT_ERRORS as error:
             raise refusals.cannot_run(self.framework, error) from error
 
-    def _infer(self, flatbuffer: bytes, kernels: Any, case: list[Array]) -> list[Array]:
-        # A new one each time, as the module gets a new process: no state carries over.
+    def _infer(self, new_interpreter: Callable[[], Any], case: list[Array]) -> list[Array]:
         with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
-            interpreter = _interpreter(flatbuffer, kernels)
+            interpreter = new_interpreter()
             interpreter.allocate_tensors()
         for index, array in zip(self._graph.main.inputs, case, strict=True):
             interpreter.set_tensor(index, array)
@@ -152,9 +159,12 @@ class TfliteModel(Model):
         return self._graph.output_steps()
 
 
-def _interpreter(flatbuffer: bytes, kernels: Any) -> Any:
+def _interpreter(flatbuffer: bytes, kernels: Any, *, keep_tensors: bool = False) -> Any:
     return Interpreter(
-        model_content=flatbuffer, experimental_op_resolver_type=kernels, num_threads=1
+        model_content=flatbuffer,
+        experimental_op_resolver_type=kernels,
+        experimental_preserve_all_tensors=keep_tensors,
+        num_threads=1,
     )
 
 

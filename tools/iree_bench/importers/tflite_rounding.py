@@ -94,6 +94,21 @@ def _in_int8(graph: Graph, pool: Any) -> list[Any]:
     ]
 
 
+def _scaled_in_float32(graph: Graph, product: Any) -> list[Any]:
+    """The converter works out a product's rescaling factor in float32, and LiteRT in float64."""
+    left, right, result = (np.float32(graph.scale(i)) for i in [*product.inputs, *product.outputs])
+    copies = []
+    # With these scales, LiteRT's own formula gives the converter's factor.
+    for x, scale in zip(product.inputs, [left * right / result, result], strict=True):
+        shape = graph.main.tensors[x].shape or []
+        y = _like(graph, x, shape)
+        graph.main.tensors[y].buffer = 0
+        graph.main.tensors[y].quantization.scale = [float(scale)]
+        copies.append(graph.operator(_Op.RESHAPE, [x], y, schema.ReshapeOptionsT(shape)))
+    product.inputs = [each.outputs[0] for each in copies]
+    return [*copies, product]
+
+
 def round_as_tosa(graph: Graph) -> list[str]:
     """Swaps operators for equivalent ones whose kernels round as TOSA. Returns what changed."""
     operators, changes = [], {}
@@ -102,6 +117,9 @@ def round_as_tosa(graph: Graph) -> list[str]:
         if code == _Op.FULLY_CONNECTED and is_8_bit and graph.is_constant(operator.inputs[1]):
             operators += _as_convolution(graph, operator)
             changes["dense layers as convolutions"] = True
+        elif code == _Op.MUL and is_8_bit and graph.scale(operator.inputs[1]):
+            operators += _scaled_in_float32(graph, operator)
+            changes["products scaled in float32"] = True
         elif (
             code == _Op.AVERAGE_POOL_2D
             and is_8_bit
