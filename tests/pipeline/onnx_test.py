@@ -58,6 +58,20 @@ def test_a_model_that_amplifies_rounding_errors_is_allowed_them(load):
     assert model.refer().judge(lambda y: y + output.tolerance.atol * 0.9).verdict == "failed"
 
 
+@pytest.mark.parametrize("atol", [None, 1])
+def test_a_fault_that_the_optimized_kernels_share_fails(load, atol):
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 19]>
+        net (uint8[1, 4, 16, 16] x) => (uint8[1, 4, 9, 9] y)
+        <float scale = {0.5}, uint8 zero = {9}> {
+            image = DequantizeLinear(x, scale, zero)
+            means = AveragePool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1],
+                ceil_mode = 1, count_include_pad = 1> (image)
+            y = QuantizeLinear(means, scale, zero)
+        }""")
+    assert load(model).refer(atol=atol).benchmark().check.verdict == "failed"
+
+
 def test_an_old_model_is_upgraded(load):
     model = models.dense(opset=11)
     model.ir_version = 3

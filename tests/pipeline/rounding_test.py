@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
+from iree_bench.check.manifest import Reference
 from iree_bench.importers import tflite_graph, tflite_rounding
 from iree_bench.importers.tflite_importer import TfliteModel
 from operators.tflite_builder import Builder
@@ -158,6 +159,17 @@ def test_dense_layers_round_as_tflite_micro_does(dense_layers):
     assert check.reference.startswith("tflite-micro")
     # LiteRT's own outputs are others, or this would test nothing.
     assert dense_layers.judge(lambda y: y).reference.startswith("ai-edge-litert")
+
+
+def test_a_users_atol_admits_reference_kernels_but_no_optimized_ones(tmp_path, dense_layers):
+    def others(pipeline):
+        return " ".join(each.name for each in Reference.read(pipeline.files.reference).others)
+
+    strict = Pipeline(TfliteModel, tmp_path, dense_layers.model.source.path).refer(atol=0)
+    assert strict.benchmark().check.exact
+    for name in ("optimized kernels", "XNNPACK"):
+        assert name in others(dense_layers)
+        assert name not in others(strict)
 
 
 def test_where_a_module_can_be_exact_other_kernels_excuse_no_error(dense_layers):

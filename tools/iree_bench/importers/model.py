@@ -29,6 +29,8 @@ class Implementation:
     run: Callable[[Inputs], Cases]
     # Whether a correct module may be as far from the reference as this is.
     shows_noise: bool = True
+    # Fast kernels take shortcuts, so equalling them doesn't override a user's atol.
+    is_optimized: bool = False
 
 
 class Model(abc.ABC):

@@ -91,6 +91,15 @@ def refuse_custom_operators(graph: onnx.GraphProto) -> None:
                 raise refusals.custom_operator(f"{inner.domain}.{inner.op_type}", feeding)
 
 
+def has_counted_ceil_pool(graph: onnx.GraphProto) -> bool:
+    """Whether an average pool counts its padding, and has windows that may reach past it."""
+    return any(
+        {"ceil_mode", "count_include_pad"} <= {each.name for each in inner.attribute if each.i}
+        for node in graph.node
+        for inner in _nodes_within(node)
+    )
+
+
 def table_sizes(graph: onnx.GraphProto) -> dict[str, int]:
     tables = {tensor.name: tensor.dims for tensor in graph.initializer}
     sizes: dict[str, int] = {}

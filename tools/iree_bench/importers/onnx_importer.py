@@ -102,8 +102,10 @@ class OnnxModel(Model):
         return self._run(self._model, cases, optimized=False)
 
     def other_implementations(self) -> list[Implementation]:
-        optimized = functools.partial(self._run, self._model, optimized=True)
-        return [Implementation(f"{self.framework} with its optimizations", optimized)]
+        if onnx_graph.has_counted_ceil_pool(self._model.graph):
+            return []  # The optimized kernel averages it wrongly, which would pass for noise.
+        run = functools.partial(self._run, self._model, optimized=True)
+        return [Implementation(f"{self.framework} with its optimizations", run, is_optimized=True)]
 
     def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
         model = onnx_weights.perturbed(self._model, self.scratch, perturb)

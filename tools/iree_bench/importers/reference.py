@@ -138,7 +138,10 @@ def write_reference(
 
     reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
     reference.max_saturation, reference.computed_count = settings.max_saturation, len(cases)
-    reference.others = [_digested(other.name, run) for other, run in others]
+    has_atol = any(atol is not None for atol in atols)
+    reference.others = [
+        _digested(other.name, run) for other, run in others if not (other.is_optimized and has_atol)
+    ]
     noisy = [run for other, run in others if other.shows_noise] + perturbed
     steps = model.output_steps()
     for index, output in enumerate(outputs):

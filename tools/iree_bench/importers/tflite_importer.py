@@ -95,8 +95,10 @@ class TfliteModel(Model):
         def litert(
             name: str, graph: tflite_graph.Graph, kernels: Any, *, keep_tensors: bool = False
         ) -> Implementation:
-            run = functools.partial(self._run, graph.serialize(), kernels, keep_tensors=keep_tensors)
-            return Implementation(f"{self.framework} with {name}", run, shows_noise)
+            flatbuffer = graph.serialize()
+            run = functools.partial(self._run, flatbuffer, kernels, keep_tensors=keep_tensors)
+            is_optimized = kernels != OpResolverType.BUILTIN_REF
+            return Implementation(f"{self.framework} with {name}", run, shows_noise, is_optimized)
 
         others = []
         if tflite_rounding.is_quantized(self._graph):
