@@ -12,8 +12,4 @@ load("//models:sources.bzl", "catalog_repositories")
 
 catalog_repositories()
 
-load("//tests:repositories.bzl", "test_repositories")
-
-test_repositories()
-
 register_toolchains("@iree_bench_python//:toolchain")

@@ -16,8 +16,8 @@ def iree_bench_repositories(interpreter = None, qemu = None):
     """Declares the tools' repositories and registers the pinned IREE.
 
     Args:
-      interpreter: Label of the Python that runs the tools. Defaults to the machine's.
-      qemu: Label of one of qemu-user's programs. Defaults to the machine's.
+      interpreter: Label of the Python that runs the tools. Defaults to a pinned one.
+      qemu: Label of one of qemu-user's programs. Defaults to a pinned one.
     """
     tool_repositories(interpreter, qemu)
     native.register_toolchains(str(Label("//bench_rules/private:pinned_iree_toolchain")))

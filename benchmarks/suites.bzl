@@ -16,7 +16,7 @@ def with_settings(modules):
     return {module.label: _settings(module) for module in modules}
 
 def catalog_suite(name, modules, large_settings = {}, **kwargs):
-    """Declares `<name>` of the quick modules, and `<name>_large`, which is manual, of the slow ones.
+    """Declares `<name>` of the quick modules, and `<name>_large`, which is manual by default, of the slow ones.
 
     Args:
       name: The suite's name.
@@ -32,6 +32,5 @@ def catalog_suite(name, modules, large_settings = {}, **kwargs):
     iree_benchmark_suite(
         name = name + "_large",
         modules = with_settings([module for module in modules if module.slow]),
-        tags = ["manual"],
-        **(kwargs | large_settings)
+        **({"tags": ["manual"]} | kwargs | large_settings)
     )

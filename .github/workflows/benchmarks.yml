@@ -9,19 +9,19 @@ on:
 permissions:
   contents: read
 
-# Runs on main take turns, since each adds to the history that the last one left.
-concurrency:
-  group: benchmarks-${{ github.ref }}
-  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
-
+# Both are optional. Write them here, since a pull request from a fork gets no repository variables.
 env:
-  CACHE_URL: ${{ vars.CACHE_URL }}
+  CACHE_URL: ""
+  IREE_BENCH_DEBIAN_MIRROR: "" # For the pinned QEMU. Without it, the runner's own is used.
 
 jobs:
   compare:
     if: github.event_name == 'pull_request'
     runs-on: ubuntu-24.04
     timeout-minutes: 240
+    concurrency:
+      group: benchmarks-${{ github.ref }}
+      cancel-in-progress: true
     permissions:
       contents: read
       pull-requests: write
@@ -30,9 +30,6 @@ jobs:
         with:
           fetch-depth: 2 # The merge commit, and the base that it is compared with.
           persist-credentials: false
-      - uses: ./.github/actions/setup
-        with:
-          debian-mirror: ${{ vars.DEBIAN_MIRROR }}
       - name: Read the cache
         run: echo "build --config=ci --config=remote-cache --remote_cache=$CACHE_URL" >user.bazelrc
       - name: Compare the suites that labels such as benchmarks:riscv choose, or else the quickstart
@@ -55,15 +52,13 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: ./bazelw run //tools:bench -- comment results/comparison.md
 
-  record:
+  # In no concurrency group, which would keep one waiting commit and drop the others.
+  measure:
     if: github.event_name == 'push'
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v7
-      - uses: ./.github/actions/setup
-        with:
-          debian-mirror: ${{ vars.DEBIAN_MIRROR }}
       - name: Write to the cache, as only main may
         env:
           TOKEN: ${{ secrets.CACHE_WRITE_TOKEN }}
@@ -72,26 +67,55 @@ jobs:
           if [[ -n $TOKEN ]]; then
             echo "build '--remote_header=Authorization=Bearer $TOKEN'" >>user.bazelrc
           fi
+      - run: ./bazelw build //models:all_riscv
+      - run: ./bazelw run //tools:bench -- run //benchmarks/... --output=results.json
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v7
+        with:
+          name: results
+          path: results.json
+          overwrite: true
+
+  # These take turns, since each adds to the history that the last one left. Each adds the results
+  # of all recent commits, so nothing is lost when GitHub drops one that is waiting.
+  record:
+    needs: measure
+    if: ${{ !cancelled() && github.event_name == 'push' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    concurrency: benchmarks-history
+    permissions:
+      actions: read
+      contents: read
+    steps:
+      - uses: actions/checkout@v7
       - uses: actions/cache/restore@v5
         with:
           path: results/history.sqlite
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: history-
-      - run: ./bazelw build //models:all_riscv
-      - run: ./bazelw run //tools:bench -- run //benchmarks/... --output=results/results.json
-      - if: ${{ !cancelled() && hashFiles('results/results.json') }}
-        working-directory: results
+      - name: Download the results of the last 50 commits
+        env:
+          GH_TOKEN: ${{ github.token }}
         run: |
-          ../bazelw run //tools:bench -- history add results.json
-          ../bazelw run //tools:bench -- report results.json --history=history.sqlite --output=report.html
-      - if: ${{ !cancelled() && hashFiles('results/report.html') }}
-        uses: actions/cache/save@v5
+          gh run list --workflow="$GITHUB_WORKFLOW" --event=push --limit=50 --json=databaseId --jq='.[].databaseId' |
+            while read -r run; do
+              gh run download "$run" --name=results --dir="runs/$run" || echo "Run $run has no results."
+            done
+      - run: |
+          mkdir -p results
+          ./bazelw run //tools:bench -- history add runs/*/results.json --store=results/history.sqlite
+      - uses: actions/cache/save@v5
         with:
           path: results/history.sqlite
           key: history-${{ github.run_id }}-${{ github.run_attempt }}
+      - run: |
+          ./bazelw run //tools:bench -- report "runs/$GITHUB_RUN_ID/results.json" \
+            --history=results/history.sqlite --output=results/report.html
       # With the history, since GitHub evicts a cache that goes unused.
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
-          name: results
+          name: history
           path: results
+          overwrite: true

@@ -34,9 +34,10 @@ def _emulated_run(ctx, plan, emulator):
     marker = ctx.actions.declare_file(ctx.label.name + ".tools")
     ctx.actions.run_shell(command = ': >"$1"', arguments = [marker.path], tools = [tool], outputs = [marker], mnemonic = "IreeExplain")
     file = write_description(ctx, ".benchmark.json", description)
+    explained = [file, marker] + emulated.inputs + compile_inputs(plan.module)
     return [
         DefaultInfo(files = depset([outcome])),
-        OutputGroupInfo(iree_explain = [file, marker, tool.executable] + emulated.inputs + compile_inputs(plan.module)),
+        OutputGroupInfo(iree_explain = depset(explained, transitive = [emulator.tool.default_runfiles.files])),
         _RunInfo(description = description, hardware = None, runfiles = ctx.runfiles([outcome, description["run"]["benchmark_module"]])),
     ]
 

@@ -43,7 +43,7 @@ def describe_module(module):
 
 def compile_inputs(module):
     """What repeating a compile by hand needs. The compile itself isn't run, since it may be what fails."""
-    return [module.imported.mlir, module.imported.metadata] + module.linker
+    return [module.imported.mlir, module.imported.metadata] + module.linker + module.iree.compiler_files.to_list()
 
 def _path(value, for_runfiles):
     if type(value) != "File":

@@ -3,6 +3,7 @@
 load(":description.bzl", "files_in", "write_description")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
+load(":qemu.bzl", "QemuInfo")
 load(":tables.bzl", "ARCHITECTURES")
 load(":transitions.bzl", "only_for_a_run")
 
@@ -14,7 +15,7 @@ def _emulator_impl(ctx):
         emulator = struct(
             benchmark_module = ctx.file.benchmark_module,
             bridge = ctx.files.bridge,
-            qemu = ctx.files.qemu,
+            qemu = ctx.attr.qemu[QemuInfo] if ctx.attr.qemu else None,
             qemu_cpu = ctx.attr.qemu_cpu,
             run_module = ctx.file.run_module,
             stall_timeout = ctx.attr.stall_timeout,
@@ -73,17 +74,20 @@ def emulate(ctx, plan, emulator):
       A struct of the benchmark's `description` with this action in it, and the action's `inputs` but for the module.
     """
     platform, run = plan.module.platform, plan.description["run"]
-    qemu = _named(emulator.qemu, "qemu-" + platform.architecture)
+    qemu = emulator.qemu.programs.get(platform.architecture)
     if not qemu:
-        refuse(plan.label, "the emulator needs qemu-%s. Run through bazelw, put qemu-user on PATH, or name yours with iree.qemu in MODULE.bazel." % platform.architecture)
+        refuse(plan.label, "the emulator needs qemu-%s, and the QEMU from %s has none. Add that program, or see docs/emulator.md for another QEMU." % (platform.architecture, emulator.qemu.origin))
     settings = {
         "architecture": platform.architecture,
         "bridge": _named(emulator.bridge, "host.so"),
+        "host_benchmark_module": run["benchmark_module"] if emulator.run_module else None,
+        "host_run_module": run["run_module"] if emulator.run_module else None,
         "own_runtime": bool(emulator.run_module),
         "platform_cpu": platform.emulation.cpu,
         "platform_sample": platform.emulation.sample,
         "qemu": qemu,
         "qemu_cpu": emulator.qemu_cpu or None,
+        "qemu_origin": emulator.qemu.origin,
         "stall_seconds": emulator.stall_timeout or None,
         "sysroot": emulator.sysroot,
     }
@@ -96,7 +100,7 @@ def emulate(ctx, plan, emulator):
     # The action reads only this part of the description, so a new budget doesn't emulate again.
     run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    inputs = [run_file] + files_in(run) + files_in(settings) + emulator.bridge + emulator.qemu + emulator.sysroot
+    inputs = [run_file] + files_in(run) + files_in(settings) + emulator.bridge + emulator.qemu.libraries + emulator.sysroot
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
         arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],

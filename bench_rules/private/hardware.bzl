@@ -2,7 +2,7 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("@iree_bench_host//:cores.bzl", "HOST_CORES")
-load("@platforms//host:constraints.bzl", "HOST_CONSTRAINTS")
+load(":host.bzl", "HOST_ARCHITECTURE")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":tables.bzl", "ARCHITECTURES", "BACKENDS")
@@ -11,7 +11,6 @@ load(":transitions.bzl", "only_for_a_run")
 visibility("private")
 
 _DEVICES_FLAG = Label("//platforms:devices")
-_HOST_ARCHITECTURE = [Label(value).name for value in HOST_CONSTRAINTS if Label(value).package == "cpu"][0]
 
 # Each tool of a runtime, and where a wheel has it.
 _RUNTIME = {
@@ -31,7 +30,7 @@ KINDS = {
         is_remote = True,
         variables = ["ADB_SERVER_SOCKET", "ADB_VENDOR_KEYS", "ANDROID_ADB_SERVER_PORT", "ANDROID_SERIAL"],
     ),
-    "host": struct(architecture = _HOST_ARCHITECTURE, has_wheels = True, is_remote = False, variables = _GPU_VARIABLES),
+    "host": struct(architecture = HOST_ARCHITECTURE, has_wheels = True, is_remote = False, variables = _GPU_VARIABLES),
     "ssh": struct(architecture = None, has_wheels = True, is_remote = True, variables = ["IREE_BENCH_SSH_CONFIG", "SSH_AUTH_SOCK"]),
 }
 
@@ -68,7 +67,7 @@ def _hardware_impl(ctx):
         emulator = None,
         hardware = struct(
             aarch64_wheels = ctx.files.aarch64_wheels,
-            can_use_toolchain = kind.has_wheels and attr.architecture == _HOST_ARCHITECTURE,
+            can_use_toolchain = kind.has_wheels and attr.architecture == HOST_ARCHITECTURE,
             # A sandbox would hide agents' sockets, and make /sys read-only.
             is_sandboxed = not (attr.hardware or attr.governor),
             runtime = {name: getattr(ctx.files, name)[0] for name in _RUNTIME if getattr(ctx.files, name)},
@@ -155,7 +154,7 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
         refuse(name, "cores = %r. Give \"big\", \"little\" or a list of numbers." % (cores,))
     if [backend for backend in backends or [] if backend not in BACKENDS]:
         refuse(name, "backends = %r. Give some of %s." % (backends, BACKENDS.keys()))
-    needs_wheel = known.has_wheels and architecture == "aarch64" and architecture != _HOST_ARCHITECTURE and not kwargs.get("runtime_version")
+    needs_wheel = known.has_wheels and architecture == "aarch64" and architecture != HOST_ARCHITECTURE and not kwargs.get("runtime_version")
     _hardware(
         name = name,
         aarch64_wheels = only_for_a_run(Label("@iree_bench_iree_aarch64//:files")) if needs_wheel else None,

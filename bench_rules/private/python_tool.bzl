@@ -21,15 +21,12 @@ unset PYTHONHOME PYTHONINSPECT PYTHONOPTIMIZE PYTHONPYCACHEPREFIX PYTHONWARNINGS
 exec "$installed/{python}/bin/python3" "$RUNFILES_DIR/{main}" "$@"
 """
 
-def _import_path(path):
-    return ("$installed/" if path.endswith("/site-packages") else "$RUNFILES_DIR/") + path
-
 def _python_tool_impl(ctx):
     libraries = [dep[PyInfo] for dep in ctx.attr.deps]
     imports = depset(transitive = [library.imports for library in libraries]).to_list()
     launcher = ctx.actions.declare_file(ctx.label.name)
     text = _LAUNCHER.format(
-        imports = ":".join([_import_path(path) for path in imports]),
+        imports = ":".join(["$RUNFILES_DIR/" + path for path in imports]),
         main = paths.normalize(paths.join(ctx.workspace_name, ctx.file.main.short_path)),
         python = ctx.attr._python.label.workspace_name,
     )

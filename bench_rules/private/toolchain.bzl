@@ -8,10 +8,10 @@ visibility("public")
 
 TOOLCHAIN_TYPE = Label("//bench_rules:toolchain_type")
 
-_PINNED_RUN_MODULE = Label("@iree_bench_iree_runtime//:iree-run-module")
+_PINNED_RUN_MODULE = Label("//tools/locks:iree_runtime/iree-run-module")
 
 def _is_pinned(tool):
-    return tool.label.workspace_name == _PINNED_RUN_MODULE.workspace_name
+    return tool.label.same_package_label(_PINNED_RUN_MODULE.name) == _PINNED_RUN_MODULE
 
 def _iree_toolchain_impl(ctx):
     has_pinned_runtime = _is_pinned(ctx.attr.run_module)
@@ -35,13 +35,13 @@ iree_toolchain = rule(
     implementation = _iree_toolchain_impl,
     doc = "An IREE compiler and its runtime. Name it in a module's `compiler`, or register it for `@rules_iree_bench//bench_rules:toolchain_type`.",
     attrs = {
-        "benchmark_module": _tool("@iree_bench_iree_runtime//:iree-benchmark-module", "iree-benchmark-module. Defaults to the pinned IREE's."),
+        "benchmark_module": _tool("//tools/locks:iree_runtime/iree-benchmark-module", "iree-benchmark-module. Defaults to the pinned IREE's."),
         "compiler": _tool(None, "iree-compile."),
         "compiler_data": attr.label_list(allow_files = True, cfg = "exec", doc = "What the compiler loads or starts. A platform's `libcalls` needs an `iree-lld` among them."),
         "run_module": _tool(_PINNED_RUN_MODULE, "iree-run-module. Defaults to the pinned IREE's."),
         "runtime_version": attr.string(doc = "The version that results show for a runtime of your own, which can't report its version."),
-        "tracy_benchmark_module": _tool("@iree_bench_iree_runtime//:tracy-benchmark-module", "iree-benchmark-module, built with Tracy. If the runtime is the pinned one, this defaults to the pinned IREE's."),
-        "tracy_capture": _tool("@iree_bench_iree_runtime//:iree-tracy-capture", "iree-tracy-capture. Defaults to the pinned IREE's."),
+        "tracy_benchmark_module": _tool("//tools/locks:iree_runtime/tracy/iree-benchmark-module", "iree-benchmark-module, built with Tracy. If the runtime is the pinned one, this defaults to the pinned IREE's."),
+        "tracy_capture": _tool("//tools/locks:iree_runtime/iree-tracy-capture", "iree-tracy-capture. Defaults to the pinned IREE's."),
     },
     provides = [IreeToolchainInfo],
 )

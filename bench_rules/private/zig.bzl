@@ -10,7 +10,8 @@ def _zig_impl(ctx):
     args.add_all(ctx.attr.arguments)
     args.add_all(ctx.files.srcs)
     if ctx.files.hdrs:
-        args.add("/".join([".", ctx.label.workspace_root, ctx.label.package]), format = "-I%s")
+        owner = ctx.attr.hdrs[0].label
+        args.add("/".join([".", owner.workspace_root, owner.package]), format = "-I%s")
     args.add(output, format = ctx.attr.output_format)
     ctx.actions.run(
         executable = ctx.executable._zig,

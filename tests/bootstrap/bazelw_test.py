@@ -1,14 +1,20 @@
 import os
+import platform
 import shutil
 import signal
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from tests.support.server import serving
+
+BAZELISK = "1.28.1"
 BAZELW = Path("bazelw").resolve()
-SHELL_TOOLS = "bash cat cksum cut dirname find flock mkdir readlink realpath touch uname"
+SHELL_TOOLS = """bash cat chmod cksum curl cut dirname env find flock getconf grep mkdir mv readlink
+realpath rm sha256sum sort touch uname"""
 
 
 @pytest.fixture
@@ -28,7 +34,7 @@ def bare_path(tmp_path):
 
 def start(home, *arguments, **variables):
     defaults = {"IREE_BENCH_HOME": str(home), "IREE_BENCH_BOOTSTRAP": "auto"}
-    defaults["IREE_BENCH_QEMU"] = ""
+    defaults["IREE_BENCH_BAZELISK_MIRROR"] = home.parent.as_uri()  # It has no bazelisk.
     return subprocess.Popen(
         [BAZELW, *arguments],
         cwd=home.parent,
@@ -45,9 +51,71 @@ def finish(process):
     return process.returncode, output
 
 
+def stand_in(program, body):
+    program.unlink(missing_ok=True)
+    program.write_text(f"#!/bin/sh\n{body}\n")
+    program.chmod(0o755)
+    return program
+
+
 def stand_in_bazelisk(folder, body):
-    (folder / "bazelisk").write_text(f"#!/bin/sh\n{body}\n")
-    (folder / "bazelisk").chmod(0o755)
+    stand_in(folder / "bazelisk", body)
+
+
+@pytest.fixture(scope="module")
+def real_bazelisk(tmp_path_factory):
+    """Its makers publish the same file on npm as on GitHub."""
+    if not shutil.which("npm") or platform.machine() != "x86_64":
+        pytest.skip("No npm, or another architecture.")
+    folder = tmp_path_factory.mktemp("npm")
+    subprocess.run(["npm", "pack", f"@bazel/bazelisk@{BAZELISK}"], cwd=folder, check=True)
+    with tarfile.open(folder / f"bazel-bazelisk-{BAZELISK}.tgz") as package:
+        return package.extractfile("package/bazelisk-linux_amd64").read()
+
+
+def with_a_bazel(folder):
+    """Variables with which a real bazelisk downloads nothing, and runs a Bazel that only echoes."""
+    bazel = stand_in(folder / "echoing", "printf '<%s>' \"$@\"")
+    return {"PATH": folder, "USE_BAZEL_VERSION": bazel, "BAZELISK_HOME": folder / "cache"}
+
+
+def test_it_fetches_the_pinned_bazelisk_once(home, bare_path, real_bazelisk):
+    with serving({f"/v{BAZELISK}/bazelisk-linux-amd64": real_bazelisk}) as server:
+        for _ in range(2):
+            run = start(
+                home, "a b", IREE_BENCH_BAZELISK_MIRROR=server.url, **with_a_bazel(bare_path)
+            )
+            assert finish(run)[1].endswith("<a b>")
+        assert len(server.requests) == 1
+
+
+def test_a_bazelisk_with_other_bytes_is_never_run(home, bare_path):
+    other = f"#!/bin/sh\ntouch {bare_path}/ran".encode()
+    files = {f"/v{BAZELISK}/bazelisk-linux-{each}": other for each in ("amd64", "arm64")}
+    with serving(files) as server:
+        variables = {"IREE_BENCH_BAZELISK_MIRROR": server.url, "IREE_BENCH_BOOTSTRAP": "bazelisk"}
+        status, output = finish(start(home, "build", PATH=bare_path, **variables))
+    assert status == 2
+    assert "doesn't have the pinned checksum" in output
+    assert not [*bare_path.glob("ran"), *home.glob("*/*")]
+
+
+def test_bazelisk_may_be_called_bazel(home, bare_path, real_bazelisk):
+    stand_in(bare_path / "bazel", "").write_bytes(real_bazelisk)
+    assert finish(start(home, "build", **with_a_bazel(bare_path))) == (0, "<build>")
+
+
+def test_a_bazel_that_isnt_bazelisk_is_passed_over(home, bare_path):
+    stand_in(bare_path / "bazel", "echo bazel 4.2.3")
+    assert "4.2.3" not in finish(start(home, "build", PATH=bare_path))[1]
+
+
+@pytest.mark.parametrize("host", ["Darwin arm64", "Linux riscv64"])
+def test_an_unsupported_machine_is_refused_at_once(home, bare_path, host):
+    stand_in(bare_path / "uname", f"echo {host}")
+    status, output = finish(start(home, "build", PATH=bare_path))
+    assert (status, output.count("\n")) == (2, 1)
+    assert f"this machine is {host}" in output
 
 
 def test_a_working_bazelisk_just_gets_the_arguments(home, bare_path):
@@ -67,15 +135,15 @@ def test_a_failed_cache_gets_one_more_try(home, bare_path, command, tries):
 def test_with_neither_route_it_says_what_to_install(home, bare_path):
     status, output = finish(start(home, "build", PATH=bare_path))
     assert status == 2
-    assert "Install bazelisk" in output
-    assert "micromamba npm apt-get dpkg-deb" in output
+    assert "Let this machine reach GitHub" in output
+    assert "micromamba apt-get dpkg-deb" in output
 
 
-def test_a_bazelisk_that_cant_get_bazel_is_asked_once(home, bare_path):
-    stand_in_bazelisk(bare_path, f"echo >>{bare_path}/calls; exit 1")
-    for _ in range(2):
-        assert "micromamba" in finish(start(home, "build", PATH=bare_path))[1]
-    assert (bare_path / "calls").read_text() == "\n"
+def test_a_failure_of_both_routes_isnt_remembered(home, bare_path):
+    stand_in_bazelisk(bare_path, "exit 1")
+    assert "micromamba" in finish(start(home, "build", PATH=bare_path))[1]
+    stand_in_bazelisk(bare_path, "exit 0")
+    assert finish(start(home, "build", PATH=bare_path)) == (0, "")
 
 
 def test_packages_overrules_bazelisk(home, bare_path):
@@ -84,13 +152,13 @@ def test_packages_overrules_bazelisk(home, bare_path):
 
 
 def test_a_mistyped_route_is_refused(home):
-    assert "'auto' or 'packages'" in finish(start(home, IREE_BENCH_BOOTSTRAP="package"))[1]
+    assert "'bazelisk' or 'packages'" in finish(start(home, IREE_BENCH_BOOTSTRAP="package"))[1]
 
 
 @pytest.mark.skipif(
-    not all(map(shutil.which, ["micromamba", "npm", "apt-get"])), reason="No package managers."
+    not all(map(shutil.which, ["micromamba", "apt-get"])), reason="No package managers."
 )
-def test_it_survives_a_kill_and_then_two_runs_at_once(home):
+def test_it_survives_a_kill_and_then_two_runs_at_once(home, tmp_path):
     killed = start(home, "--version", IREE_BENCH_BOOTSTRAP="packages")
     assert "installing Bazel" in killed.stdout.readline()
     while killed.poll() is None and not list(home.glob("bazel-*/lib/*")):
@@ -107,12 +175,9 @@ def test_it_survives_a_kill_and_then_two_runs_at_once(home):
     assert "waiting for another bazelw" in "".join(outputs)
     assert "bazel 7.7.1" in subprocess.check_output([home / "bin/bazelisk", "--version"], text=True)
 
-
-@pytest.mark.skipif(not shutil.which("apt-get"), reason="No apt.")
-@pytest.mark.skipif(bool(shutil.which("qemu-riscv64")), reason="This machine has a QEMU.")
-def test_the_bazelisk_route_gets_a_qemu_too(home, tmp_path):
-    stand_in_bazelisk(tmp_path, 'echo "$IREE_BENCH_QEMU"')
-    status, output = finish(start(home, "build", PATH=f"{tmp_path}:{os.environ['PATH']}"))
-    assert status == 0
-    assert Path(output.splitlines()[-1], "qemu-riscv32").is_file()
-    assert not list(home.glob("bazel*"))
+    # A bazelisk that can't get Bazel is asked again only when its settings change.
+    stand_in_bazelisk(tmp_path, f"echo >>{tmp_path}/calls; exit 1")
+    for mirror in ("first", "first", "second"):
+        variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "BAZELISK_BASE_URL": mirror}
+        assert "bazel 7.7.1" in finish(start(home, "--version", **variables))[1]
+    assert (tmp_path / "calls").read_text() == "\n\n"

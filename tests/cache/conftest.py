@@ -9,7 +9,7 @@ from tests.cache.project import new_project, recording, writing_to
 from tests.support.workspace import Workspace, scratch_folder
 
 # A user's package mirrors.
-SETTINGS = [".condarc", ".config/pip", ".mambarc", ".npmrc", ".pip"]
+SETTINGS = [".condarc", ".config/pip", ".mambarc", ".pip"]
 
 
 @dataclasses.dataclass
@@ -20,6 +20,7 @@ class Machine:
     ran: set
     results: dict
     downloaded: set
+    installed: set
 
 
 def first_build(project, cache, *flags):
@@ -27,7 +28,9 @@ def first_build(project, cache, *flags):
         project.bazel("build", "//...", *writing_to(cache), *flags)
         results = project.results("//...", flags=[*writing_to(cache), *flags])
     outputs = (project.root / "bazel-out").glob("*/bin/*")
-    return Machine(project, ran, results, {path.name for path in outputs})
+    wheels = (project.root / "bazel-out").glob("*/bin/external/*/tools/locks/*/site-packages/*")
+    installed = {path.parts[-3] for path in wheels}
+    return Machine(project, ran, results, {path.name for path in outputs}, installed)
 
 
 @pytest.fixture(scope="session")
@@ -58,7 +61,6 @@ def second(folder, cache, first):
     environment = {
         "HOME": str(home),
         "IREE_BENCH_HOME": str(folder / "another/tools"),
-        "IREE_BENCH_QEMU": "",
         "LOGNAME": "another",
         "PATH": f"{home}/bin:{os.environ['PATH']}",
         "USER": "another",

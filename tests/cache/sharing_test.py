@@ -21,6 +21,13 @@ def test_nothing_deterministic_runs_again(first, second):
     assert second.ran == set()
 
 
+def test_a_cache_hit_installs_nothing(first, second):
+    assert "site-packages" in first.ran
+    assert {"tflite", "onnx", "zig", "iree_compiler"} <= first.installed
+    # What is left is for `bench` and the tests, which really run.
+    assert second.installed == {"cli", "run"}
+
+
 def test_only_what_is_read_is_downloaded(second):
     assert second.downloaded & (IMPORTS | MODULES) == MODULES - {"abs_cuda.vmfb"}
 

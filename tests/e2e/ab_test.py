@@ -62,7 +62,8 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     (build / "tools/libIREECompiler.so").symlink_to("../lib/libIREECompiler.so")  # For its RUNPATH.
     workspace.bazel("build", "//ab:native", f"{RULES}compilers:3.13.0")
     external = Path(workspace.bazel("info", "output_base").stdout.strip(), "external")
-    install(next(external.glob("*iree_bench_iree_compiler/")))
+    built = Path(workspace.bazel("info", "output_path").stdout.strip())
+    install(next(built.glob("*/bin/external/*/tools/locks/iree_compiler/site-packages")))
 
     # So wide that it is soon decided, and no verdict rests on this machine's speed.
     arguments = (

@@ -17,6 +17,7 @@ def test_the_set_up(workspace):
     assert f"release {found['Bazel']}\n" == workspace.bazel("info", "release").stdout
     assert found["Compiler"][:6] == found["Runtime"] == "3.14.0"
     assert found["Emulator"].startswith("qemu-x86_64 version")
+    assert found["QEMU's origin"] in ("pinned", "distribution")
     assert found["Remote cache"] == "none"
 
 
@@ -41,8 +42,9 @@ def test_a_gpu_that_is_declared_and_absent(workspace):
     assert "finds no GPU" in found["CUDA"]
 
 
-def test_a_qemu_that_cant_count(workspace, tmp_path, monkeypatch):
-    refusing = tmp_path / "qemu-riscv64"
-    refusing.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "Some QEMU"\n')
+def test_a_qemu_that_cant_run_the_guest(workspace, tmp_path, monkeypatch):
+    (tmp_path / "qemu-riscv64").write_text("#!/bin/sh\necho Some fault >&2; exit 1\n")
     monkeypatch.setattr(workspace, "environment", {"IREE_BENCH_QEMU": str(tmp_path)})
-    assert report(workspace, status=1)["Emulator"] == "Some QEMU can't count instructions"
+    found = report(workspace, status=1)
+    assert found["QEMU's origin"] == "IREE_BENCH_QEMU"
+    assert "Some fault" in found["Emulator"]

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from tests.support.server import serving
 from tests.support.workspace import CHECKOUT
 
 BUILD = """
@@ -11,6 +12,8 @@ iree_model(name = "m", src = "abs.mlir")
 iree_module(name = "arm64", src = ":m", platform = P + "arm64")
 iree_module(name = "rv32", src = ":m", platform = P + "riscv32")
 iree_benchmark(name = "on_arm64", module = ":arm64", budgets = {"kernel_instructions": BUDGET})
+iree_module(name = "rv64", src = ":m", platform = P + "riscv64")
+iree_benchmark(name = "on_rv64", module = ":rv64")
 iree_benchmark(name = "on_rv32", module = ":rv32")
 """
 OWN_RUNTIME = """
@@ -64,18 +67,18 @@ def test_emulation_is_a_cached_action_that_a_budget_doesnt_repeat(workspace):
     assert "Emulating" not in headings(3)
     action = workspace.bazel("aquery", "mnemonic(IreeEmulate, deps(//emulated:on_arm64))").stdout
     assert "no-cache" not in action
-    assert "iree_bench_qemu/lib/libglib" in action
+    assert "iree_bench_qemu/bin/qemu-aarch64" in action
 
 
 def test_compiling_needs_neither_qemu_nor_the_bridge(workspace):
     dependencies = workspace.bazel("cquery", "deps(//emulated:arm64)").stdout
     assert "iree_bench_qemu" not in dependencies
-    assert "iree_bench_zig" not in dependencies
+    assert "locks:zig" not in dependencies
 
 
 def test_a_missing_qemu_is_an_error_with_its_remedy(workspace, tmp_path):
     workspace.environment = {"IREE_BENCH_QEMU": str(tmp_path)}
-    assert "//emulated:on_arm64: the emulator needs qemu-aarch64. Run through bazelw" in (
+    assert "//emulated:on_arm64: the emulator needs qemu-aarch64, and the QEMU from" in (
         workspace.error("//emulated:on_arm64")
     )
     assert workspace.results("//emulated:on_arm64", status=1)["on_arm64"]["status"] == "failed"
@@ -86,6 +89,25 @@ def test_a_qemu_given_by_label_is_the_one_used(workspace):
     workspace.write("own_qemu/qemu-aarch64", "#!/bin/sh\nkill -KILL $$\n").chmod(0o755)
     workspace.extend_module('iree.qemu(binary = "//own_qemu:qemu-aarch64")')
     assert "qemu-aarch64 died of SIGKILL" in workspace.error("//emulated:on_arm64")
+
+
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="No apt.")
+@pytest.mark.skipif(bool(shutil.which("qemu-riscv64")), reason="This machine has a QEMU.")
+def test_without_the_pinned_qemu_the_distributions_counts_the_same(workspace, tmp_path):
+    def counts(origin, *flags):
+        results = workspace.results("//emulated:all", flags=flags).values()
+        assert {result["versions"]["emulator_origin"] for result in results} <= origin
+        return [count(result) for result in results]
+
+    expected = counts({"pinned", "distribution"})
+    (tmp_path / "apt.conf").write_text('Dir::Etc { SourceList "/dev/null"; SourceParts "-"; };')
+    with serving({}) as mirror:
+        flags = ["--repository_cache=", f"--repo_env=IREE_BENCH_DEBIAN_MIRROR={mirror.url}"]
+        no_sources = f"--repo_env=APT_CONFIG={tmp_path}/apt.conf"
+        assert "can't get QEMU. Set" in workspace.error("//emulated:on_rv32", *flags, no_sources)
+        assert mirror.requests[0][0].startswith("/pool/main/q/qemu/")
+        # That failure isn't remembered.
+        assert counts({"distribution"}, *flags) == expected
 
 
 def test_explained_commands_give_the_same_count(workspace, tmp_path):
@@ -111,5 +133,6 @@ def test_the_aarch64_wheels_runtime_counts_as_the_bridge_does(workspace, tmp_pat
     workspace.package("emulated", BUILD.replace("BUDGET", "1000") + OWN_RUNTIME)
     results = workspace.results("//emulated:own", "//emulated:own_2t", "//emulated:on_arm64")
     assert count(results["own"]) == count(results["own_2t"]) == count(results["on_arm64"])
+    assert results["own"]["dispatch_instructions"] == results["on_arm64"]["dispatch_instructions"]
     assert results["own"]["versions"]["runtime"] == "3.14.0 for aarch64"
     assert results["own"]["id"] == "m/arm64/default/board_runtime/local-sync"

@@ -91,8 +91,8 @@ def test_a_tflite_model_installs_no_other_framework(workspace):
     iree_benchmark_suite(name = "s", models = [":m"], platforms = [P + "x86_64"], flags = QUICK)"""
     workspace.package("light", build, {"m.tflite": TFLITE})
     workspace.bazel("test", "//light:s")
-    fetched = Path(workspace.bazel("info", "output_base").stdout.strip(), "external")
-    packages = {path.name for path in fetched.glob("*/site-packages/*")}
+    built = Path(workspace.bazel("info", "output_path").stdout.strip())
+    packages = {path.name for path in built.glob("*/bin/external/*/tools/locks/*/site-packages/*")}
     assert "ai_edge_litert" in packages
     assert not packages & {"jax", "keras", "tensorflow", "torch"}
 
@@ -101,9 +101,9 @@ def test_a_tflite_user_gets_no_other_importer(workspace):
     model = 'iree_model(name = "m", src = "M.TFLITE.gz")'
     workspace.package("light", model, {"M.TFLITE.gz": b""})
     dependencies = workspace.bazel("cquery", "deps(//light:m)").stdout
-    assert "iree_bench_tflite" in dependencies
-    assert "iree_bench_onnx" not in dependencies
-    assert "iree_bench_iree_compiler" not in dependencies
+    assert "locks:tflite" in dependencies
+    assert "locks:onnx" not in dependencies
+    assert "locks:iree_compiler" not in dependencies
 
 
 def test_remote_files(workspace, served, tmp_path):

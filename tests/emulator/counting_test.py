@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from iree_bench.check import manifest
-from tests.support.emulated import ADD_1365, MATMUL, QEMU, TARGETS, Emulated
-from tests.support.pipeline import script
+from tests.support.emulated import ADD_1365, MATMUL, TARGETS, Emulated
 
 ADD_WEIGHTS = """
 func.func @f(%x: tensor<256xi32>) -> tensor<256xi32> {
@@ -58,27 +57,54 @@ def test_vectors_move_the_count(matmul):
     assert on < off / 4
 
 
-@pytest.mark.parametrize("target", ["riscv32", "riscv64", "arm64", "x86_64"])
-def test_single_stepping_gives_the_same_count(tmp_path, monkeypatch, target):
-    """QEMU's own log has a line for each instruction that runs in the kernels' address range."""
-    model = Emulated(tmp_path, ADD_1365, target)
-    runner, log, steps = model.runner(), tmp_path / "log", []
-    runner.workers = 1
-    logging = ["-singlestep", "-d", "exec,nochain", "-dfilter", "0x10000000+0x10000000", "-D", log]
-    runner.qemu_command[3:] = map(str, logging)  # In place of the plugin.
-    launch = runner.run
+ADD_TO_MANY = ADD_1365.replace("<1x", "<65536x")
 
-    def launch_and_count(*arguments, **kwargs):
-        finished = launch(*arguments, **kwargs)
-        steps.append(log.read_text().count("Trace "))
-        return finished
 
-    runner.run = launch_and_count
-    # With no plugin the count is 0, which would end the run before loading is counted.
-    monkeypatch.setattr("iree_bench.emulator.vmfb.has_kernels", lambda _: False)
-    model.emulate(runner)
-    whole_run, loading_alone = steps
-    assert 0 < whole_run - loading_alone == model.counts()["kernel_instructions"]
+def test_a_workgroup_sees_no_register_that_another_left(tmp_path):
+    """Kernels branch on undefined lanes, so a count would depend on what ran before."""
+    model = Emulated(tmp_path, ADD_TO_MANY, "riscv64")
+    module = bytearray(model.files.vmfb.read_bytes())
+    for at in range(0, len(module) - 4, 2):
+        if int.from_bytes(module[at : at + 4], "little") & 0xFFF0707F == 0x02006007:  # vle32.v
+            module[at : at + 4] = 0x13.to_bytes(4, "little")  # nop
+    model.files.vmfb.write_bytes(module)
+
+    outputs = set()
+    for workers in (1, 3):
+        runner = model.runner()
+        runner.workers = workers
+        assert model.emulate(runner).check.verdict == "failed"
+        outputs.add(manifest.output_file(runner.scratch, 0, 0).read_bytes())
+    assert len(outputs) == 1
+
+
+POWER_OF_3 = """
+func.func @f(%n: tensor<1xi32>) -> tensor<1xi32> {
+  %y = linalg.map ins(%n : tensor<1xi32>) outs(%n : tensor<1xi32>) (%times: i32, %_: i32) {
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %three = arith.constant 3 : i32
+    %power = scf.for %i = %zero to %times step %one iter_args(%x = %one) -> i32 : i32 {
+      %tripled = arith.muli %x, %three : i32
+      scf.yield %tripled : i32
+    }
+    linalg.yield %power : i32
+  }
+  return %y : tensor<1xi32>
+}"""
+
+
+def test_a_workgroup_may_outgrow_32_bits(tmp_path):
+    model = Emulated(tmp_path, POWER_OF_3, ("riscv32", "generic-rv32", "+m"), given=[[[1]]])
+
+    def count(thousands):
+        power = np.uint32([pow(3, thousands << 10, 1 << 32)]).view(np.int32)
+        model.refer(given=[[[thousands << 10]]], expected=[[power]])
+        return model.counts()["kernel_instructions"]
+
+    first, second = count(1), count(2)
+    many = int((1 << 32) // (second - first)) + 2
+    assert count(many) == first + (many - 1) * (second - first) > 1 << 32
 
 
 def test_what_runs_is_the_elf_in_the_module(tmp_path):
@@ -142,15 +168,6 @@ def test_kernels_that_the_emulator_cant_see_have_no_count(tmp_path):
     assert "counts only kernels that are embedded" in outcome.note
 
 
-def test_without_the_plugin_outputs_are_still_checked(matmul, tmp_path):
-    refusing = 'case "$*" in *-plugin*) echo "qemu: unknown option" >&2; exit 1;; esac'
-    qemu = script(tmp_path, f'{refusing}\nexec "{QEMU}/qemu-riscv64" "$@"')
-    outcome = matmul["riscv64"].emulate(qemu=qemu)
-    assert outcome.check.verdict == "cross-checked"
-    assert "kernel_instructions" not in outcome.metrics
-    assert "can't load the counting plugin. To get one" in outcome.note
-
-
 TO_INTEGERS = """
 func.func @f(%x: tensor<64xf32>) -> tensor<64xi32> {
   %y = arith.fptosi %x : tensor<64xf32> to tensor<64xi32>
@@ -164,7 +181,7 @@ def test_a_conversion_that_crashes_qemu_7_runs_and_counts_as_any_other(tmp_path,
     truncating = model.emulate()
     assert truncating.check.verdict == "cross-checked"
 
-    # Those that round need no detour, and give the same on whole numbers.
+    # Those that round need no workaround, and give the same on whole numbers.
     data = bytearray(model.files.vmfb.read_bytes())
     for at in range(0, len(data) - 4, 2):
         if int.from_bytes(data[at : at + 4], "little") & 0xFC0FF07F == 0x48039057:

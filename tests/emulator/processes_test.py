@@ -61,7 +61,7 @@ def eventually(condition):
 def spinning_guest(action):
     def find():
         return [
-            pid for pid, (line, ticks) in living(action).items() if ".real" in line and ticks > 30
+            pid for pid, (line, ticks) in living(action).items() if "guest_" in line and ticks > 30
         ]
 
     return eventually(find)[0]

@@ -1,15 +1,26 @@
 """Each way to depend on the rules runs tests/smoke."""
 
+import hashlib
+import io
 import json
 import re
 import shutil
 import subprocess
+import tarfile
 
 import pytest
 
 from speed.copying import copy_checkout
 from tests.support.server import serving
-from tests.support.workspace import CHECKOUT, RULES, Workspace, example, git, scratch_folder
+from tests.support.workspace import (
+    CHECKOUT,
+    RULES,
+    Workspace,
+    example,
+    git,
+    readme_example,
+    scratch_folder,
+)
 
 VERSION = "1.2.3"
 ARCHIVE = f"rules_iree_bench-{VERSION}.tar.gz"
@@ -74,6 +85,39 @@ git_override(module_name = "rules_iree_bench", remote = "file://{repository}",
              commit = "{git(repository, "rev-parse", "HEAD")}")""",
     )
     assert_the_main_job_runs(smoke)
+
+
+def standalone_python(workspace):
+    """The tools' own interpreter, with pip, laid out as the pinned archive is."""
+    (copied,) = workspace.root.with_suffix(".out").glob("external/*iree_bench_python/")
+    find_pip = [(copied / "ORIGINAL").read_text(), "-Ic", "import pip; print(*pip.__path__)"]
+    (library,) = copied.glob("lib/python3*")
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz", compresslevel=1) as archive:
+        archive.add(copied / "bin", "python/bin")
+        archive.add(copied / "lib", "python/lib")
+        pip = subprocess.check_output(find_pip, text=True).strip()
+        archive.add(pip, f"python/lib/{library.name}/site-packages/pip")
+    return packed.getvalue()
+
+
+def test_the_pinned_python_comes_from_a_mirror(smoke, repository, server):
+    smoke.write("MODULE.bazel", readme_example("MODULE.bazel", repository))
+    smoke.bazel("build", "--nobuild", "//...")
+    archive = standalone_python(smoke)
+    mirror = smoke.write("mirror.cfg", f"rewrite github.com/(astral-sh/.*) {server.url}/$1")
+    flags = [f"--experimental_downloader_config={mirror}", "--repo_env=IREE_BENCH_PYTHON="]
+    assert "can't download its Python from" in smoke.error("//...", *flags)
+
+    path, _ = server.requests[-1]
+    server.files[path] = archive
+    assert "Checksum was" in smoke.error("//...", *flags)
+
+    # The real archive can't be had without GitHub, so this copy of the rules pins the stand-in.
+    rule, digest = repository / "bench_rules/private/repos/python.bzl", hashlib.sha256(archive)
+    rule.write_text(re.sub("[0-9a-f]{64}", digest.hexdigest(), rule.read_text()))
+    smoke.bazel("test", "//...", *flags, "--repository_cache=")
+    (original,) = smoke.root.with_suffix(".out").glob("external/*iree_bench_python/ORIGINAL")
+    assert original.read_text().endswith("/pinned/python/bin/python3")
 
 
 def test_the_registrys_template_names_the_archive(notes):

@@ -11,9 +11,11 @@ _NETWORK_SETTINGS = [
     "HOME",
     "HTTPS_PROXY",
     "HTTP_PROXY",
+    "IREE_BENCH_BAZELISK_MIRROR",
     "IREE_BENCH_BOOTSTRAP",
     "IREE_BENCH_DEBIAN_MIRROR",
     "IREE_BENCH_HOME",
+    "IREE_BENCH_PYTHON",
     "IREE_BENCH_QEMU",
     "NODE_EXTRA_CA_CERTS",
     "NO_PROXY",
@@ -46,7 +48,7 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
         args = ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
         legacy_create_init = 0,
         visibility = ["//tests:__pkg__"],
-        deps = deps + ["@iree_bench_test//:wheels"],
+        deps = deps + ["//tools/locks:test"],
         **kwargs
     )
 

@@ -1,4 +1,4 @@
-// What the host, the guests and the counting plugin share. docs/emulator.md has the whole picture.
+// What the host and the guests share. docs/emulator.md has the whole picture.
 //
 // All of them map one file, the arena. It begins with a Slot for each worker, and the rest is the
 // runtime's heap. The host fills in a slot and sends the worker's number, as one byte, to the
@@ -11,22 +11,14 @@
 #define SOCKET_FD 101
 #define ARENA_SIZE 0x80000000u  // Sparse. It must fit in a 32-bit guest's address space.
 
-// A guest loads kernels here, and nothing else, so an address tells whether to count an
-// instruction.
-// It lies above the guest's own image, and below where any QEMU puts a 32-bit guest's stack.
+// A guest loads kernels here: above its own image, and below where any QEMU puts a 32-bit stack.
 #define CODE_BASE 0x10000000u
 #define CODE_SIZE 0x10000000u
-
-// See guest/detours.c. Each is aligned to its size, so that it is one translation block.
-#define DETOUR_START 0xc0007053u  // fcvt.w.s zero, ft0, dyn
-#define DETOUR_SIZE 16
 
 #define MAX_WORKERS 64
 #define MAX_EXECUTABLES 4096
 #define MAX_KERNELS 4096  // In one executable.
 #define MAX_SCRATCH (16u << 20)
-
-#define WORKER_VARIABLE "BRIDGE_WORKER"  // Tells the plugin which slot to count in.
 
 typedef uint32_t Offset;  // Into the arena, which each process maps elsewhere. 0 is NULL.
 
@@ -40,7 +32,7 @@ enum Answer { DONE, REFUSED, ILLEGAL_INSTRUCTION };
 
 // Only fields of fixed width, so that every process sees one layout.
 typedef struct {
-  _Alignas(1024) uint64_t instructions;  // The plugin adds to it.
+  _Alignas(1024) uint64_t instructions;
   uint32_t request, answer;
   uint32_t executable;  // Each guest loads it from `elf` when it first sees this number.
   Offset elf;

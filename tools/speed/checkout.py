@@ -37,8 +37,8 @@ class Checkout:
             raise UserError(f"bazel {arguments[0]} failed:\n{finished.stderr[-2000:]}", "Fix it.")
         return finished
 
-    def build_seconds(self, *arguments: str) -> float:
-        return seconds(lambda: self.bazel("build", *arguments))
+    def seconds(self, *arguments: str) -> float:
+        return seconds(lambda: self.bazel(*arguments))
 
 
 @contextlib.contextmanager

@@ -46,7 +46,7 @@ class _BareTools:
             runfiles = Path(self.checkout.bazel("info", "execution_root").stdout.strip())
             runfiles /= f"{action[0]}.runfiles"
             (python,) = runfiles.glob("*iree_bench_python/bin/python3")
-            (wheels,) = runfiles.glob("*iree_bench_tflite/site-packages")
+            (wheels,) = runfiles.glob("*/tools/locks/tflite/site-packages")
             converter = [str(python), "-m", "tosa_converter_for_tflite.cli", "--bytecode"]
             output = f"-o{self.outputs}/{index}.mlirbc"
             yield ["env", f"PYTHONPATH={wheels}", *converter, *_values(action, "src"), output]
@@ -77,7 +77,7 @@ def measure(source: Path, scratch: Path) -> Iterator[Figure]:
 
         def cold_seconds() -> float:
             checkout.bazel("clean")
-            return checkout.build_seconds(f"--jobs={_JOBS}", *_MODULES)
+            return checkout.seconds("build", f"--jobs={_JOBS}", *_MODULES)
 
         checkout.bazel("build", *_MODULES)
         tools = _BareTools(checkout, scratch)

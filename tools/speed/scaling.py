@@ -26,7 +26,7 @@ def _analyse(checkout: Checkout, modules: int) -> float:
     package = checkout.root / f"modules{modules}"
     package.mkdir(exist_ok=True)
     (package / "BUILD.bazel").write_text(_BUILD.format(modules=modules))
-    return checkout.build_seconds("--nobuild", f"//{package.name}:all")
+    return checkout.seconds("build", "--nobuild", f"//{package.name}:all")
 
 
 def _seconds_and_megabytes(checkout: Checkout, modules: int) -> tuple[float, float]:

@@ -1,26 +1,26 @@
 """Repositories that each hold an iree_toolchain: a release of IREE, or a build on this machine."""
 
+load(":host.bzl", "host_architecture")
 load(":pip.bzl", "PIP_ATTRS", "download_wheel", "file_url", "repository_label")
 
 visibility(["//bench_rules/...", "//compilers", "//tests/formats"])
 
 PINNED_VERSION = "3.14.0"
 
+# The checksums of each release's compiler and runtime, by architecture.
 RELEASES = {
     "3.12.0": {
-        "compiler_sha256": "f623ef57ab6f6086b7bf3e5d5ad8b9e656dd7112082ce70bca173f6992982297",
-        "runtime_sha256": "1714757a6d4fc6c24ac5105f9a5b596d5b8c569a3db26fe5c4eea7e8f09e2f4e",
+        "aarch64": ("c1d5f136ea12b1a83aea777d45106f1521003398b741f15fb6aaec947331151c", "c618169d0b33d32afb6e4f97ca48e29c4de4f062aebaa3e60fbc7e3ecaab338f"),
+        "x86_64": ("f623ef57ab6f6086b7bf3e5d5ad8b9e656dd7112082ce70bca173f6992982297", "1714757a6d4fc6c24ac5105f9a5b596d5b8c569a3db26fe5c4eea7e8f09e2f4e"),
     },
     "3.13.0": {
-        "compiler_sha256": "d09d2ebd8955d3eeeab5677007c3d26830c8585c61a0e0ccdfc020b63c129e6f",
-        "runtime_sha256": "e342bf407010dd42ee2fb431ab763d97c6ebbcad0762c1e843806db3db31572c",
+        "aarch64": ("230aec9b5d63c49f3f1ba228c35a7ce950075ce7b7780b786c85fa6fb0be3dbb", "2a46a517c7dbdaa8701f9ee324dd94089af51a8251f36bd689949ee37e30d1d1"),
+        "x86_64": ("d09d2ebd8955d3eeeab5677007c3d26830c8585c61a0e0ccdfc020b63c129e6f", "e342bf407010dd42ee2fb431ab763d97c6ebbcad0762c1e843806db3db31572c"),
     },
 }
 
 # The checksums of the runtime's wheels for arm64 boards.
-_AARCH64_RUNTIMES = {
-    "3.12.0": "c618169d0b33d32afb6e4f97ca48e29c4de4f062aebaa3e60fbc7e3ecaab338f",
-    "3.13.0": "2a46a517c7dbdaa8701f9ee324dd94089af51a8251f36bd689949ee37e30d1d1",
+_AARCH64_RUNTIMES = {version: checksums["aarch64"][1] for version, checksums in RELEASES.items()} | {
     PINNED_VERSION: "2c4e85d895218880feeebe7d4a12bc6c8165b874c0d33de0bddd64e317da0f40",
 }
 
@@ -44,12 +44,13 @@ def _declare(rctx, rule, **attrs):
     rctx.file("BUILD.bazel", _BUILD.format(attrs = text, rule = rule, rules = Label("//bench_rules/private:toolchain.bzl")))
 
 def _release_impl(rctx):
+    known = dict(zip(_WHEEL_FOLDERS, RELEASES.get(rctx.attr.version, {}).get(host_architecture(rctx), [])))
     unpinned = []
     for part, folder in _WHEEL_FOLDERS.items():
         # Only its programs are used, so one wheel, and one checksum, serves every Python.
         requirement = "iree-base-%s==%s" % (part, rctx.attr.version)
-        wheel = download_wheel(rctx, requirement, "3.12", ["manylinux_2_28_x86_64"])
-        sha256 = getattr(rctx.attr, part + "_sha256")
+        wheel = download_wheel(rctx, requirement, "3.12", ["manylinux_2_28_" + host_architecture(rctx)])
+        sha256 = getattr(rctx.attr, part + "_sha256") or known.get(part, "")
         found = rctx.download_and_extract(file_url(wheel), part, sha256 = sha256, type = "zip", stripPrefix = folder).sha256
         rctx.delete(wheel)
         if not sha256:
@@ -69,7 +70,7 @@ def _release_impl(rctx):
     )
 
 _RELEASE_ATTRS = {
-    "compiler_sha256": attr.string(doc = "The compiler wheel's checksum. Leave it out once, and the error gives it."),
+    "compiler_sha256": attr.string(doc = "The checksum of the compiler's wheel for this machine. Leave it out once, and the error gives it."),
     "runtime_sha256": attr.string(doc = "The runtime wheel's checksum."),
     "version": attr.string(mandatory = True, doc = "The version of `iree-base-compiler` and `iree-base-runtime`, in the index that pip is set to use."),
 }
@@ -140,7 +141,7 @@ _local_build = repository_rule(implementation = _local_build_impl, attrs = {"var
 def compiler_repositories():
     """Declares the repositories behind //compilers, and that of their runtimes for arm64."""
     _aarch64_runtimes(name = repository_name("aarch64"))
-    for version, checksums in RELEASES.items():
-        release(name = repository_name(version), version = version, **checksums)
+    for version in RELEASES:
+        release(name = repository_name(version), version = version)
     for name, variable in BUILDS.items():
         _local_build(name = repository_name(name), variable = variable)

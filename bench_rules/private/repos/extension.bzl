@@ -24,7 +24,7 @@ def _iree_impl(module_ctx):
     return module_ctx.extension_metadata(reproducible = True)
 
 _python = tag_class(
-    doc = "Runs the tools on a pinned Python, so that cache keys are the same on every machine.",
+    doc = "Runs the tools on a Python of your own, in place of the pinned one.",
     attrs = {"interpreter": attr.label(mandatory = True, doc = "A Python 3.11 to 3.13 executable that has pip.")},
 )
 

@@ -1,11 +1,23 @@
-"""How many cores this machine has, so that Bazel itself can skip a benchmark that needs more."""
+"""What this machine is."""
 
 visibility("//bench_rules/...")
 
+_ARCHITECTURES = {"aarch64": "aarch64", "amd64": "x86_64", "x86_64": "x86_64"}
+
+def host_architecture(rctx):
+    """`x86_64` or `aarch64`. It fails on a machine that can't run the tools."""
+    if rctx.os.name != "linux" or rctx.os.arch not in _ARCHITECTURES:
+        fail("rules_iree_bench needs Linux on x86_64 or aarch64, and this is %s on %s. Use a Linux container or virtual machine." % (rctx.os.name, rctx.os.arch))
+    return _ARCHITECTURES[rctx.os.arch]
+
 def _host_impl(rctx):
+    # The rules load this repository, so an unsupported machine is refused before anything is downloaded.
+    host_architecture(rctx)
+
     # nproc would answer with these, if they were set.
     found = rctx.execute(["nproc"], environment = {"OMP_NUM_THREADS": "", "OMP_THREAD_LIMIT": ""})
     rctx.file("cores.bzl", "HOST_CORES = %s\n" % ("None" if found.return_code else int(found.stdout.strip())))
     rctx.file("BUILD.bazel", 'exports_files(["cores.bzl"])\n')
 
+# Has the number of cores, so that Bazel itself can skip a benchmark that needs more.
 host_repository = repository_rule(implementation = _host_impl, local = True)

@@ -1,8 +1,16 @@
 """A private copy of a Python interpreter and its standard library."""
 
+load(":host.bzl", "host_architecture")
+
 visibility("private")
 
-_CANDIDATES = ["python3", "python3.13", "python3.12", "python3.11"]
+# The build that rules_python 2.3 has for 3.11. Its own extension would choose by the user's version of rules_python.
+_PINNED = "https://github.com/astral-sh/python-build-standalone/releases/download/20260414/cpython-3.11.15+20260414-%s-unknown-linux-gnu-install_only.tar.gz"
+_CHECKSUMS = {
+    "aarch64": "77836944ae15b74e0b25bdc68a4703a340f2ccb684effc0f45fbd7910e1a1f39",
+    "x86_64": "8b14030dd3af9ea7f7c51b4c90feb04afd8a8f45435727e67b875270bd08f3bc",
+}
+
 _SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))"
 
 # Shell to sh and a docstring to Python. py_test's usual first line needs a python3 on PATH.
@@ -41,14 +49,20 @@ toolchain(
 )
 """
 
+def _download_pinned(rctx):
+    architecture = host_architecture(rctx)
+    url = _PINNED % architecture
+    if not rctx.download_and_extract(url, "pinned", sha256 = _CHECKSUMS[architecture], allow_fail = True).success:
+        fail("rules_iree_bench can't download its Python from %s. Put that file in a --distdir, or use this machine's Python with --repo_env=IREE_BENCH_PYTHON=python3." % url)
+    return rctx.path("pinned/python/bin/python3")
+
 def _find_interpreter(rctx):
-    chosen = rctx.path(rctx.attr.interpreter) if rctx.attr.interpreter else rctx.getenv("IREE_BENCH_PYTHON")
-    for python in [chosen] if chosen else [rctx.which(name) for name in _CANDIDATES]:
-        if python and rctx.execute([python, "-I", "-c", _SUPPORTED]).return_code == 0:
-            return python
-    fail("rules_iree_bench needs Python 3.11, 3.12 or 3.13, and %s. Put one on PATH, name one with --repo_env=IREE_BENCH_PYTHON=PATH, or pin one with iree.python in MODULE.bazel." % (
-        "%s isn't one" % chosen if chosen else "PATH has none"
-    ))
+    python = rctx.path(rctx.attr.interpreter) if rctx.attr.interpreter else rctx.getenv("IREE_BENCH_PYTHON")
+    if not python:
+        return _download_pinned(rctx)
+    if rctx.execute([python, "-I", "-c", _SUPPORTED]).return_code:
+        fail("rules_iree_bench needs Python 3.11, 3.12 or 3.13, and %s isn't one. Name another, or leave out iree.python and IREE_BENCH_PYTHON to get the pinned one." % python)
+    return python
 
 def _python_repository_impl(rctx):
     rctx.watch(rctx.attr._snapshot)
@@ -61,7 +75,7 @@ def _python_repository_impl(rctx):
 python_repository = repository_rule(
     implementation = _python_repository_impl,
     attrs = {
-        "interpreter": attr.label(doc = "Defaults to $IREE_BENCH_PYTHON, then to the first that fits on PATH."),
+        "interpreter": attr.label(doc = "Defaults to $IREE_BENCH_PYTHON, then to the pinned one."),
         "_snapshot": attr.label(default = ":snapshot_python.py"),
     },
     configure = True,

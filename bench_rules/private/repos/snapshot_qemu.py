@@ -3,13 +3,16 @@
 bin/NAME then runs it with nothing from the machine, so that it can be an action's input.
 """
 
+import platform
 import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-_LOADER = "ld-linux-x86-64.so.2"
+_SYSTEM_LOADERS = {"aarch64": "/lib/ld-linux-aarch64.so.1", "x86_64": "/lib64/ld-linux-x86-64.so.2"}
+_SYSTEM_LOADER = Path(_SYSTEM_LOADERS[platform.machine()])
+_LOADER = _SYSTEM_LOADER.name
 _LAUNCHER = f"""#!/bin/sh
 root=${{0%/*}}/..
 exec "$root/lib/{_LOADER}" --library-path "$root/lib" "$root/libexec/${{0##*/}}.real" "$@"
@@ -19,7 +22,7 @@ exec "$root/lib/{_LOADER}" --library-path "$root/lib" "$root/libexec/${{0##*/}}.
 def libraries(program: Path) -> list[Path]:
     """Empty for a static program. An installation's own lib folder comes before the system's."""
     own = program.parents[1] / "lib"
-    loader = own / _LOADER if (own / _LOADER).exists() else Path("/lib64", _LOADER)
+    loader = own / _LOADER if (own / _LOADER).exists() else _SYSTEM_LOADER
     command: list[str | Path] = [loader, "--library-path", own, "--list", program]
     listed = subprocess.run(command, capture_output=True, text=True, check=False)
     if "cannot open shared object" in listed.stderr:

@@ -1,6 +1,5 @@
 #include "guest/loader.h"
 
-#include "guest/detours.h"
 #include "protocol.h"
 
 typedef struct {
@@ -50,7 +49,11 @@ enum {
 
 #define EXECUTABLE_ALIGNMENT 0x10000
 
-static Word next_free = CODE_BASE;
+#define NO_ROOM "its code, with what counts the instructions, needs more than 256 MiB"
+
+Word code_cursor = CODE_BASE;
+
+const char *check_room(void) { return code_cursor > CODE_BASE + CODE_SIZE ? NO_ROOM : NULL; }
 
 static _Bool same_text(const char *a, const char *b) {
   while (*a && *a == *b) ++a, ++b;
@@ -58,15 +61,17 @@ static _Bool same_text(const char *a, const char *b) {
 }
 
 static void occupy_until(Word end) {
-  if (end > next_free) next_free = (end + EXECUTABLE_ALIGNMENT - 1) & -(Word)EXECUTABLE_ALIGNMENT;
+  end = (end + EXECUTABLE_ALIGNMENT - 1) & -(Word)EXECUTABLE_ALIGNMENT;
+  if (end > code_cursor) code_cursor = end;
 }
 
 // Copies the segments to `base`, and reads the dynamic section into `tags`.
-static const char *place_segments(const uint8_t *file, Word size, Word base, Word *tags) {
+static const char *place_segments(Executable *executable, Word base, Word *tags) {
+  const uint8_t *file = executable->file;
+  Word size = executable->file_size;
   const ElfHeader *header = (const ElfHeader *)file;
   const Segment *segment = (const Segment *)(file + header->segments_offset);
   const Word *dynamic = NULL;
-  Word code = 0, code_end = 0;
   for (int i = 0; i < header->segment_count; ++i, ++segment) {
     if (header->segments_offset > size || (const uint8_t *)(segment + 1) > file + size ||
         segment->offset > size || segment->file_size > size - segment->offset)
@@ -74,13 +79,14 @@ static const char *place_segments(const uint8_t *file, Word size, Word base, Wor
     if (segment->type == PT_DYNAMIC) dynamic = (const Word *)(base + segment->address);
     if (segment->type != PT_LOAD) continue;
     Word room = CODE_BASE + CODE_SIZE - base;
-    if (segment->address > room || segment->memory_size > room - segment->address)
-      return "it has more than 256 MiB of code";
+    if (segment->address > room || segment->memory_size > room - segment->address) return NO_ROOM;
     memcpy((void *)(base + segment->address), file + segment->offset, segment->file_size);
     occupy_until(base + segment->address + segment->memory_size);
-    if (segment->flags & PF_X) code = base + segment->address, code_end = code + segment->file_size;
+    if (!(segment->flags & PF_X)) continue;
+    if (executable->code) return "its kernels' ELF file has several segments of code";
+    executable->code = base + segment->address;
+    executable->code_size = segment->file_size;
   }
-  occupy_until(add_detours(code, code_end, next_free));
   for (; dynamic && dynamic[0]; dynamic += 2)
     if (dynamic[0] < DT_LIMIT) tags[dynamic[0]] = dynamic[1];
   return tags[DT_HASH] ? NULL : "its kernels' ELF file has no symbol table";
@@ -97,19 +103,21 @@ static const char *relocate(Word base, const Word *tags) {
   return NULL;
 }
 
-const char *load_executable(const uint8_t *file, Word size, LibraryQuery *query) {
-  const ElfHeader *header = (const ElfHeader *)file;
-  if (size < sizeof *header || header->class != sizeof(Word) / 4 || header->machine != ELF_MACHINE)
+const char *load_executable(Executable *executable) {
+  const ElfHeader *header = (const ElfHeader *)executable->file;
+  if (executable->file_size < sizeof *header || header->class != sizeof(Word) / 4 ||
+      header->machine != ELF_MACHINE)
     return "its kernels are for another CPU";
-  Word base = next_free, tags[DT_LIMIT] = {0};
-  const char *refusal = place_segments(file, size, base, tags);
+  occupy_until(code_cursor);
+  Word base = code_cursor, tags[DT_LIMIT] = {0};
+  const char *refusal = place_segments(executable, base, tags);
   if (refusal || (refusal = relocate(base, tags))) return refusal;
 
   // The hash table's second word is the number of symbols.
   const Symbol *symbol = (const Symbol *)(base + tags[DT_SYMTAB]);
   for (uint32_t left = ((const uint32_t *)(base + tags[DT_HASH]))[1]; left; --left, ++symbol) {
     if (same_text((const char *)(base + tags[DT_STRTAB] + symbol->name), LIBRARY_QUERY_SYMBOL)) {
-      *query = (LibraryQuery)(base + symbol->value);
+      executable->query = (LibraryQuery)(base + symbol->value);
       return NULL;
     }
   }

@@ -1,7 +1,9 @@
 // Runs under qemu-user, and serves the host's requests until the host hangs up.
 // Only integers and pointers cross a kernel's boundary, and this uses only base instructions,
 // so one build for each architecture serves every extension, float ABI and vector length.
+#include "guest/counting.h"
 #include "guest/loader.h"
+#include "guest/riscv/cpu.h"
 #include "guest/system.h"
 #include "protocol.h"
 
@@ -30,11 +32,11 @@ static void report_illegal_instruction(const uint8_t *instruction) {
   answer(ILLEGAL_INSTRUCTION);
 }
 
-static const Library *load_library(void) {
-  LibraryQuery query;
-  const char *refusal = load_executable(arena + slot->elf, slot->elf_size, &query);
+static const Library *load_library(Executable *executable) {
+  *executable = (Executable){.file = arena + slot->elf, .file_size = slot->elf_size};
+  const char *refusal = load_executable(executable);
   if (refusal) refuse(refusal);
-  const Library *library = query(KERNEL_ABI_VERSION, &environment);
+  const Library *library = executable->query(KERNEL_ABI_VERSION, &environment);
   if (!library || library->header->version != KERNEL_ABI_VERSION)
     refuse("its kernel ABI isn't version 6, the only one known");
   if (library->import_count) refuse("its kernels import functions from a plugin");
@@ -53,7 +55,12 @@ static void describe(const Library *library) {
   }
 }
 
-static void run(const Library *library) {
+static void run(Executable *executable, const Library *library) {
+  // Not when it is loaded, since a run that only loads the module seldom needs this.
+  const char *refusal = executable->is_counting ? NULL : add_counting(executable);
+  if (refusal) refuse(refusal);
+  executable->is_counting = 1;
+
   static _Alignas(SCRATCH_PAGE_SIZE) uint8_t scratch[MAX_SCRATCH];
   uint32_t scratch_size = library->attributes[slot->kernel].scratch_pages * SCRATCH_PAGE_SIZE;
   if (scratch_size > MAX_SCRATCH) refuse("a workgroup needs more than 16 MiB of local memory");
@@ -67,14 +74,18 @@ static void run(const Library *library) {
   environment.constants = (const uint32_t *)(arena + slot->executable_constants);
   Dispatch dispatch = {slot->grid, slot->constants, bindings, lengths};
   Workgroup workgroup = {.id = slot->workgroup, .scratch = scratch, .scratch_size = scratch_size};
-  slot->instructions = 0;
-  if (library->kernels[slot->kernel](&environment, &dispatch, &workgroup))
+  if (run_counted(executable, library->kernels[slot->kernel], &environment, &dispatch, &workgroup,
+                  &slot->instructions))
     refuse("a kernel returned an error");
 }
 
 void serve(void) {
+  static Executable executables[MAX_EXECUTABLES];
   static const Library *libraries[MAX_EXECUTABLES];
   on_illegal_instruction(report_illegal_instruction);
+#ifdef __riscv
+  probe_cpu();
+#endif
   // With no host there is no socket, so this just exits. qemu.py tries options that way.
   while (read_byte(SOCKET_FD, &worker)) {
     if (!arena) {
@@ -83,8 +94,12 @@ void serve(void) {
       slot = (Slot *)arena + worker;
     }
     const Library **library = &libraries[slot->executable];
-    if (!*library) *library = load_library();
-    (slot->request == DESCRIBE ? describe : run)(*library);
+    Executable *executable = &executables[slot->executable];
+    if (!*library) *library = load_library(executable);
+    if (slot->request == DESCRIBE)
+      describe(*library);
+    else
+      run(executable, *library);
     answer(DONE);
   }
   exit_with(0);

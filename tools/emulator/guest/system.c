@@ -4,14 +4,14 @@
 Word system_call(Word, Word, Word, Word, Word, Word, Word number);
 
 #if defined(__x86_64__)
-enum { READ = 0, WRITE = 1, MMAP = 9, SIGACTION = 13, EXIT = 60 };
+enum { READ = 0, WRITE = 1, MMAP = 9, MPROTECT = 10, SIGACTION = 13, EXIT = 60 };
 enum { SIGACTION_FLAGS = 0x04000004 };  // SA_SIGINFO, and the SA_RESTORER that x86 insists on.
 __asm__(
     ".globl _start\n"
     "_start: call serve\n"
     "system_call: mov %rcx, %r10; mov 8(%rsp), %rax; syscall; ret");
 #else
-enum { READ = 63, WRITE = 64, MMAP = 222, SIGACTION = 134, EXIT = 93 };
+enum { READ = 63, WRITE = 64, MMAP = 222, MPROTECT = 226, SIGACTION = 134, EXIT = 93 };
 enum { SIGACTION_FLAGS = 4 };  // SA_SIGINFO
 #if defined(__aarch64__)
 __asm__(
@@ -54,6 +54,19 @@ void *map_code(Word address, Word size) {
 
 void *map_shared(int file, Word size) { return map(0, size, PROT_READ_WRITE, MAP_SHARED, file); }
 
+void *map_zeros(Word size) {
+  return map(0, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+}
+
+void zero_pages(void *start, Word size) {
+  if (size) map((Word)start, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_ANONYMOUS, -1);
+}
+
+void forbid_execution(Word address, Word size) {
+  Word excess = address % PAGE_SIZE;
+  system_call(address - excess, size + excess, PROT_READ_WRITE, 0, 0, 0, MPROTECT);
+}
+
 typedef struct {
   int number, error, code;
   const uint8_t *address;
@@ -61,10 +74,21 @@ typedef struct {
 
 static void (*illegal_instruction_handler)(const uint8_t *);
 
-static void handle_sigill(int number, const SignalInfo *info) {
-  (void)number;
-  illegal_instruction_handler(info->address);
+static _Bool is_skipping;
+
+// RISC-V's ucontext_t, as far as the program counter.
+typedef struct {
+  Word flags, link, stack[3];
+  uint8_t mask[128];
+  _Alignas(16) Word program_counter;
+} SignalContext;
+
+static void handle_sigill(int, const SignalInfo *info, SignalContext *context) {
+  if (!is_skipping) illegal_instruction_handler(info->address);
+  context->program_counter += 4;
 }
+
+void skip_illegal_instructions(_Bool skip) { is_skipping = skip; }
 
 void on_illegal_instruction(void (*handler)(const uint8_t *)) {
   illegal_instruction_handler = handler;

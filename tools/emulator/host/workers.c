@@ -28,9 +28,7 @@ static void spawn(int worker, char **command) {
   int sockets[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
     trace_fatal("broken\tcreating a socket");
-  char variable[32];
-  snprintf(variable, sizeof variable, WORKER_VARIABLE "=%d", worker);
-  char *environment[] = {variable, NULL};
+  char *environment[] = {NULL};
   pid_t parent = getpid();
 
   // Not fork, whose handlers would write to the heap, and the heap is shared.

@@ -61,7 +61,7 @@ class Bazel:
     def _call(
         self, arguments: Sequence[str], stdout: int | None = None, stderr: int | None = None
     ) -> subprocess.CompletedProcess[str]:
-        # bazelisk puts the Bazel that started this program first on PATH.
+        # bazelw and bazelisk put the Bazel that started this program first on PATH.
         program = shutil.which("bazel") or shutil.which("bazelisk")
         if not program:
             raise UserError("Bazel isn't on PATH.", "Start this through bazelw or bazelisk.")

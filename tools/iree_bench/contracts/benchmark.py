@@ -45,7 +45,11 @@ class Emulator(msgspec.Struct, frozen=True):
     platform_cpu: str = ""  # LLVM's name, unless features change that CPU.
     platform_sample: Path | None = None  # RISC-V: a module built with the platform's flags alone.
     qemu_cpu: str | None = None
+    qemu_origin: str = ""
     own_runtime: bool = False  # Whether the run's two tools are built for the emulated CPU.
+    # If they are, the toolchain's two count the instructions.
+    host_run_module: Path | None = None
+    host_benchmark_module: Path | None = None
     sysroot: list[Path] = []
     stall_seconds: float = 1800
 

@@ -18,6 +18,7 @@ from iree_bench.emulator.qemu import Qemu
 from iree_bench.tables.backends import BY_GPU_DRIVER
 
 _SETUP = f"{RULES}bench_rules/private:setup"
+_EMULATOR_SETUP = f"{RULES}bench_rules/private:emulator_setup"
 _BRIDGE = f"{RULES}tools/emulator:bridge"
 _PROBE = f"{RULES}bench_rules/private:cache_probe"
 _PROBE_OPTIONS = [
@@ -27,15 +28,19 @@ _PROBE_OPTIONS = [
     "--remote_retries=0",
     "--remote_timeout=10s",
 ]
-_QEMU_REMEDY = "Run through bazelw with IREE_BENCH_BOOTSTRAP=packages, or see docs/emulator.md."
+_QEMU_REMEDY = "See docs/emulator.md for how to get another QEMU."
 
 
 class _Setup(msgspec.Struct):
     compiler: Path
     devices: list[str]
-    qemu: list[Path]
     run_module: Path
     runtime_version: str
+
+
+class _EmulatorSetup(msgspec.Struct):
+    origin: str
+    programs: dict[str, Path]
 
 
 class Finding(NamedTuple):
@@ -73,13 +78,18 @@ def _devices(setup: _Setup) -> Iterator[Finding]:
         yield Finding("Declared", f"{', '.join(others)}, which each benchmark probes as it begins")
 
 
-def _emulator(programs: list[Path], bridge: Path) -> Iterator[Finding]:
-    if not programs:
-        yield Finding("Emulator", "no QEMU, so emulated benchmarks fail", _QEMU_REMEDY)
-    for program in programs:
-        qemu = Qemu(program, bridge / program.name.replace("qemu-", "guest_"))
-        if qemu.complaint("-plugin", bridge / "count_guest.so"):
-            yield Finding("Emulator", f"{qemu.version()} can't count instructions", _QEMU_REMEDY)
+def _emulator(bazel: Bazel) -> Iterator[Finding]:
+    exit_code, built = bazel.build([_EMULATOR_SETUP, _BRIDGE])
+    if exit_code:
+        yield Finding("Emulator", "no QEMU, so emulated benchmarks fail", "The error is above.")
+        return
+    outputs, locate = {path.name: path for path in built.files}, locator(bazel.execution_root())
+    setup = files.read_json(outputs["emulator_setup.json"], _EmulatorSetup, locate)
+    yield Finding("QEMU's origin", setup.origin, "" if setup.programs else _QEMU_REMEDY)
+    for architecture, program in setup.programs.items():
+        qemu = Qemu(program, outputs[f"guest_{architecture}"])
+        if complaint := qemu.complaint():
+            yield Finding("Emulator", shorten(complaint), _QEMU_REMEDY)
         else:
             yield Finding("Emulator", qemu.version())
 
@@ -113,7 +123,7 @@ def _caches(bazel: Bazel) -> Iterator[Finding]:
 
 def examine(bazel: Bazel) -> list[Finding]:
     offline = Bazel([*bazel.flags, "--remote_cache=", "--remote_executor="])
-    exit_code, built = offline.build([_SETUP, _BRIDGE, _PROBE])
+    exit_code, built = offline.build([_SETUP, _PROBE])
     if exit_code:
         raise UserError("The tools can't be installed.", "The error is above.")
     outputs = {path.name: path for path in built.files}
@@ -123,6 +133,6 @@ def examine(bazel: Bazel) -> list[Finding]:
     return [
         *_versions(setup, bazel),
         *_devices(setup),
-        *_emulator(setup.qemu, outputs["host.so"].parent),
+        *_emulator(offline),
         *_caches(bazel),
     ]

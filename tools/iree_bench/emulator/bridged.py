@@ -24,7 +24,6 @@ def _check_bridgeable(module: Path, architecture: str) -> None:
 
 
 class BridgedRunner(Runner):
-    plugin_name = "count_guest.so"
     # Guests see only the heap. It is aligned so that constants are used in place all the same.
     can_map_module = False
 
@@ -76,4 +75,5 @@ class BridgedRunner(Runner):
         return finished
 
     def counts(self) -> counts.Counts:
+        """The instruction counts of the last run, which include loading the module."""
         return counts.count(self._trace.workgroups, self._threads)

@@ -3,7 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from iree_bench.base import process
+from iree_bench.base.errors import UserError
 from iree_bench.contracts.benchmark import Run
 from iree_bench.emulator import vmfb
 from iree_bench.emulator.bridged import BridgedRunner
@@ -15,10 +18,7 @@ from iree_bench.results.measurements import measured
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
-_NO_COUNT = (
-    "There is no instruction count, since this QEMU can't load the counting plugin. To get one,"
-    " use Debian 12's qemu-user, which bazelw installs with IREE_BENCH_BOOTSTRAP=packages."
-)
+_STOCK_RUNTIME_FAILED = "There is no instruction count, since counting needs the stock runtime."
 _UNSEEN_KERNELS = (
     "There is no instruction count, since the emulator counts only kernels that are embedded in the"
     " module as ELF files. To get one, compile with IREE's default linking and execution model."
@@ -32,7 +32,7 @@ def make_runner(run: Run, scratch: Path) -> Runner:
     return kind(run, run.emulator, scratch)
 
 
-class _Counter(checking.Meter):
+class _MemoryMeter(checking.Meter):
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
 
@@ -44,13 +44,21 @@ class _Counter(checking.Meter):
         finished = infer()
         if number == 0:
             self._memory = checking.memory_metrics(finished)
-            self._whole = self._runner.counts() if self._runner.can_count else None
 
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
-        outcome = Outcome(metrics=self._memory if checked.shows_all_memory else {})
-        if self._whole is None:
-            outcome.note = _NO_COUNT
-            return outcome
+        return Outcome(metrics=self._memory if checked.shows_all_memory else {})
+
+
+class _Counter(_MemoryMeter):
+    _runner: BridgedRunner
+
+    def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
+        super().watch(number, count, infer)
+        if number == 0:
+            self._whole = self._runner.counts()
+
+    def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        outcome = super().measure(runtime, checked, outputs)
         if not self._whole.total and vmfb.has_kernels(self._runner.module.read_bytes()):
             outcome.note = _UNSEEN_KERNELS
             return outcome
@@ -66,8 +74,40 @@ class _Counter(checking.Meter):
         return outcome
 
 
+def _count_through_bridge(run: Run, scratch: Path) -> Outcome:
+    """The kernels are the same under any runtime, and only the bridge's guests can count them."""
+    own = run.emulator
+    assert own
+    assert own.host_run_module
+    assert own.host_benchmark_module
+    run = replace(
+        run,
+        run_module=own.host_run_module,
+        benchmark_module=own.host_benchmark_module,
+        input_count=1,
+    )
+    try:
+        runner = BridgedRunner(run, own, scratch)
+        return checking.check_then_measure(runner, _Counter(runner), run)
+    except UserError as error:
+        if not error.repeatable:
+            raise
+        return Outcome(error=error.cause)
+
+
 def emulate(runner: Runner, run: Run) -> Outcome:
-    outcome = checking.check_then_measure(runner, _Counter(runner), run)
+    assert run.emulator
+    if isinstance(runner, BridgedRunner):
+        outcome = checking.check_then_measure(runner, _Counter(runner), run)
+    elif not (outcome := checking.check_then_measure(runner, _MemoryMeter(runner), run)).failure:
+        counted = _count_through_bridge(run, runner.scratch)
+        counted.metrics.pop("peak_memory", None)
+        outcome.metrics |= counted.metrics
+        outcome.dispatch_instructions = counted.dispatch_instructions
+        outcome.note = (
+            f"{_STOCK_RUNTIME_FAILED} {counted.failure}" if counted.failure else counted.note
+        )
     outcome.versions["emulator"] = runner.qemu.version()
+    outcome.versions["emulator_origin"] = run.emulator.qemu_origin
     outcome.emulated_cpu = runner.cpu
     return outcome

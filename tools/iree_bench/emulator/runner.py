@@ -1,13 +1,11 @@
 """What the two ways to emulate have in common."""
 
-import abc
 from pathlib import Path
 from typing import ClassVar
 
 from iree_bench.contracts.benchmark import Emulator, Run
 from iree_bench.devices.device import Device
 from iree_bench.emulator import isa, qemu
-from iree_bench.emulator.counts import Counts
 from iree_bench.emulator.watchdog import Watchdog
 
 
@@ -23,7 +21,6 @@ def _cpu(emulator: Emulator, program: qemu.Qemu) -> str:
 class Runner(Device):
     """Runs IREE's tools so that the module's kernels run under QEMU."""
 
-    plugin_name: ClassVar[str]
     can_map_module: ClassVar[bool] = True
 
     def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
@@ -33,14 +30,7 @@ class Runner(Device):
         self.qemu = qemu.Qemu(emulator.qemu, self.parts / f"guest_{self.architecture}")
         self.cpu = _cpu(emulator, self.qemu)
         self.qemu.check_cpu(self.cpu)
-        plugin = ["-plugin", str(self.parts / self.plugin_name)]
-        self.can_count = self.qemu.complaint(*plugin) is None
         self.qemu_command = [str(emulator.qemu), "-cpu", self.cpu]
-        self.qemu_command += plugin if self.can_count else []
 
     def probe(self) -> None:
         qemu.check_vector_length(self.cpu, isa.riscv_extensions(self.module.read_bytes()))
-
-    @abc.abstractmethod
-    def counts(self) -> Counts:
-        """The instruction counts of the last run, which include loading the module."""

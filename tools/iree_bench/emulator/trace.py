@@ -10,7 +10,6 @@ from iree_bench.emulator.counts import Workgroup
 
 ARENA_BYTES = 2 << 30
 # On RISC-V, QEMU has no signal for this, and just exits.
-_ROUNDING_FAULT = "decode_save_opc"
 _MISALIGNED_JUMP = "qemu: unhandled CPU exception 0 - aborting"
 
 
@@ -67,11 +66,6 @@ class Trace:
                 return _illegal(kernel, f"bytes {code}", extension, cpu)
             case ["died", kernel, "1"] if _MISALIGNED_JUMP in said:
                 return _illegal(kernel, "at a 2-byte boundary", "C (compressed instructions)", cpu)
-            case ["died", kernel, _] if any(_ROUNDING_FAULT in line for line in said):
-                return UserError(
-                    f"{kernel} met a fault of QEMU 7, in too much code to avoid it.",
-                    "Name QEMU 8.1 or later with iree.qemu. It checks, but may not count.",
-                )
             case ["died", kernel, status]:
                 # A crash is the kernel's doing, and would happen again. Any other end may not.
                 kind = UserError if process.is_crash(int(status)) else Interruption

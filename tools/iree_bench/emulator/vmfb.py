@@ -5,6 +5,7 @@ None of that is a stable interface, so whatever is unexpected is refused.
 """
 
 import dataclasses
+import platform
 import re
 import struct
 from collections.abc import Iterator
@@ -14,7 +15,8 @@ from iree_bench.tables.architectures import ARCHITECTURES
 
 # IREE's name for each architecture's kernels, and QEMU's.
 _ARCHITECTURES = {f"embedded-elf-{a.iree_name}".encode(): a.name for a in ARCHITECTURES.values()}
-_HOST_FORMAT = b"system-elf-x86_64"  # No longer than any of those, so it fits in their place.
+# No longer than any of those, so it fits in their place.
+_HOST_FORMAT = f"system-elf-{ARCHITECTURES[platform.machine()].iree_name}".encode()
 _STUB_PLACEHOLDER = b"@OFFSET@@LENGTH@"
 _ELF_MAGIC = b"\x7fELF"
 _ALIGNMENT = 64

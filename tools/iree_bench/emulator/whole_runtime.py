@@ -6,7 +6,6 @@ from pathlib import Path
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.benchmark import Emulator, Run
-from iree_bench.emulator.counts import Counts
 from iree_bench.emulator.runner import Runner
 
 
@@ -22,23 +21,15 @@ def _root_of(sysroot: Sequence[Path]) -> Path:
 
 
 class WholeRuntimeRunner(Runner):
-    plugin_name = "count_runtime.so"
-
     def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
         super().__init__(run, emulator, scratch)
-        self._count_file = scratch / "count"
         if emulator.sysroot:
             self.qemu_command += ["-L", str(_root_of(emulator.sysroot).absolute())]
 
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:
-        self._count_file.unlink(missing_ok=True)
         return process.run(
             [*self.qemu_command, *command],
             name=f"{Path(command[0]).name} under QEMU",
             remedy=f"Check the iree_device's runtime and sysroot. {remedy}",
-            environment={"KERNEL_COUNT_FILE": str(self._count_file)},
             watch=lambda: self.watchdog.check(advanced=False, status="in the device's runtime"),
         )
-
-    def counts(self) -> Counts:
-        return Counts(int(self._count_file.read_text()))

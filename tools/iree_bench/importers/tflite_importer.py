@@ -1,6 +1,7 @@
 """TFLite, through TOSA, with LiteRT as the reference."""
 
 import functools
+import importlib.util
 import struct
 import sys
 from collections.abc import Callable, Sequence
@@ -102,9 +103,10 @@ class TfliteModel(Model):
 
         others = []
         if tflite_rounding.is_quantized(self._graph):
-            # It ignores some parameters that it doesn't support, so it is no measure of noise.
-            micro = package_version("tflite-micro")
-            others.append(Implementation(micro, self._run_micro, shows_noise=False))
+            if importlib.util.find_spec("tflite_micro"):  # It has no wheel for aarch64.
+                # It ignores some parameters that it doesn't support, so it is no measure of noise.
+                micro = package_version("tflite-micro")
+                others.append(Implementation(micro, self._run_micro, shows_noise=False))
             if changes := tflite_rounding.round_as_tosa(graph := self._copy()):
                 # After two reshapes in a row, LiteRT can overwrite a tensor that it still needs.
                 name = " and ".join(changes)
