@@ -18,8 +18,12 @@ _MODULES = [
     for model in ("blazeface", "hand_landmarks")
     for platform in ("x86_64", "cuda", "arm64", "riscv64", "riscv32")
 ]
+_WHEELS = [
+    f"//tools/locks:{name}"
+    for name in ("compile", "iree_compiler", "iree_runtime", "tflite", "zig")
+]
 _JOBS = 2
-_ROUNDS = 5
+_RUNS = 5
 
 Command = list[str]
 
@@ -77,6 +81,7 @@ def measure(source: Path, scratch: Path) -> Iterator[Figure]:
 
         def cold_seconds() -> float:
             checkout.bazel("clean")
+            checkout.bazel("build", *_WHEELS)  # The bare commands have theirs installed too.
             return checkout.seconds("build", f"--jobs={_JOBS}", *_MODULES)
 
         checkout.bazel("build", *_MODULES)
@@ -85,12 +90,10 @@ def measure(source: Path, scratch: Path) -> Iterator[Figure]:
         # The RV32 compiles read the libcalls that Bazel built, so nothing here waits for these.
         building = [*tools.libcalls(), *compiles]
         again = [[*command, *dump_flags(scratch / "statistics.json")] for command in compiles]
-        # In turns, so that a machine whose speed drifts favours none.
-        rounds = [
-            (tools.seconds(imports, building), cold_seconds(), tools.seconds(again))
-            for _ in range(_ROUNDS)
-        ]
-    bare, cold, for_statistics = map(statistics.median, zip(*rounds, strict=True))
-    twice = bare + for_statistics
-    yield Figure("Cold build, against the bare commands", cold, bare, goal=1.10)
-    yield Figure("Cold build, against compiling twice for statistics", cold, twice)
+        # In turns, so that a machine whose speed drifts favours neither.
+        runs = [(cold_seconds(), tools.seconds(imports, building)) for _ in range(_RUNS)]
+        for_statistics = tools.seconds(again)
+    for number, (cold, bare) in enumerate(runs, 1):
+        yield Figure(f"Cold build {number}, against the bare commands", cold, bare, goal=1.10)
+    cold, bare = map(statistics.median, zip(*runs, strict=True))
+    yield Figure("Cold build, against compiling twice for statistics", cold, bare + for_statistics)
