@@ -96,21 +96,11 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
 
 def test_a_runtime_that_doesnt_match(workspace):
     workspace.extend_module(OLD_RUNTIME)
-    pinned = (
-        "@@"
-        + workspace.bazel(
-            "query",
-            f"labels(compiler, {RULES}bench_rules/private:pinned_iree)",
-            "--consistent_labels",
-        )
-        .stdout.strip()
-        .lstrip("@")
-        .partition(":")[0]
-    )
+    pinned = f"{RULES}tools/locks:iree_compiler"
     toolchain = f"""iree_toolchain(
         name = "mixed",
-        compiler = "{pinned}:iree-compile",
-        compiler_data = ["{pinned}:iree-lld", "{pinned}:libIREECompiler.so"],
+        compiler = "{pinned}/iree-compile",
+        compiler_data = ["{pinned}/iree-lld", "{pinned}/libIREECompiler.so"],
         run_module = "@old_runtime",
         runtime_version = "3.6.0",
         visibility = ["//visibility:public"],

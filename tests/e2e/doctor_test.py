@@ -17,7 +17,7 @@ def test_the_set_up(workspace):
     assert f"release {found['Bazel']}\n" == workspace.bazel("info", "release").stdout
     assert found["Compiler"][:6] == found["Runtime"] == "3.14.0"
     assert found["Emulator"].startswith("qemu-x86_64 version")
-    assert found["QEMU's origin"] in ("pinned", "distribution")
+    assert found["QEMU origin"] in ("pinned", "distribution")
     assert found["Remote cache"] == "none"
 
 
@@ -46,5 +46,5 @@ def test_a_qemu_that_cant_run_the_guest(workspace, tmp_path, monkeypatch):
     (tmp_path / "qemu-riscv64").write_text("#!/bin/sh\necho Some fault >&2; exit 1\n")
     monkeypatch.setattr(workspace, "environment", {"IREE_BENCH_QEMU": str(tmp_path)})
     found = report(workspace, status=1)
-    assert found["QEMU's origin"] == "IREE_BENCH_QEMU"
+    assert found["QEMU origin"] == "IREE_BENCH_QEMU"
     assert "Some fault" in found["Emulator"]

@@ -85,7 +85,7 @@ def _emulator(bazel: Bazel) -> Iterator[Finding]:
         return
     outputs, locate = {path.name: path for path in built.files}, locator(bazel.execution_root())
     setup = files.read_json(outputs["emulator_setup.json"], _EmulatorSetup, locate)
-    yield Finding("QEMU's origin", setup.origin, "" if setup.programs else _QEMU_REMEDY)
+    yield Finding("QEMU origin", setup.origin, "" if setup.programs else _QEMU_REMEDY)
     for architecture, program in setup.programs.items():
         qemu = Qemu(program, outputs[f"guest_{architecture}"])
         if complaint := qemu.complaint():
