@@ -7,7 +7,9 @@ from tests.surface import surface
 
 def test_rules_attributes_and_providers():
     today = set(surface.of_starlark(Path("docs").glob("*.textproto")))
-    assert surface.released("symbol", "attribute", "optional", "field") - today == set()
+    gone = surface.released("symbol", "attribute", "optional", "field") - today
+    # Bazel gave every repository rule that attribute, until version 9.
+    assert {line for line in gone if not line.endswith(".repo_mapping")} == set()
 
 
 def test_commands_and_their_options():

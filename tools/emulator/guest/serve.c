@@ -7,6 +7,10 @@
 #include "guest/system.h"
 #include "protocol.h"
 
+// A pointer can end up in an undefined lane (see clean_call.h). So QEMU chooses no address that a
+// kernel sees: the arena has this one, and all else is static.
+#define ARENA_BASE ((Word)(sizeof(Word) == 4 ? 0x60000000 : 0x1000000000))
+
 static uint8_t *arena;
 static uint8_t worker;
 static Slot *slot;
@@ -65,15 +69,17 @@ static void run(Executable *executable, const Library *library) {
   uint32_t scratch_size = library->attributes[slot->kernel].scratch_pages * SCRATCH_PAGE_SIZE;
   if (scratch_size > MAX_SCRATCH) refuse("a workgroup needs more than 16 MiB of local memory");
 
-  void *bindings[MAX_BINDINGS];
-  size_t lengths[MAX_BINDINGS];
+  static void *bindings[MAX_BINDINGS];
+  static size_t lengths[MAX_BINDINGS];
+  static Dispatch dispatch;
+  static Workgroup workgroup;
   for (int i = 0; i < slot->grid.binding_count; ++i) {
     bindings[i] = slot->bindings[i] ? arena + slot->bindings[i] : NULL;
     lengths[i] = slot->binding_lengths[i];
   }
   environment.constants = (const uint32_t *)(arena + slot->executable_constants);
-  Dispatch dispatch = {slot->grid, slot->constants, bindings, lengths};
-  Workgroup workgroup = {.id = slot->workgroup, .scratch = scratch, .scratch_size = scratch_size};
+  dispatch = (Dispatch){slot->grid, slot->constants, bindings, lengths};
+  workgroup = (Workgroup){.id = slot->workgroup, .scratch = scratch, .scratch_size = scratch_size};
   if (run_counted(executable, library->kernels[slot->kernel], &environment, &dispatch, &workgroup,
                   &slot->instructions))
     refuse("a kernel returned an error");
@@ -89,7 +95,8 @@ void serve(void) {
   // With no host there is no socket, so this just exits. qemu.py tries options that way.
   while (read_byte(SOCKET_FD, &worker)) {
     if (!arena) {
-      if (!map_code(CODE_BASE, CODE_SIZE) || !(arena = map_shared(ARENA_FD, ARENA_SIZE)))
+      if (!map_code(CODE_BASE, CODE_SIZE) ||
+          !(arena = map_shared(ARENA_BASE, ARENA_FD, ARENA_SIZE)))
         exit_with(1);
       slot = (Slot *)arena + worker;
     }

@@ -52,7 +52,9 @@ void *map_code(Word address, Word size) {
              -1);
 }
 
-void *map_shared(int file, Word size) { return map(0, size, PROT_READ_WRITE, MAP_SHARED, file); }
+void *map_shared(Word hint, int file, Word size) {
+  return map(hint, size, PROT_READ_WRITE, MAP_SHARED, file);
+}
 
 void *map_zeros(Word size) {
   return map(0, size, PROT_READ_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);

@@ -23,7 +23,7 @@ _Noreturn void exit_with(int status);
 
 // Each returns NULL if it fails.
 void *map_code(Word address, Word size);
-void *map_shared(int file, Word size);
+void *map_shared(Word hint, int file, Word size);
 void *map_zeros(Word size);
 
 void zero_pages(void *start, Word size);
