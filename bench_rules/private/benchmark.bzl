@@ -3,7 +3,7 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load(":description.bzl", "compile_inputs", "files_in", "write_description")
 load(":emulation.bzl", "emulate")
-load(":hardware.bzl", "device_runtime", "outgrows_host")
+load(":hardware.bzl", "device_runtime", "host_shortfall")
 load(":labels.bzl", "refuse", "script_name")
 load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
@@ -116,6 +116,7 @@ def iree_benchmark(
         run_config = None,
         known_failure = None,
         tags = [],
+        min_memory_gib = None,
         **kwargs):
     """Declares a test that checks a module's outputs, measures it, and writes [result.json](results.md).
 
@@ -136,9 +137,11 @@ def iree_benchmark(
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
       tags: The test's tags.
+      min_memory_gib: The memory that a benchmark on this machine needs, for the run and for the reference outputs.
+        On a machine with less, it is skipped and nothing is built for it.
       **kwargs: The attributes common to all tests.
     """
-    for attribute, count in {"input_count": input_count, "threads": threads}.items():
+    for attribute, count in {"input_count": input_count, "min_memory_gib": min_memory_gib, "threads": threads}.items():
         if count != None and (type(count) != "int" or count < 1):
             refuse(name, "%s = %r. Give a whole number from 1, or leave it out." % (attribute, count))
     if compile_only and (device or driver or threads or flags or input_count):
@@ -158,6 +161,7 @@ def iree_benchmark(
         flags = flags,
         input_count = input_count,
         known_failure = known_failure,
+        min_memory_gib = min_memory_gib,
         module = module,
         peer = peer,
         run_config = run_config,
@@ -169,7 +173,7 @@ def iree_benchmark(
     _benchmark_run(
         name = name + ".run",
         device = None if compile_only else device or module,
-        outgrows_host = outgrows_host(threads),
+        outgrows_host = bool(host_shortfall(threads, min_memory_gib)),
         plan = name + ".plan",
         **_HELPER
     )

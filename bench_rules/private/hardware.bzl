@@ -1,7 +1,7 @@
 """The iree_devices that are real: this machine, and what ssh or adb reaches."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("@iree_bench_host//:cores.bzl", "HOST_CORES")
+load("@iree_bench_host//:size.bzl", "HOST_CORES", "HOST_MEMORY_GIB")
 load(":host.bzl", "HOST_ARCHITECTURE")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
@@ -112,19 +112,20 @@ def _only_if_declared(name, hardware):
         "//conditions:default": [],
     })
 
-def outgrows_host(threads):
-    return bool(threads and HOST_CORES and threads > HOST_CORES)
-
-def _lacks_cores(device, threads):
-    if device.hardware and device.hardware.settings["kind"] == "host" and outgrows_host(threads):
+def host_shortfall(threads, min_memory_gib):
+    """What this machine lacks for a benchmark, or None."""
+    if threads and HOST_CORES and threads > HOST_CORES:
         return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
+    if min_memory_gib and HOST_MEMORY_GIB != None and min_memory_gib > HOST_MEMORY_GIB:
+        return "It needs %d GiB of memory, and this machine has %d." % (min_memory_gib, HOST_MEMORY_GIB)
     return None
 
-def skip_reason(device, threads):
-    """Why Bazel skips a benchmark with this many threads on this IreeDeviceInfo, or None."""
-    return device.skip_reason or _lacks_cores(device, threads)
+def skip_reason(device, threads, min_memory_gib):
+    """Why Bazel skips a benchmark with these needs on this IreeDeviceInfo, or None."""
+    is_host = device.hardware and device.hardware.settings["kind"] == "host"
+    return device.skip_reason or (host_shortfall(threads, min_memory_gib) if is_host else None)
 
-def _only_with_enough_cores():
+def _only_if_host_suffices():
     return select({Label(":does_outgrow_host"): [Label("@platforms//:incompatible")], "//conditions:default": []})
 
 def _are_cores(cores):
@@ -166,7 +167,7 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
         target_compatible_with = (
             target_compatible_with +
             (_only_if_declared(name, hardware) if hardware else []) +
-            ([] if known.is_remote else _only_with_enough_cores())
+            ([] if known.is_remote else _only_if_host_suffices())
         ),
         **kwargs
     )

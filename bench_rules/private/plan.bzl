@@ -103,7 +103,7 @@ def _describe_running(ctx, label, module):
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
         "run_config": _run_config_name(ctx, driver),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
-        "skip_reason": skip_reason(device, ctx.attr.threads),
+        "skip_reason": skip_reason(device, ctx.attr.threads, ctx.attr.min_memory_gib),
         "threads": run["threads"],
     }
 
@@ -161,6 +161,7 @@ benchmark_plan = rule(
         "flags": attr.string_list(),
         "input_count": attr.int(),
         "known_failure": attr.string(),
+        "min_memory_gib": attr.int(),
         "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
         "peer": attr.bool(),
         "run_config": attr.string(),

@@ -10,7 +10,7 @@ import pytest
 BUILD = """
 iree_model(name = "m", src = "abs.mlir")
 iree_module(name = "host", src = ":m")
-iree_benchmark(name = "passing", module = ":host", flags = QUICK)
+iree_benchmark(name = "passing", module = ":host", flags = QUICK, min_memory_gib = 1)
 iree_benchmark(name = "compiled", module = ":host", compile_only = True)
 iree_benchmark(name = "failing", module = ":host", flags = QUICK, budgets = {"module_size": 10})
 iree_benchmark(name = "crowded", module = ":host", threads = 4096)
@@ -21,6 +21,7 @@ iree_benchmark(name = "no_device", module = ":gpu")
 
 iree_module(name = "mistyped", src = ":m", flags = ["--iree-opt-levl=O3"])
 iree_benchmark(name = "uncompiled", module = ":mistyped")
+iree_benchmark(name = "huge", module = ":mistyped", min_memory_gib = 1000000)
 
 iree_model(name = "page", src = "page.mlir")
 iree_module(name = "page_module", src = ":page")
@@ -32,6 +33,7 @@ KINDS = {
     "compiled": ("ok", []),
     "failing": ("failed", ["over its budget"]),
     "crowded": ("skipped", ["It needs 4096 cores"]),
+    "huge": ("skipped", ["It needs 1000000 GiB of memory"]),
     "no_device": ("skipped", ["No cuda device is declared"]),
     "unanalysable": ("failed", ["Analysis failed", "latncy"]),
     "uncompiled": ("failed", ["The compile failed", "Did you mean"]),

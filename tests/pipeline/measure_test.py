@@ -1,3 +1,4 @@
+import time
 import types
 
 import pytest
@@ -50,6 +51,19 @@ def test_each_sample_is_a_process_on_the_checked_input(model, tmp_path):
     )
     assert model.benchmark(tools={"benchmark_module": spy}).status == "ok"
     assert (tmp_path / "calls").read_text().count("reference/case0_input0.bin") == 10
+
+
+def test_a_deadline_costs_samples_and_not_the_result(model):
+    result = model.benchmark(deadline=time.monotonic())
+    assert (result.status, len(result.metrics["latency"].samples)) == ("ok", 1)
+    assert "peak_memory" in result.metrics
+    assert "Only 1 of 10 samples fitted" in result.warnings[0]
+    assert "samples" not in "".join(model.benchmark(deadline=time.monotonic() + 3600).warnings)
+
+
+def test_a_killed_run_points_to_the_memory(model, tmp_path):
+    result = model.benchmark(tools={"run_module": script(tmp_path, "kill -KILL $$")})
+    assert "died of SIGKILL.\nLinux does that when the memory runs out" in result.reason
 
 
 def test_repeated_dispatches_divide_the_time(tmp_path):

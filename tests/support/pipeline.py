@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import math
 import tempfile
 import types
 from pathlib import Path
@@ -103,12 +104,12 @@ class Pipeline:
             known_failure=known_failure,
         )
 
-    def benchmark(self, **settings):
+    def benchmark(self, deadline=math.inf, **settings):
         if not self.files.vmfb.exists():
             self.compile()
         if not self.files.reference.exists():
             self.refer()
-        return benchmark.run_benchmark(self.describe(**settings), self.folder)
+        return benchmark.run_benchmark(self.describe(**settings), self.folder, deadline)
 
     def verdict(self):
         result = self.benchmark()

@@ -15,9 +15,13 @@ def _host_impl(rctx):
     host_architecture(rctx)
 
     # nproc would answer with these, if they were set.
-    found = rctx.execute(["nproc"], environment = {"OMP_NUM_THREADS": "", "OMP_THREAD_LIMIT": ""})
-    rctx.file("cores.bzl", "HOST_CORES = %s\n" % ("None" if found.return_code else int(found.stdout.strip())))
-    rctx.file("BUILD.bazel", 'exports_files(["cores.bzl"])\n')
+    cores = rctx.execute(["nproc"], environment = {"OMP_NUM_THREADS": "", "OMP_THREAD_LIMIT": ""})
+    memory = rctx.execute(["grep", "^MemTotal:", "/proc/meminfo"])
+    rctx.file("size.bzl", "HOST_CORES = %s\nHOST_MEMORY_GIB = %s\n" % (
+        None if cores.return_code else int(cores.stdout.strip()),
+        None if memory.return_code else int(memory.stdout.removeprefix("MemTotal:").strip(" kB\n")) >> 20,
+    ))
+    rctx.file("BUILD.bazel", 'exports_files(["size.bzl"])\n')
 
-# Has the number of cores, so that Bazel itself can skip a benchmark that needs more.
+# Has the machine's cores and memory, so that Bazel itself can skip a benchmark that needs more.
 host_repository = repository_rule(implementation = _host_impl, local = True)

@@ -1,5 +1,6 @@
 """Puts a benchmark's result together, and judges its budgets and known failure."""
 
+import math
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -24,7 +25,7 @@ def blank_result(plan: Plan, status: Status, reason: str | None = None) -> Resul
     return Result(id=id_, status=status, reason=reason, **known)
 
 
-def _outcome(benchmark: Benchmark, outputs: Path) -> Outcome:
+def _outcome(benchmark: Benchmark, outputs: Path, deadline: float) -> Outcome:
     if benchmark.emulation:
         return files.read_json(benchmark.emulation.outcome, Outcome)
     if not benchmark.run:
@@ -33,7 +34,7 @@ def _outcome(benchmark: Benchmark, outputs: Path) -> Outcome:
     from iree_bench.run import timing
 
     try:
-        return timing.measure(benchmark.run, outputs)
+        return timing.measure(benchmark.run, outputs, deadline)
     except Interruption:
         raise
     except UserError as error:
@@ -71,12 +72,18 @@ def _apply_known_failure(result: Result, why: str) -> None:
         result.reason = f"It passed, but is listed as a known failure ({why}).\nRemove the entry."
 
 
-def run_benchmark(benchmark: Benchmark, outputs: Path) -> Result:
-    """A failure is a result too. A profile's files go in `outputs`."""
+def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.inf) -> Result:
+    """A failure is a result too. A profile's files go in `outputs`.
+
+    Fewer samples are taken if all would last past `deadline`, which is by time.monotonic().
+    """
     module, runtime_version = benchmark.module, benchmark.runtime_version
     metadata, report = files.read_json(module.metadata, Metadata), CompileReport.read(module.report)
     try:
-        outcome = Outcome(error=report.failure) if report.failure else _outcome(benchmark, outputs)
+        if report.failure:
+            outcome = Outcome(error=report.failure)
+        else:
+            outcome = _outcome(benchmark, outputs, deadline)
     except Skip as skip:
         return blank_result(benchmark, "skipped", str(skip))
     except Interruption as error:  # The device's fault, which is no known failure of the module.

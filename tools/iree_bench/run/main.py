@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from pathlib import Path
 from typing import NoReturn
 from xml.etree import ElementTree
@@ -66,7 +67,8 @@ def main(_argv: list[str]) -> int:
         signal.signal(each, _stop)
     benchmark = files.read_json(Path(_BENCHMARK.value), Benchmark)
     outputs = os.environ.get("TEST_UNDECLARED_OUTPUTS_DIR")
-    result = run_benchmark(benchmark, Path(outputs or "."))
+    deadline = time.monotonic() + float(os.environ.get("TEST_TIMEOUT", "inf"))
+    result = run_benchmark(benchmark, Path(outputs or "."), deadline)
     if outputs:
         schema.write_results(Path(outputs, "result.json"), [result])
     if result.status == "skipped" and (report := os.environ.get("XML_OUTPUT_FILE")):

@@ -1,6 +1,7 @@
 """Checks a module on real hardware, then times it."""
 
 import dataclasses
+import time
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
 
@@ -25,6 +26,8 @@ from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
 from iree_bench.tables.metrics import LATENCY
 
 _NO_MEMORY = "There is no peak memory, since the runtime's allocator reported none."
+# Another round starts only with time for this many, since it may be slower than the last.
+_ROUNDS_IN_HAND = 2
 
 
 class TimedOutcome(Outcome):
@@ -37,6 +40,7 @@ class _Timer(checking.Meter):
     run: Run
     device: Hardware
     outputs: Path  # For a profile's files.
+    deadline: float  # By time.monotonic(), when Bazel ends the test.
     peer_result: Peer | None = None
     conditions: Conditions = dataclasses.field(default_factory=Conditions)
     gpu: Gpu | None = None
@@ -63,6 +67,7 @@ class _Timer(checking.Meter):
     def _take_samples(self, timers: dict[str, Callable[[], int]], peer: PeerTimer) -> Sampler[str]:
         sampler = Sampler[str](shuffle=False)
         while sampler.rounds < LATENCY_SAMPLES:
+            started = time.monotonic()
             sampler.take_round(timers)
             if "iree" in sampler.failures:
                 raise sampler.failures["iree"]
@@ -70,9 +75,17 @@ class _Timer(checking.Meter):
                 peer.give_up(sampler.failures["peer"])
             reading = facts.Facts.parse(self.device.shell(facts.READINGS))
             self.conditions.add(reading, self.device.cores)
+            now = time.monotonic()
+            if sampler.rounds and now + _ROUNDS_IN_HAND * (now - started) > self.deadline:
+                break
         return sampler
 
-    def _warnings(self, timed: Invocation) -> Iterator[str]:
+    def _warnings(self, timed: Invocation, sample_count: int) -> Iterator[str]:
+        if sample_count < LATENCY_SAMPLES:
+            yield (
+                f"Only {sample_count} of {LATENCY_SAMPLES} samples fitted in the test's timeout."
+                " Raise the timeout if the latency is to be compared."
+            )
         if self.gpu and self.gpu.is_software:
             yield f"{self.gpu.name} is a software device, so this isn't the time of a real GPU."
         if self.workers:
@@ -85,6 +98,12 @@ class _Timer(checking.Meter):
         yield from self.conditions.warnings(spare)
 
     def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        # This comes first, so that the samples may take all the time that is left.
+        counted = checked.counting_memory()
+        if not counted.shows_all_memory:
+            counted = dataclasses.replace(counted, driver="local-sync")
+        memory = checking.memory_metrics(runtime.infer(counted, outputs), on_gpu=bool(self.gpu))
+
         run, peer = self.run, PeerTimer(self.run, self.device, self._threads(checked))
         timers: dict[str, Callable[[], int]] = {"iree": lambda: runtime.latency(checked)}
         if run.peer:
@@ -94,11 +113,7 @@ class _Timer(checking.Meter):
         samples = self._take_samples(timers, peer).samples
         self.peer_result = peer.result(samples["peer"]) if run.peer else None
 
-        counted = checked.counting_memory()
-        if not counted.shows_all_memory:
-            counted = dataclasses.replace(counted, driver="local-sync")
-        memory = checking.memory_metrics(runtime.infer(counted, outputs), on_gpu=bool(self.gpu))
-        warnings = [*self._warnings(checked), *filter(None, [peer.warning])]
+        warnings = [*self._warnings(checked, len(samples["iree"])), *filter(None, [peer.warning])]
         if run.profile:
             warnings += Profiler(run, self.outputs).profile(self.device, runtime, checked)
         metrics = {LATENCY: Metric("ns", samples["iree"])} | memory
@@ -115,10 +130,10 @@ def _doubts(cpu_features: Set[str]) -> list[str]:
     ]
 
 
-def measure(run: Run, outputs: Path) -> TimedOutcome:
+def measure(run: Run, outputs: Path, deadline: float) -> TimedOutcome:
     cpu_features = features.of_target(run.cpu_target.read_text()) if run.cpu_target else set()
     with kinds.holding(run.hardware, cpu_features) as device:
-        timer = _Timer(run, device, outputs)
+        timer = _Timer(run, device, outputs, deadline)
         outcome = checking.check_then_measure(device, timer, run)
     if outcome.failure:
         outcome.warnings = _doubts(cpu_features)
