@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import json
+import os
 import shutil
 import signal
 import time
@@ -10,15 +11,18 @@ import pytest
 
 from cache.local_cache import LocalCache
 from tests.cache.project import outputs_named_in, writing_to
+from tests.support.workspace import scratch_folder
 
 
 @pytest.fixture
-def faulty(first, cache, tmp_path):
+def faulty(first, cache):
     """A copy of the full cache, for a project that has built nothing."""
     first.project.bazel("clean")
-    shutil.copytree(cache.entries, tmp_path / "entries")
-    with LocalCache(tmp_path) as faulty:
-        yield faulty
+    # The cache holds a gigabyte of wheels, so the copy is made of links and is deleted at once.
+    with scratch_folder() as folder:
+        shutil.copytree(cache.entries, folder / "entries", copy_function=os.link)
+        with LocalCache(folder) as faulty:
+            yield faulty
 
 
 @pytest.fixture
@@ -91,5 +95,7 @@ def test_corrupt_entries(faulty, assert_unharmed, kind, downloads):
     if downloads == "toplevel":
         forget_the_compile(faulty)
     for entry in faulty.entries.glob(f"{kind}/*"):
-        entry.write_bytes(entry.read_bytes()[::-1])
+        reversed_bytes = entry.read_bytes()[::-1]
+        entry.unlink()  # The sound cache has a link to the same file.
+        entry.write_bytes(reversed_bytes)
     assert_unharmed(f"--remote_download_outputs={downloads}")
