@@ -40,6 +40,11 @@ ANDROID = ["android_arm64", "android_adreno", "android_mali"]
 
 _BERT_IDS = {0: (0, 30521)}
 
+_TILES_TOO_LARGE = {
+    variant: "IREE's data tiling makes kernels that are past its own limits on vectors or on the stack."
+    for variant in ["tiled", "ukernels"]
+}
+
 _TFLITE = [
     model(
         name = "deeplab_v3",
@@ -90,6 +95,7 @@ _TFLITE = [
         published = _ARTIFACTS + "mobilebert-baseline-tf2-float.tflite",
         platforms = ["x86_64", "arm64", "riscv64"],
         large = True,
+        compile_failures = _TILES_TOO_LARGE,
         memory_gib = 4,
         input_ranges = _BERT_IDS,
     ),
@@ -102,6 +108,7 @@ _TFLITE = [
         published = _ARTIFACTS + "mobilebert-baseline-tf2-quant.tflite",
         platforms = ["x86_64", "arm64", "riscv64", "riscv32_zve64x"],
         large = True,
+        compile_failures = _TILES_TOO_LARGE,
         memory_gib = 4,
         input_ranges = _BERT_IDS,
     ),
@@ -198,6 +205,7 @@ _SAVED_MODELS = [
         published = _ARTIFACTS + "efficientnet-v2-s-tf-model.tar.gz",
         platforms = ["x86_64", "cuda"],
         large = True,
+        compile_failures = _TILES_TOO_LARGE,
         entry_function = "forward",
     ),
 ]
@@ -239,6 +247,7 @@ _STABLEHLO = [
         published = _MANUAL + "EfficientNetV2STF_1af8c88f4e64e388a0c87bbeddcfb888084059df30cd631340d51794a0796e0f.mlirbc",
         platforms = ["x86_64", "cuda"],
         large = True,
+        compile_failures = _TILES_TOO_LARGE,
         entry_function = "forward",
     ),
     model(
@@ -291,6 +300,7 @@ _STABLEHLO = [
         published = _NIGHTLY + "BERT_LARGE_FP32_TF_384XI32_BATCH{batch}/stablehlo.mlirbc",
         platforms = ["x86_64", "cuda"],
         batch_sizes = [1, 16, 24, 32, 48, 64, 512, 1024, 1280],
+        reference_gib = (4.5, 0.13),
         large = True,
         memory_gib = 8,
         entry_function = "forward",
@@ -305,6 +315,7 @@ _STABLEHLO = [
         published = _NIGHTLY + "RESNET50_FP32_TF_224X224X3XF32_BATCH{batch}/stablehlo.mlirbc",
         platforms = ["x86_64", "cuda"],
         batch_sizes = [1, 8, 64, 128, 256, 2048],
+        reference_gib = (1, 0.016),
         checkpoint = _RESNET_WEIGHTS,
         large = True,
         entry_function = "forward",
@@ -318,6 +329,7 @@ _STABLEHLO = [
         published = _NIGHTLY + "T5_LARGE_FP32_TF_512XI32_BATCH{batch}/stablehlo.mlirbc",
         platforms = ["x86_64", "cuda"],
         batch_sizes = [1, 16, 24, 32, 48, 64, 512],
+        reference_gib = (10, 0.43),
         large = True,
         memory_gib = 16,
         entry_function = "forward",

@@ -14,7 +14,9 @@ def model(
         slow_on = [],
         large = False,
         batch_sizes = None,
+        reference_gib = None,
         dispatch_budgets = {},
+        compile_failures = {},
         **kwargs):
     """Declares a model of the catalog.
 
@@ -30,7 +32,10 @@ def model(
       slow_on: The platforms on which only the `_large` suite runs it.
       large: Whether it is slow on all, and no wildcard builds it.
       batch_sizes: Makes it a family: `<name>_batch<N>` for each. `{batch}` stands for N in `inputs` and `published`.
+      reference_gib: For a family, the memory of its reference: a fixed part, and a part for each example of the batch.
+        IREE's own run needs less.
       dispatch_budgets: Platform to the most dispatches that its module may have.
+      compile_failures: A suite's variant to the reason why IREE can't compile it.
       **kwargs: For iree_model.
 
     Returns:
@@ -42,10 +47,12 @@ def model(
             architecture = architecture,
             attrs = kwargs | {"format": known.format, "inputs": [each.format(batch = batch) for each in inputs]},
             checkpoint = checkpoint,
+            compile_failures = compile_failures,
             dispatch_budgets = dispatch_budgets,
             encoding = encoding,
             is_smallest_batch = batch == min(batch_sizes or [1]),
             large = large,
+            min_memory_gib = 1 + int(reference_gib[0] + batch * reference_gib[1]) if batch > 1 else None,
             name = "%s_batch%d" % (name, batch) if batch_sizes else name,
             platforms = platforms,
             published = published and published.format(batch = batch),

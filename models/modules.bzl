@@ -26,8 +26,10 @@ def suite_modules(platforms):
     """The modules that the suites run on these platforms."""
     return [
         struct(
+            compile_failure = entry.compile_failures.get(variant),
             entry = entry,
             label = "//models:" + module_name(entry.name, platform, variant),
+            name = module_name(entry.name, platform, variant),
             platform = platform,
             slow = platform in entry.slow_on,
             variant = variant,

@@ -12,7 +12,7 @@ load(":rewrites.bzl", "rewrites_of")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
-visibility("//bench_rules/...")
+visibility(["//bench_rules/...", "//benchmarks"])
 
 # IREE's linker, which adds the libcalls only if it can't do without. That leaves other modules as
 # plain IREE makes them, and the host code with which the compiler evaluates constants.
