@@ -113,7 +113,15 @@ def _only_if_declared(name, hardware):
     })
 
 def host_shortfall(threads, min_memory_gib):
-    """What this machine lacks for a benchmark, or None."""
+    """What this machine lacks for a benchmark.
+
+    Args:
+      threads: As in iree_benchmark.
+      min_memory_gib: As in iree_benchmark.
+
+    Returns:
+      A sentence, or None.
+    """
     if threads and HOST_CORES and threads > HOST_CORES:
         return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
     if min_memory_gib and HOST_MEMORY_GIB != None and min_memory_gib > HOST_MEMORY_GIB:

@@ -1,8 +1,8 @@
 """Takes a model through the real stages without Bazel, which is much quicker."""
 
+import math
 import shlex
 import sys
-import math
 import tempfile
 import types
 from pathlib import Path
