@@ -5,7 +5,7 @@ become paths when it is written.
 """
 
 load(":labels.bzl", "display")
-load(":rewrites.bzl", "rewrites_of")
+load(":rewrites.bzl", "has_repairs", "rewrites_of")
 
 visibility("private")
 
@@ -35,6 +35,7 @@ def describe_module(module):
         "metadata": imported.metadata,
         "mlir": imported.mlir,
         "model": str(imported.model.importer.label),
+        "repairs": has_repairs(imported),
         "report": module.report,
         "rewrites": rewrites_of(imported),
         "target": display(module.vmfb.owner),
@@ -63,7 +64,7 @@ def write_description(ctx, suffix, description, for_runfiles = False):
     Args:
       ctx: The rule's context.
       suffix: The end of the file's name.
-      description: A Module, a Run or a Benchmark.
+      description: A Module, a Run, a Benchmark or a Subject.
       for_runfiles: Whether its paths are for a test, and not from the execution root.
 
     Returns:
@@ -72,7 +73,7 @@ def write_description(ctx, suffix, description, for_runfiles = False):
     content = _with_paths(description, for_runfiles)
 
     # Starlark has no recursion, so these are the parts that hold Files, outermost first.
-    for keys in [["module"], ["emulation"], ["emulator"], ["run"], ["run", "emulator"]]:
+    for keys in [["module"], ["source"], ["emulation"], ["emulator"], ["run"], ["run", "emulator"]]:
         parent = content.get(keys[0], {}) if len(keys) > 1 else content
         if keys[-1] in parent:
             parent[keys[-1]] = _with_paths(parent[keys[-1]], for_runfiles)

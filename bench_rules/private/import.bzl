@@ -1,6 +1,6 @@
 """iree_import"""
 
-load(":importer.bzl", "import_model")
+load(":importer.bzl", "declare_model", "import_model", "run_framework")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":rewrites.bzl", "REWRITE_ATTRS", "rewrite")
@@ -12,14 +12,19 @@ def _iree_import_impl(ctx):
     if ctx.attr.rewrites and ctx.attr.mends:
         refuse(ctx.label, "mends is the old name of rewrites. Give only rewrites.")
     rewrites = ctx.attr.rewrites or ctx.attr.mends
-    if ctx.attr.flags:
-        stem = ctx.label.name + (".original" if rewrites else "")
-        imported = import_model(ctx, ctx.attr.model[IreeModelInfo], stem, ctx.attr.flags)
+    model, stem = ctx.attr.model[IreeModelInfo], ctx.label.name + (".original" if rewrites else "")
+    if not ctx.attr.repairs:
+        # The model's own reference waits for the default import, which may refuse what this one takes.
+        model = declare_model(ctx, model.importer, labels = model.labels, name = model.name)
+        imported = import_model(ctx, model, stem, ctx.attr.flags, repairs = False)
+        run_framework(ctx, imported)
+    elif ctx.attr.flags:
+        imported = import_model(ctx, model, stem, ctx.attr.flags)
     else:
         imported = ctx.attr.model[IreeImportInfo]
     if rewrites:
         imported = rewrite(ctx, imported, rewrites)
-    if ctx.attr.flags or rewrites:
+    if ctx.attr.flags or rewrites or not ctx.attr.repairs:
         return [DefaultInfo(files = depset([imported.mlir])), imported]
 
     # The model has this very import already.
@@ -29,11 +34,12 @@ def _iree_import_impl(ctx):
 
 iree_import = rule(
     implementation = _iree_import_impl,
-    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags or rewrites.",
+    doc = "Converts a model to `<name>.mlirbc`, once for all platforms. Unlike most `*_import` rules, it wraps nothing prebuilt. A model has its own default import, so write this only for flags, rewrites or `repairs`.",
     cfg = once_transition,
     attrs = REWRITE_ATTRS | {
         "flags": attr.string_list(doc = "Flags for the converter: `tosa-converter-for-tflite` for TFLite, `iree-import-onnx` for ONNX, or `iree-opt` for MLIR and PyTorch. The other formats take none."),
         "model": attr.label(mandatory = True, providers = [IreeModelInfo], doc = "An iree_model."),
+        "repairs": attr.bool(default = True, doc = "Whether to make the [repairs](sources.md#repairs) that work around faults in IREE. Without them, the compiler gets every operator as it is, and none is refused at import."),
     },
     provides = [IreeImportInfo],
 )

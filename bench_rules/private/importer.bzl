@@ -1,7 +1,7 @@
 """Chooses a model's importer, and runs it."""
 
 load(":labels.bzl", "display", "refuse")
-load(":providers.bzl", "IreeImportInfo")
+load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":resources.bzl", "resources")
 load(":tables.bzl", "FORMATS")
 
@@ -52,7 +52,7 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
     source.add(importer.declaration, format = "--declaration=%s")
     source.add_all(importer.data, format_each = "--data=%s")
     ctx.actions.run(
-        executable = importer.tool,
+        executable = importer.tool.files_to_run,
         arguments = [source, args],
         inputs = [importer.src, importer.declaration] + importer.data + inputs,
         outputs = outputs,
@@ -61,7 +61,7 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
         resource_set = resources(importer.memory_gib),
     )
 
-def import_model(ctx, model, stem, flags):
+def import_model(ctx, model, stem, flags, repairs = True):
     """Converts a model to `<stem>.mlirbc`.
 
     Args:
@@ -69,6 +69,7 @@ def import_model(ctx, model, stem, flags):
       model: An IreeModelInfo.
       stem: Of the outputs' names.
       flags: The importer's flags.
+      repairs: Whether to work around IREE's faults.
 
     Returns:
       An IreeImportInfo.
@@ -79,6 +80,7 @@ def import_model(ctx, model, stem, flags):
     args.add(mlir, format = "--mlir=%s")
     args.add(metadata, format = "--metadata=%s")
     args.add_all(flags, format_each = "--flag=%s")
+    args.add_all([] if repairs else ["--norepairs"])
     run_importer(
         ctx,
         model.importer,
@@ -88,4 +90,49 @@ def import_model(ctx, model, stem, flags):
         mnemonic = "IreeImport",
         progress_message = "Importing %{label}",
     )
-    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, rewrites = [])
+    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, repairs = repairs, rewrites = [])
+
+def declare_model(ctx, importer, **fields):
+    """An IreeModelInfo whose reference and peer belong to this target, for `run_framework` to write."""
+    return IreeModelInfo(
+        importer = importer,
+        peer = struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), tool = importer.peer) if importer.peer else None,
+        reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
+        src = importer.src,
+        **fields
+    )
+
+def run_framework(ctx, imported):
+    """Computes the model's reference, and prepares its peer.
+
+    Both wait for the import, so that a bad source is reported once.
+
+    Args:
+      ctx: The rule's context.
+      imported: An IreeImportInfo whose model is from `declare_model`.
+    """
+    model, importer = imported.model, imported.model.importer
+    args = ctx.actions.args()
+    args.add_all([model.reference], format_each = "--reference=%s", expand_directories = False)
+    args.add(importer.check, format = "--check=%s")
+    args.add_all(importer.input_data, format_each = "--input_data=%s")
+    args.add_all(importer.expected_outputs, format_each = "--expected_outputs=%s")
+    run_importer(
+        ctx,
+        importer,
+        args = args,
+        inputs = [importer.check, imported.metadata] + importer.input_data + importer.expected_outputs,
+        outputs = [model.reference],
+        mnemonic = "IreeReference",
+        progress_message = "Computing reference outputs for %{label}",
+    )
+    if model.peer:
+        run_importer(
+            ctx,
+            importer,
+            args = ctx.actions.args().add_all([model.peer.model], format_each = "--peer=%s", expand_directories = False),
+            inputs = [imported.metadata],
+            outputs = [model.peer.model],
+            mnemonic = "IreePeer",
+            progress_message = "Preparing %{label} for its own framework",
+        )

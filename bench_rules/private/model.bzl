@@ -1,6 +1,6 @@
 """iree_model"""
 
-load(":importer.bzl", "SAVED_MODEL", "choose_importer", "import_model", "peer_for", "run_importer")
+load(":importer.bzl", "SAVED_MODEL", "choose_importer", "declare_model", "import_model", "peer_for", "run_framework")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":transitions.bzl", "once_transition")
@@ -23,55 +23,28 @@ def _model_file(ctx, files):
 def _iree_model_impl(ctx):
     files = ctx.files.src + ctx.files.folder
     src = _model_file(ctx, files)
-    model = IreeModelInfo(
-        importer = struct(
-            data = ctx.files.data + [file for file in files if file != src],
-            declaration = _write_json(ctx, ".declaration.json", json.encode({
-                "entry_function": ctx.attr.entry_function or None,
-                "inputs": ctx.attr.inputs,
-                "member": ctx.attr.member or None,
-                "outputs": ctx.attr.outputs,
-            })),
-            label = ctx.label,
-            memory_gib = ctx.attr.memory_gib,
-            src = src,
-            tool = ctx.attr.importer[DefaultInfo].files_to_run,
-        ),
-        labels = ctx.attr.labels,
-        name = ctx.label.name,
-        peer = struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), tool = ctx.attr.peer[DefaultInfo]) if ctx.attr.peer else None,
-        reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
+    importer = struct(
+        # Apart from the declaration, so that a new tolerance or input range repeats no import.
+        check = _write_json(ctx, ".check.json", ctx.attr.check),
+        data = ctx.files.data + [file for file in files if file != src],
+        declaration = _write_json(ctx, ".declaration.json", json.encode({
+            "entry_function": ctx.attr.entry_function or None,
+            "fixed_inputs": json.decode(ctx.attr.fixed_inputs),
+            "inputs": ctx.attr.inputs,
+            "member": ctx.attr.member or None,
+            "outputs": ctx.attr.outputs,
+        })),
+        expected_outputs = ctx.files.expected_outputs,
+        input_data = ctx.files.input_data,
+        label = ctx.label,
+        memory_gib = ctx.attr.memory_gib,
+        peer = ctx.attr.peer[DefaultInfo] if ctx.attr.peer else None,
         src = src,
+        tool = ctx.attr.importer[DefaultInfo],
     )
+    model = declare_model(ctx, importer, labels = ctx.attr.labels, name = ctx.label.name)
     imported = import_model(ctx, model, ctx.label.name, flags = [])
-
-    # Apart from the declaration, so that a new tolerance or input range repeats no import.
-    check = _write_json(ctx, ".check.json", ctx.attr.check)
-    args = ctx.actions.args()
-    args.add_all([model.reference], format_each = "--reference=%s", expand_directories = False)
-    args.add(check, format = "--check=%s")
-    args.add_all(ctx.files.input_data, format_each = "--input_data=%s")
-    args.add_all(ctx.files.expected_outputs, format_each = "--expected_outputs=%s")
-    run_importer(
-        ctx,
-        model.importer,
-        args = args,
-        # Waiting for the import reports a bad source once, not twice.
-        inputs = [check, imported.metadata] + ctx.files.input_data + ctx.files.expected_outputs,
-        outputs = [model.reference],
-        mnemonic = "IreeReference",
-        progress_message = "Computing reference outputs for %{label}",
-    )
-    if model.peer:
-        run_importer(
-            ctx,
-            model.importer,
-            args = ctx.actions.args().add_all([model.peer.model], format_each = "--peer=%s", expand_directories = False),
-            inputs = [imported.metadata],
-            outputs = [model.peer.model],
-            mnemonic = "IreePeer",
-            progress_message = "Preparing %{label} for its own framework",
-        )
+    run_framework(ctx, imported)
     return [DefaultInfo(files = depset([imported.mlir])), model, imported]
 
 _iree_model = rule(
@@ -82,6 +55,7 @@ _iree_model = rule(
         "data": attr.label_list(allow_files = True),
         "entry_function": attr.string(),
         "expected_outputs": attr.label_list(allow_files = True),
+        "fixed_inputs": attr.string(),
         "folder": attr.label_list(allow_files = True, doc = "In place of `src`."),
         "importer": attr.label(cfg = "exec", executable = True, mandatory = True),
         "input_data": attr.label_list(allow_files = True),
@@ -121,6 +95,7 @@ def iree_model(
         labels = None,
         memory_gib = None,
         reference_timeout = None,
+        fixed_inputs = {},
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
@@ -135,7 +110,7 @@ def iree_model(
       outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
       input_ranges: A dict from an input's name or index to the `(lowest, highest)` of its seeded values. See [checking](checking.md).
       input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
-      input_data: Real inputs, in place of seeded ones.
+      input_data: Real inputs, in place of seeded ones. See [checking](checking.md#choose-the-inputs) for their files.
       expected_outputs: Outputs for `input_data`, in place of the framework's.
       atol: The absolute tolerance, or a list with one per output, in which `None` is the default.
       rtol: The relative tolerance, in the same forms as `atol`.
@@ -145,10 +120,14 @@ def iree_model(
         Defaults to 1.5. Allow 7 times the size of the weights.
       reference_timeout: How many seconds the framework may take for one inference, when it computes the outputs to
         check against. Defaults to 600.
+      fixed_inputs: A dict from an input's name to a number or a list, which the input then always is. Use it for an input
+        that is really a shape, an axis or a size. The module, `inputs` and `input_data` leave it out. TFLite and ONNX only.
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
+    if type(fixed_inputs) != "dict" or [key for key in fixed_inputs if type(key) != "string"]:
+        refuse(name, 'fixed_inputs must be a dict from names to values, such as {"axes": [0, 2]}.')
     files = _folder_files(src)
     candidates = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
     importer = choose_importer(name, format, candidates[0])
@@ -159,6 +138,7 @@ def iree_model(
         data = data,
         entry_function = entry_function,
         expected_outputs = expected_outputs,
+        fixed_inputs = json.encode(fixed_inputs),
         input_data = input_data,
         inputs = inputs,
         labels = labels,

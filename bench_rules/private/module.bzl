@@ -8,7 +8,7 @@ load(":labels.bzl", "display", "refuse", "script_name")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
-load(":rewrites.bzl", "rewrites_of")
+load(":rewrites.bzl", "has_repairs", "rewrites_of")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
@@ -36,6 +36,7 @@ def _compile(ctx, module):
     args.add(display(ctx.label), format = "--target=%s")
     args.add(module.iree.compiler, format = "--compiler=%s")
     args.add(module.imported.mlir, format = "--mlir=%s")
+    args.add(module.imported.metadata, format = "--metadata=%s")
     args.add(module.vmfb, format = "--vmfb=%s")
     args.add(module.report, format = "--report=%s")
     args.add_all(module.linker[:1], format_each = "--flag=--iree-llvmcpu-embedded-linker-path=%s")
@@ -47,7 +48,7 @@ def _compile(ctx, module):
     ctx.actions.run(
         executable = ctx.executable._compile,
         arguments = [args],
-        inputs = [module.imported.mlir] + module.linker,
+        inputs = [module.imported.mlir, module.imported.metadata] + module.linker,
         tools = [module.iree.compiler_files],
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
@@ -73,7 +74,7 @@ def _iree_module_impl(ctx):
     check_compile_flags(ctx.label, flags)
     imported = ctx.attr.src[IreeImportInfo]
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
-    customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported)
+    customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported) or not has_repairs(imported)
     module = IreeModuleInfo(
         attributes = {
             "compiler": label_of(ctx.attr.compiler),
@@ -120,7 +121,7 @@ def _module_rule(extra_attrs):
                 doc = "An iree_platform. Defaults to `--platforms`, or else to the stock one for this machine.",
             ),
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
-            "variant": attr.string(doc = "The name that results give this choice of flags, rewrites and compiler. Defaults to the target's name if it has any of those, and otherwise to `default`."),
+            "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to `default`."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
             "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),

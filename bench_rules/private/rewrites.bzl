@@ -19,6 +19,10 @@ def rewrites_of(imported):
     """A user's own rule may provide an IreeImportInfo that has only the field's old name."""
     return getattr(imported, "rewrites", None) or getattr(imported, "mends", [])
 
+def has_repairs(imported):
+    """A user's own rule may provide an IreeImportInfo without that field."""
+    return getattr(imported, "repairs", True)
+
 def rewrite(ctx, imported, names):
     """Writes `<name>.mlirbc`.
 
@@ -48,4 +52,4 @@ def rewrite(ctx, imported, names):
         progress_message = "Rewriting %{label}",
         resource_set = resources(imported.model.importer.memory_gib),
     )
-    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, rewrites = names)
+    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, repairs = has_repairs(imported), rewrites = names)

@@ -122,7 +122,7 @@ FORMATS = {
     "tflite": {
         "has_peer": True,
         "is_light": True,
-        "locks": ["tflite"],
+        "locks": ["iree_compiler", "tflite"],
         "reads_scripts": False,
         "suffixes": [".tflite", ".lite"],
     },

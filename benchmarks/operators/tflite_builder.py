@@ -31,7 +31,7 @@ class Builder:
         signature: Sequence[int] | None = None,
     ) -> int:
         tensor = schema.TensorT(list(shape), getattr(schema.TensorType, dtype.upper()), name=name)
-        tensor.shapeSignature = signature
+        tensor.shapeSignature, tensor.hasRank = signature, True
         if scale is not None:
             scales = np.atleast_1d(scale).tolist()
             tensor.quantization = schema.QuantizationParametersT(
@@ -53,11 +53,11 @@ class Builder:
         custom: str | None = None,
     ) -> int:
         operator = schema.OperatorT(len(self.model.operatorCodes), list(inputs), [output])
-        if options:
-            operator.builtinOptions = options
-            operator.builtinOptionsType = getattr(
-                schema.BuiltinOptions, type(options).__name__[:-1]
-            )
+        kind = type(options).__name__.removesuffix("T")
+        if number := getattr(schema.BuiltinOptions, kind, None):
+            operator.builtinOptions, operator.builtinOptionsType = options, number
+        elif number := getattr(schema.BuiltinOptions2, kind, None):
+            operator.builtinOptions2, operator.builtinOptions2Type = options, number
         self.model.operatorCodes.append(
             schema.OperatorCodeT(min(code, 127), customCode=custom, builtinCode=code)
         )
@@ -77,4 +77,7 @@ class Builder:
                 subgraphIndex=len(self.model.subgraphs) - 1,
             )
             self.model.signatureDefs = [*(self.model.signatureDefs or []), definition]
+        return self.serialize()
+
+    def serialize(self) -> bytes:
         return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))

@@ -27,7 +27,9 @@ QUICK = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
 
 
 class Pipeline:
-    def __init__(self, model_class, folder, contents, name="model", data=(), **declaration):
+    def __init__(
+        self, model_class, folder, contents, name="model", data=(), repairs=True, **declaration
+    ):
         self.folder = Path(tempfile.mkdtemp(dir=folder))
         src, scratch = self.folder / name, self.folder / "scratch"
         if isinstance(contents, Path):
@@ -39,7 +41,7 @@ class Pipeline:
         source = open_source(
             src, scratch, member=declared.member, data=data, expected=model_class.format
         )
-        self.model = model_class(source, declared, scratch)
+        self.model = model_class(source, declared, scratch, works_around=repairs)
         self.files = types.SimpleNamespace(
             **{name: self.folder / name for name in ("metadata", "vmfb", "report", "reference")},
             run_module=iree_wheel.runtime_tool("iree-run-module"),
@@ -55,7 +57,9 @@ class Pipeline:
         return path
 
     def compile(self, flags=HOST):
-        report = compile_module(COMPILER, self.imported(), flags, self.files.vmfb)
+        mlir = self.imported()
+        flags = self.model.metadata().flags_with(flags)
+        report = compile_module(COMPILER, mlir, flags, self.files.vmfb)
         report.write(self.files.report)
         files.write_json(self.files.metadata, self.model.metadata())
         return self

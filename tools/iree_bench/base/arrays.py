@@ -12,14 +12,14 @@ Array = npt.NDArray[Any]
 
 
 def _ml_dtypes() -> Any:
-    """Imports ml_dtypes late, since that takes half a second and only bfloat16 needs it."""
+    """Imports ml_dtypes late, since that takes half a second and few types need it."""
     import ml_dtypes
 
     return ml_dtypes
 
 
 def dtype_named(name: str) -> np.dtype[Any]:
-    return np.dtype(_ml_dtypes().bfloat16 if name == "bfloat16" else name)
+    return np.dtype(getattr(_ml_dtypes(), name) if name.startswith(("bfloat", "float8")) else name)
 
 
 def dtype_of(type_: TensorType) -> np.dtype[Any]:
@@ -27,7 +27,7 @@ def dtype_of(type_: TensorType) -> np.dtype[Any]:
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:
-    # bfloat16 isn't one of numpy's own floats.
+    # bfloat16 and the 8-bit floats aren't numpy's own.
     return "float" in dtype.name
 
 
@@ -36,9 +36,16 @@ def limits(dtype: np.dtype[Any]) -> tuple[float, float]:
     if dtype == np.bool_:
         return 0, 1
     if is_float(dtype):
-        highest = float((np if dtype.kind == "f" else _ml_dtypes()).finfo(dtype).max)
+        highest = float(
+            (np if np.issubdtype(dtype, np.floating) else _ml_dtypes()).finfo(dtype).max
+        )
         return -highest, highest
     return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def savable(array: Array) -> Array:
+    """numpy's files have no bfloat16, so they hold its bits."""
+    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array
 
 
 def write_raw(path: Path, array: Array) -> None:

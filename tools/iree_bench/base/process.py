@@ -25,7 +25,14 @@ _MAX_SUMMARY_LINES = 4
 _CAUSE = re.compile(r"error|unknown|did you mean|assertion|[A-Z_]{7,};", re.IGNORECASE)
 _NOISE = re.compile(r"\s*#\d+ 0x|Traceback|  File \"|.*FLAGS ERROR|.*: note: ")
 _LOCATION_IN_TOOL = re.compile(r"^\S+\.(c|cc|cpp|h):\d+: |\s+Try: '.*")
-_CRASHES = {signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV}
+_CRASHES = {
+    signal.SIGABRT,
+    signal.SIGBUS,
+    signal.SIGFPE,
+    signal.SIGILL,
+    signal.SIGSEGV,
+    signal.SIGTRAP,
+}
 _KILLED = (
     "Linux does that when the memory runs out. Free some, or use a machine that has more. In a"
     " build, the model's memory_gib keeps Bazel from starting too much at once."
@@ -47,7 +54,7 @@ class ToolError(UserError):
         lines = summarize(stderr)
         remedy = _KILLED if status == -signal.SIGKILL else remedy
         super().__init__("\n  ".join([f"{tool} {ending}{':' if lines else '.'}", *lines]), remedy)
-        self.status, self.summary = status, lines
+        self.status, self.summary, self.stderr = status, lines, stderr
         self.repeatable = status > 0 or is_crash(status)
 
 

@@ -12,10 +12,10 @@ from iree_bench.results.checks import Tolerance
 
 
 def absolute_error(actual: Array, expected: Array) -> Array:
-    """Each element's error. NaN is infinitely wrong, even where NaN was expected."""
+    """Each element's error. NaN is infinitely far from any number."""
     with np.errstate(all="ignore"):
         error = np.abs(actual.astype(np.float64) - expected.astype(np.float64))
-        equal = actual == expected
+        equal = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
     if not arrays.is_float(expected.dtype):
         error = np.maximum(error, 1)  # Doubles can't tell large neighbours apart.
     return np.where(equal, 0, np.where(np.isnan(error), np.inf, error))

@@ -24,7 +24,10 @@ _INEXACT = (
     " limits on their largest error, their RMS error and their bias."
 )
 _SATURATED = "Clipping hides errors. Narrow input_ranges, or quantize the output more coarsely."
-_FAILED = "If the difference is acceptable, set atol on the model. If not, suspect the compiler."
+_FAILED = (
+    "`bench diagnose` on this target finds where it goes wrong. If the difference is acceptable,"
+    " set atol on the model."
+)
 _MAX_MISMATCHES = 3
 
 

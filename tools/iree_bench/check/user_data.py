@@ -1,10 +1,11 @@
-"""Reads the .npy and .npz files of `input_data` and `expected_outputs`."""
+"""Reads the files of `input_data` and `expected_outputs`."""
 
 import re
 import tempfile
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +31,16 @@ _OTHER_DATA = [
 ]
 
 
+# Gives the name and the values in a file of a framework's own kind, or else None.
+TensorReader = Callable[[Path], tuple[str, Array] | None]
+
+
+class _Loaded(NamedTuple):
+    name: str  # The tensor's, if the file tells it.
+    array: Array
+    path: Path
+
+
 def _is_npz(path: Path) -> bool:
     """A .npz is a zip file of .npy files, but so is one .npy file that someone zipped."""
     try:
@@ -41,8 +52,18 @@ def _is_npz(path: Path) -> bool:
     return all(name.endswith(".npy") for name in names) and not is_one_zipped
 
 
-def _only_data_file(archive: Archive) -> list[Path]:
-    """Refuses several, since an archive doesn't tell their order."""
+def test_data(paths: Iterable[Path], kind: str) -> list[Path]:
+    """Of ONNX's test_data_set_* folders, the files of each "input" or "output", in order."""
+    pattern = re.compile(rf"test_data_set_(\d+)/{kind}_(\d+)\.pb")
+    matches = {path: pattern.fullmatch(f"{path.parent.name}/{path.name}") for path in paths}
+    numbers = {path: [*map(int, match.groups())] for path, match in matches.items() if match}
+    return sorted(numbers, key=numbers.__getitem__)
+
+
+def _data_files(archive: Archive, kind: str) -> list[Path]:
+    """Refuses several, unless their names tell their order."""
+    if numbered := test_data(archive.files, kind):
+        return numbered
     files = archive.with_suffix(".npy", ".npz")
     if len(files) != 1:
         names = listing(path.relative_to(archive.folder) for path in files or archive.files)
@@ -64,27 +85,17 @@ def _refuse_other_data(path: Path, name: str) -> None:
         )
 
 
-def _load(given: Path, tensors: Sequence[Tensor]) -> list[Array]:
-    with tempfile.TemporaryDirectory() as scratch:
-        ((path, name),) = open_packed(
-            File(given, given.name),
-            Path(scratch),
-            what="a .npy or .npz file",
-            choose=_only_data_file,
-            stays_packed=_is_npz,
-        )
-        _refuse_other_data(path, name)
-        try:
-            loaded = np.load(path, allow_pickle=False)
-            if isinstance(loaded, np.ndarray):
-                return [loaded]
-            with loaded:
-                named = {key: np.asarray(loaded[key]) for key in loaded.files}
-        except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
-            cause = shorten(error).split(". ")[0]
-            raise UserError(
-                f"{name} isn't a .npy or .npz file of numbers ({cause}).", _SAVE
-            ) from error
+def _load_numpy(path: Path, name: str, tensors: Sequence[Tensor]) -> list[Array]:
+    _refuse_other_data(path, name)
+    try:
+        loaded = np.load(path, allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return [loaded]
+        with loaded:
+            named = {key: np.asarray(loaded[key]) for key in loaded.files}
+    except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
+        cause = shorten(error).split(". ")[0]
+        raise UserError(f"{name} isn't a .npy or .npz file of numbers ({cause}).", _SAVE) from error
     for names in ([tensor.name for tensor in tensors], [f"arr_{i}" for i in range(len(tensors))]):
         if set(names) == set(named):
             return [named[key] for key in names]
@@ -92,6 +103,23 @@ def _load(given: Path, tensors: Sequence[Tensor]) -> list[Array]:
         f"{name} holds {listing(named)}.",
         f"Save these, by name or in order: {listing(tensors)}.",
     )
+
+
+def _load(given: Path, tensors: Sequence[Tensor], kind: str, read: TensorReader) -> list[_Loaded]:
+    loaded = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for path, name in open_packed(
+            File(given, given.name),
+            Path(scratch),
+            what="a .npy or .npz file",
+            choose=lambda archive: _data_files(archive, kind),
+            stays_packed=_is_npz,
+        ):
+            if own := read(path):
+                loaded.append(_Loaded(*own, given))
+            else:
+                loaded += [_Loaded("", x, given) for x in _load_numpy(path, name, tensors)]
+    return loaded
 
 
 def _refuse_overflow(array: Array, converted: Array, tensor: Tensor, path: Path) -> None:
@@ -114,6 +142,10 @@ def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
     # People leave out a batch of one.
     if tensor.type.admits((1, *array.shape)):
         array = array[np.newaxis]
+    if (array.dtype.name, dtype.name) == ("uint16", "bfloat16"):
+        array = array.view(dtype)  # numpy has no bfloat16, so files hold its bits.
+    if array.dtype == dtype and tensor.type.admits(array.shape):
+        return array
     if array.dtype.kind in "biuf" and tensor.type.admits(array.shape):
         with np.errstate(all="ignore"):
             converted = array.astype(dtype)
@@ -126,15 +158,27 @@ def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
     )
 
 
-def read_cases(paths: Sequence[Path], tensors: Sequence[Tensor]) -> list[list[Array]]:
-    """Each .npz is one case, and so is each run of as many .npy files as there are tensors."""
-    loaded = [(array, path) for path in paths for array in _load(path, tensors)]
+def _case(loaded: Sequence[_Loaded], tensors: Sequence[Tensor]) -> list[Array]:
+    by_name = {each.name: each for each in loaded}
+    if by_name.keys() == {
+        tensor.name for tensor in tensors
+    }:  # A glob puts input_10 before input_2.
+        loaded = [by_name[tensor.name] for tensor in tensors]
+    return [_convert(x.array, tensor, x.path) for x, tensor in zip(loaded, tensors, strict=True)]
+
+
+def read_cases(
+    paths: Sequence[Path],
+    tensors: Sequence[Tensor],
+    kind: str = "input",
+    read_tensor: TensorReader = lambda _: None,
+) -> list[list[Array]]:
+    """Each .npz is one case, and so is each run of as many other files as there are tensors."""
+    loaded = [each for path in paths for each in _load(path, tensors, kind, read_tensor)]
     if not tensors or len(loaded) % len(tensors):
         raise UserError(
             f"{len(loaded)} arrays ({listing(path.name for path in paths)}) make no whole cases.",
             f"Each case needs one for each of: {listing(tensors)}.",
         )
-    converted = [
-        _convert(array, tensors[i % len(tensors)], path) for i, (array, path) in enumerate(loaded)
-    ]
-    return [converted[i : i + len(tensors)] for i in range(0, len(converted), len(tensors))]
+    starts = range(0, len(loaded), len(tensors))
+    return [_case(loaded[i : i + len(tensors)], tensors) for i in starts]

@@ -13,6 +13,7 @@ from iree_bench.cli import (
     add,
     comment,
     compare,
+    diagnose,
     doctor,
     explain,
     flag_files,
@@ -24,7 +25,7 @@ from iree_bench.cli import (
 )
 
 # Each is a module with add_arguments and main. Its docstring is its help.
-_IN_ORDER = run, compare, ab, tune, history, report, comment, explain, add, pin, doctor
+_IN_ORDER = run, compare, ab, tune, history, report, comment, explain, diagnose, add, pin, doctor
 _COMMANDS = {command.__name__.rpartition(".")[2]: command for command in _IN_ORDER}
 
 

@@ -31,6 +31,18 @@ _MISSING_LIBCALL = (
     "The CPU has no instruction for that operation, and IREE links no library that does it."
     " Give the iree_platform the extension (such as +f or +d), or set its libcalls = True."
 )
+_BAD_FLAG = re.compile(r"Unknown command line argument|for the --\S+ option")
+_DIAGNOSE = (
+    "`bench diagnose` on this target finds the node, the flag or the platform that causes it, and"
+    " writes a bug report."
+)
+
+
+def _describe_crash(compiler: Path, error: process.ToolError) -> str:
+    """Of all that a crash prints, only a failed assertion or a fatal error says anything."""
+    telling = [line for line in error.summary if re.search("Assertion|LLVM ERROR|error: ", line)]
+    crash = f"{compiler.name} {process.describe_ending(error.status)}."
+    return "\n  ".join([f"{crash} A crash of the compiler is a fault in IREE.", *telling[:1]])
 
 
 def compiler_version(compiler: Path) -> str:
@@ -56,16 +68,18 @@ def _refuse_other_output(output: Path, flags: Sequence[str], remedy: str) -> Non
 def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
     """Writes `vmfb` whole, or not at all."""
     command = [str(compiler), str(mlir), *flags]
-    remedy = (
-        "Check the flags and the platform. To reproduce it, run this in"
-        f" `bazel info execution_root`:\n  {shlex.join(command)} -o /dev/null"
+    repeat = (
+        "To reproduce it, run this in `bazel info execution_root`:"
+        f"\n  {shlex.join(command)} -o /dev/null"
     )
+    remedy = f"Check the flags and the platform. {repeat}"
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
         quiet = "--mlir-print-op-on-diagnostic=false"
         try:
             finished = process.run(
-                [*command, quiet, *statistics.dump_flags(dump), "-o", partial], remedy=remedy
+                [*command, quiet, *statistics.dump_flags(dump), "-o", partial],
+                remedy=f"{_DIAGNOSE} {repeat}",
             )
         except process.ToolError as error:
             if error.status == -signal.SIGXCPU:
@@ -74,7 +88,11 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
                     f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
                 ) from error
             if "undefined symbol: __" in error.cause:
-                raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{remedy}") from error
+                raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{repeat}") from error
+            if process.is_crash(error.status):
+                raise UserError(_describe_crash(compiler, error), error.remedy) from error
+            if _BAD_FLAG.search(error.cause):
+                raise UserError(error.cause, remedy) from error
             raise
         if mistyped := _MISTYPED_TARGET.search(finished.stderr):
             raise UserError(f"{mistyped[1]}.", remedy)

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from absl import app, flags
 
-from iree_bench.base import errors
+from iree_bench.base import errors, files
 from iree_bench.compile.compiler import compile_module
+from iree_bench.contracts.model import Metadata
 from iree_bench.results.compile_report import CompileReport
 
 _TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
 _COMPILER = flags.DEFINE_string("compiler", None, "iree-compile.", required=True)
 _MLIR = flags.DEFINE_string("mlir", None, "The input.", required=True)
+_METADATA = flags.DEFINE_string("metadata", None, "The import's.", required=True)
 _VMFB = flags.DEFINE_string("vmfb", None, "The module to write.", required=True)
 _REPORT = flags.DEFINE_string("report", None, "The statistics to write.", required=True)
 _FLAGS = flags.DEFINE_multi_string("flag", [], "For iree-compile.")
@@ -30,8 +32,9 @@ def main(_argv: list[str]) -> None:
         _limit_cpu(_CPU_LIMIT.value)
     vmfb = Path(_VMFB.value)
     with errors.reported_for(_TARGET.value):
+        options = files.read_json(Path(_METADATA.value), Metadata).flags_with(_FLAGS.value)
         try:
-            report = compile_module(Path(_COMPILER.value), Path(_MLIR.value), _FLAGS.value, vmfb)
+            report = compile_module(Path(_COMPILER.value), Path(_MLIR.value), options, vmfb)
         except errors.UserError as error:
             # A kill says nothing about the compiler, so it must never be cached.
             if not (error.repeatable and _MAY_FAIL.value):

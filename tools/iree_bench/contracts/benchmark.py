@@ -31,9 +31,15 @@ class Module(msgspec.Struct, frozen=True):
     linker: Path | None = None
     # `bench tune` declares its candidates from these.
     import_flags: list[str] = []
+    repairs: bool = True
     rewrites: list[str] = []
     attributes: dict[str, Any] = {}
     candidates_package: str = ""
+
+    @property
+    def import_attributes(self) -> dict[str, Any]:
+        """iree_import's, but for its model and its rewrites."""
+        return {"flags": self.import_flags} | ({} if self.repairs else {"repairs": False})
 
 
 class Emulator(msgspec.Struct, frozen=True):

@@ -1,7 +1,8 @@
 """What iree_model tells its importer, and what the importer leaves beside its MLIR."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -21,6 +22,7 @@ class Declaration(msgspec.Struct, frozen=True):
     entry_function: str | None = None
     inputs: list[str] = []
     outputs: list[str] = []
+    fixed_inputs: dict[str, Any] = {}
 
 
 class CheckSettings(msgspec.Struct):
@@ -49,3 +51,10 @@ class Metadata(msgspec.Struct):
     importer: str
     source_sha256: str  # Of the unpacked model and its side files.
     signature: Signature
+    repairs: list[str] = []
+    compile_flags: list[str] = []  # What the repairs need of every compile.
+
+    def flags_with(self, given: Sequence[str]) -> list[str]:
+        """A module's flags, after those of the repairs that they don't overrule."""
+        names = {flag.partition("=")[0] for flag in given}
+        return [*(x for x in self.compile_flags if x.partition("=")[0] not in names), *given]

@@ -47,3 +47,16 @@ class Device(abc.ABC):
 
     def clean_up(self) -> None:  # noqa: B027
         """Ends what still runs, and undoes what was changed."""
+
+
+class Unlocked(Device):
+    """This machine, for a run that isn't timed and so needs neither a lock nor cores of its own."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = scratch
+
+    def probe(self) -> None:
+        pass
+
+    def run(self, command: process.Command, *, remedy: str) -> process.Finished:
+        return process.run(command, remedy=remedy)

@@ -24,10 +24,11 @@ def _command(words: Sequence[str]) -> str:
 
 
 def _compile_steps(target: str, module: Module) -> Iterator[str]:
-    importer = files.read_json(module.metadata, Metadata).importer
-    yield _comment(f"{target}\nCompile. {importer} made the input from the source.")
+    metadata = files.read_json(module.metadata, Metadata)
+    yield _comment(f"{target}\nCompile. {metadata.importer} made the input from the source.")
+    yield from (_comment(f"  Repaired. {repair}.") for repair in metadata.repairs)
     linker = [f"--iree-llvmcpu-embedded-linker-path={module.linker}"] if module.linker else []
-    command = [str(module.compiler), str(module.mlir), *linker, *module.flags]
+    command = [str(module.compiler), str(module.mlir), *linker, *metadata.flags_with(module.flags)]
     yield _command([*command, f"-o={loadable_name(module.vmfb)}"])
 
 

@@ -12,6 +12,7 @@ from iree_bench.contracts.benchmark import Run
 from iree_bench.devices.device import Device
 from iree_bench.harness import invocations
 from iree_bench.harness.outcome import Outcome
+from iree_bench.results.checks import Check
 from iree_bench.results.measurements import Metric, measured
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime, peak_memory
@@ -61,3 +62,25 @@ def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     outcome = meter.measure(runtime, first, outputs[0])
     outcome.check = checked.check
     return outcome
+
+
+class _NoMeter(Meter):
+    def __init__(self, adapt: Callable[[Runtime, Invocation], Invocation]) -> None:
+        self._adapt = adapt
+
+    def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
+        return self._adapt(runtime, invocation)
+
+    def measure(self, runtime: Runtime, checked: Invocation, outputs: Sequence[Path]) -> Outcome:
+        return Outcome()
+
+
+def check(
+    device: Device,
+    run: Run,
+    adapt: Callable[[Runtime, Invocation], Invocation] = lambda _, invocation: invocation,
+) -> Check:
+    """The check alone. `adapt` is as in a Meter."""
+    checked = check_then_measure(device, _NoMeter(adapt), run).check
+    assert checked
+    return checked

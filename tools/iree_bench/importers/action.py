@@ -1,5 +1,6 @@
 """iree_model's actions, for any format: the import, the reference, and the peer's model."""
 
+import functools
 import tempfile
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.importers import reference, time_limit
+from iree_bench.importers import parts, reference, time_limit
 from iree_bench.importers.model import Model
 from iree_bench.sources.source import Source, open_source
 
@@ -19,6 +20,7 @@ _DATA = flags.DEFINE_multi_string("data", [], "A side file.")
 _METADATA = flags.DEFINE_string("metadata", None, "The JSON file to write.")
 _MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
 _FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
+_REPAIRS = flags.DEFINE_bool("repairs", True, "Import: whether to work around IREE's faults.")
 
 _REFERENCE = flags.DEFINE_string("reference", None, "Reference: the directory to write.")
 _CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.")
@@ -26,6 +28,11 @@ _INPUT_DATA = flags.DEFINE_multi_string("input_data", [], "Reference: a .npy or 
 _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy or .npz file.")
 
 _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
+
+_OUTLINE = flags.DEFINE_string("outline", None, "Diagnose: the JSON file of nodes to write.")
+_PART = flags.DEFINE_string("part", None, "Diagnose: the directory to write some nodes to.")
+_NODES = flags.DEFINE_list("nodes", [], "Diagnose: the first of those, and the one after the last.")
+_FIRST_CASE = flags.DEFINE_integer("first_case", 0, "Diagnose: the inputs to start from.")
 
 _DEFAULT_REFERENCE_TIMEOUT = 600
 
@@ -70,6 +77,10 @@ def _act(model: Model) -> None:
         model.write_for_peer(Path(_PEER.value))
     if _REFERENCE.value and _CHECK.value:
         _write_reference(model, Path(_CHECK.value), Path(_REFERENCE.value))
+    if _PART.value and _CHECK.value:
+        settings, given = CheckSettings.read(Path(_CHECK.value)), [*map(Path, _INPUT_DATA.value)]
+        cases = reference.cases_to_check(model, settings, given)[_FIRST_CASE.value :]
+        parts.write(model, range(*map(int, _NODES.value)), cases, Path(_PART.value))
 
 
 def run(model_class: type[Model]) -> None:
@@ -78,6 +89,14 @@ def run(model_class: type[Model]) -> None:
     def main(_argv: list[str]) -> None:
         with errors.reported_for(TARGET.value), tempfile.TemporaryDirectory() as scratch:
             source = declared_source(Path(scratch), model_class.format)
-            _act(model_class(source, _declaration(), Path(scratch)))
+            read = functools.partial(
+                model_class, source, _declaration(), Path(scratch), works_around=_REPAIRS.value
+            )
+            if _OUTLINE.value:
+                mlir = Path(_MLIR.value) if _MLIR.value else None
+                outline = parts.outline(model_class.format, read, mlir, _FLAGS.value)
+                files.write_json(Path(_OUTLINE.value), outline)
+            else:
+                _act(read())
 
     app.run(main)

@@ -1,5 +1,6 @@
 """MLIR, as text or bytecode, in any dialect that IREE takes."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from iree_bench.base import arrays, process, signature
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensors
-from iree_bench.importers import action, iree_wheel, refusals, unreadable_mlir
-from iree_bench.importers.model import Cases, Inputs, Model, package_version
+from iree_bench.contracts.model import Declaration
+from iree_bench.contracts.parts import Node
+from iree_bench.importers import action, iree_wheel, mlir_parts, refusals, unreadable_mlir
+from iree_bench.importers.model import KEEP_F64, Cases, Inputs, Model, Part, package_version
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
@@ -26,7 +29,6 @@ _DIALECT_REMEDY = (
     "Convert it to a dialect that IREE takes, such as stablehlo, tosa, torch or linalg."
     " Or give the model's original file as src."
 )
-_KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 
 
 def _public_functions(module: Any) -> dict[str, Any]:
@@ -104,10 +106,36 @@ class MlirModel(Model):
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         iree_wheel.write_bytecode(self._bytecode, path, flags, remedy="Check iree_import's flags.")
 
+    def _function(self) -> mlir_parts.Function:
+        return mlir_parts.Function(self._bytecode.read_bytes(), self.signature.function)
+
+    def nodes(self) -> list[Node]:
+        with ir.Context():
+            return self._function().nodes()
+
+    def write_part(self, nodes: range, cases: Cases, folder: Path) -> Part | None:
+        arguments, earlier = range(len(self.signature.inputs)), self.scratch / "earlier.mlirbc"
+        with ir.Context():
+            inputs, outputs = self._function().boundary(nodes)
+            if not outputs:
+                return None
+            (path := folder / "model.mlirbc").write_bytes(self._function().cut(inputs, outputs))
+            if computed := [index for index in inputs if index not in arguments]:
+                earlier.write_bytes(self._function().cut(arguments, computed))
+        made: Cases = [[] for _ in cases]
+        if computed:
+            (scratch := self.scratch / "earlier").mkdir(exist_ok=True)
+            declaration = Declaration(entry_function=self.signature.function)
+            model = MlirModel(dataclasses.replace(self.source, path=earlier), declaration, scratch)
+            model.prepare_to_run()
+            made = model.run(cases)
+        given = [[case[index] for index in inputs if index in arguments] for case in cases]
+        return Part(path, [first + rest for first, rest in zip(given, made, strict=True)])
+
     def prepare_to_run(self) -> None:
         compiler = iree_wheel.compiler_tool("iree-compile")
         tensors = [*self.signature.inputs, *self.signature.outputs]
-        keep_f64 = [_KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
+        keep_f64 = [KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
         process.run(
             [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, *keep_f64, "-o", self._plain],
             remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",

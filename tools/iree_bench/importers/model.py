@@ -9,12 +9,16 @@ from typing import ClassVar
 
 from iree_bench.base import files
 from iree_bench.base.arrays import Array
+from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature
 from iree_bench.check.perturbation import Perturber
 from iree_bench.contracts.model import Declaration, Metadata
+from iree_bench.contracts.parts import Node
 from iree_bench.sources.sniffing import decode_text
 from iree_bench.sources.source import Source
 from iree_bench.tables.formats import MLIR_BYTECODE
+
+KEEP_F64 = "--iree-input-demote-f64-to-f32=false"
 
 Cases = list[list[Array]]
 # To be read once, a case at a time: taking a case starts its time limit.
@@ -33,6 +37,15 @@ class Implementation:
     is_optimized: bool = False
 
 
+@dataclasses.dataclass(frozen=True)
+class Part:
+    """Some of a model's nodes, as a model of the same format."""
+
+    path: Path
+    cases: Cases  # The reference's own values of its inputs.
+    side_files: Sequence[Path] = ()
+
+
 class Model(abc.ABC):
     """A source that has been read, checked against its declaration, cut and repaired."""
 
@@ -42,9 +55,23 @@ class Model(abc.ABC):
     framework: str  # Name and version of what `run` uses.
     signature: Signature
 
-    def __init__(self, source: Source, declaration: Declaration, scratch: Path) -> None:
+    can_fix_inputs: ClassVar[bool] = False
+    # How many of the signature's last inputs, and last outputs, hold the model's state.
+    state_count = 0
+
+    def __init__(
+        self, source: Source, declaration: Declaration, scratch: Path, *, works_around: bool = True
+    ) -> None:
+        """`works_around` is whether to make the repairs that only a fault in IREE calls for."""
         self.source, self.declaration, self.scratch = source, declaration, scratch
+        self.works_around = works_around
+        self.repairs: list[str] = []  # Complete once `write_mlir` has run.
         self.source_files = [source.path]  # The source's digest covers these.
+        if declaration.fixed_inputs and not self.can_fix_inputs:
+            raise UserError(
+                "fixed_inputs works only for TFLite and ONNX.",
+                "Remove it, and export the model with those values as constants.",
+            )
         self.read()
 
     @abc.abstractmethod
@@ -73,6 +100,26 @@ class Model(abc.ABC):
     def write_for_peer(self, folder: Path) -> None:  # noqa: B027
         """Writes the cut and repaired model as model.FORMAT, if the format has a peer."""
 
+    def with_state(self, cases: Inputs) -> Cases:
+        """Adds to each case the state that the cases before it leave."""
+        return list(cases)
+
+    def bundled_data(self) -> tuple[list[Path], list[Path]]:
+        """The files of inputs and of expected outputs that came with the model."""
+        return [], []
+
+    def read_tensor(self, path: Path) -> tuple[str, Array] | None:
+        """The name and the values in a data file, if it is of the framework's own kind."""
+        return None
+
+    def write_part(self, nodes: range, cases: Cases, folder: Path) -> Part | None:
+        """Writes these of `nodes()` as a model, unless nothing reads what they compute."""
+        return None
+
+    def nodes(self) -> list[Node]:
+        """In the order in which they run, if the format can be cut into parts."""
+        return []
+
     def table_sizes(self) -> dict[str, int]:
         """For each input that indexes a table, such as token ids, the table's size."""
         return {}
@@ -88,10 +135,16 @@ class Model(abc.ABC):
         self.source_files = [copy]
         return copy
 
+    def compile_flags(self) -> list[str]:
+        """Those without which no module of this model would work."""
+        tensors = [*self.signature.inputs, *self.signature.outputs]
+        has_f64 = any(tensor.type.element == "f64" for tensor in tensors)
+        return [KEEP_F64] if has_f64 and self.works_around else []
+
     def metadata(self) -> Metadata:
-        return Metadata(
-            self.format, self.importer, files.sha256(*self.source_files), self.signature
-        )
+        digest, flags = files.sha256(*self.source_files), self.compile_flags()
+        repairs = self.repairs + [f"float64: not narrowed to float32, by {flag}" for flag in flags]
+        return Metadata(self.format, self.importer, digest, self.signature, repairs, flags)
 
 
 def package_version(package: str) -> str:

@@ -29,15 +29,32 @@ def _per_output(name: str, value: Bound | list[Bound], outputs: list[Tensor]) ->
     return value
 
 
+def _without_state(model: Model, tensors: list[Tensor]) -> list[Tensor]:
+    return tensors[: len(tensors) - model.state_count]
+
+
+def _bundled_data(model: Model, settings: CheckSettings) -> tuple[list[Path], list[Path]]:
+    """The data that came with the model, unless the declaration asks for other inputs."""
+    given, expected = model.bundled_data()
+    if settings.input_ranges or settings.input_count:
+        return [], []
+    if given and model.declaration.inputs:
+        try:
+            _input_cases(model, settings, given)
+        except UserError:
+            return [], []
+    return given, expected
+
+
 def _input_cases(
     model: Model, settings: CheckSettings, input_data: Sequence[Path]
 ) -> tuple[Cases, int]:
     """The cases to compute, and how many of them to check."""
-    tensors = model.signature.inputs
+    tensors = _without_state(model, model.signature.inputs)
     if input_data:
         if settings.input_ranges:
             raise UserError("input_ranges has no effect beside input_data.", "Remove one of them.")
-        cases = user_data.read_cases(input_data, tensors)
+        cases = user_data.read_cases(input_data, tensors, "input", model.read_tensor)
         count = settings.input_count or len(cases)
         if not len(cases) >= count <= MAX_INPUT_COUNT:
             raise UserError(
@@ -46,7 +63,7 @@ def _input_cases(
             )
         return cases[:MAX_INPUT_COUNT], count
     ranges = inputs.resolve_ranges(tensors, settings.input_ranges, model.table_sizes())
-    if not tensors:
+    if not model.signature.inputs:
         return [[]], 1
     # However few are checked, it takes several to see whether the outputs move.
     count = settings.input_count or DEFAULT_INPUT_COUNT
@@ -54,13 +71,17 @@ def _input_cases(
     return [inputs.seeded_case(tensors, ranges, case) for case in range(computed)], count
 
 
-def _given_outputs(model: Model, paths: Sequence[Path], input_cases: int) -> Cases:
-    cases = user_data.read_cases(paths, model.signature.outputs)
-    if len(cases) != input_cases:
+def _given_outputs(model: Model, paths: Sequence[Path], inputs: Cases) -> Cases:
+    outputs = _without_state(model, model.signature.outputs)
+    cases = user_data.read_cases(paths, outputs, "output", model.read_tensor)
+    if len(cases) != len(inputs):
         raise UserError(
-            f"expected_outputs holds {len(cases)} cases, and input_data {input_cases}.",
+            f"expected_outputs holds {len(cases)} cases, and input_data {len(inputs)}.",
             "Give the outputs for each case of input_data, in the same order.",
         )
+    if model.state_count:
+        pairs = zip(cases, model.run(inputs), strict=True)
+        return [given + computed[len(outputs) :] for given, computed in pairs]
     return cases
 
 
@@ -69,7 +90,7 @@ def _refuse_nan(expected: Cases, outputs: list[Tensor], origin: str) -> None:
         for array, output in zip(case, outputs, strict=True):
             if arrays.is_float(array.dtype) and np.isnan(array).any():
                 raise UserError(
-                    f"{origin} gives NaN in the output {output}, and NaN matches nothing.",
+                    f"{origin} gives NaN in the output {output}, which would hide a module's errors.",
                     "Give inputs that the model is meant for, with input_ranges or input_data.",
                 )
 
@@ -111,6 +132,12 @@ def _run_perturbed(model: Model, cases: Cases, limited: Callable[[Inputs], Input
     return []
 
 
+def cases_to_check(model: Model, settings: CheckSettings, input_data: Sequence[Path]) -> Cases:
+    """The inputs that `write_reference` writes."""
+    cases, count = _input_cases(model, settings, input_data or _bundled_data(model, settings)[0])
+    return model.with_state(cases[:count])
+
+
 def write_reference(
     model: Model,
     settings: CheckSettings,
@@ -124,15 +151,20 @@ def write_reference(
     outputs = model.signature.outputs
     atols = _per_output("atol", settings.atol, outputs)
     rtols = _per_output("rtol", settings.rtol, outputs)
+    origin = "expected_outputs"
+    if not input_data and not expected_outputs:
+        origin = "the model's own test data"
+        input_data, expected_outputs = _bundled_data(model, settings)
     if expected_outputs and model.signature.inputs and not input_data:
         raise UserError("expected_outputs has no inputs to go with.", "Give them in input_data.")
     cases, count = _input_cases(model, settings, input_data)
+    cases = model.with_state(limited(cases)) if model.state_count else cases
     if expected_outputs:
-        origin, expected = "expected_outputs", _given_outputs(model, expected_outputs, len(cases))
+        expected = _given_outputs(model, expected_outputs, cases)
     else:
         model.prepare_to_run()
         origin, expected = model.framework, model.run(limited(cases))
-    _refuse_nan(expected, outputs, origin)
+        _refuse_nan(expected, outputs, origin)
     others = [] if expected_outputs else _run_others(model, cases, limited)
     perturbed = [] if expected_outputs else _run_perturbed(model, cases, limited)
 

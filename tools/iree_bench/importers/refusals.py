@@ -1,10 +1,12 @@
 """The errors that several importers give."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.contracts.model import Declaration
+from iree_bench.contracts.parts import Node
 from iree_bench.sources.source import Source
 
 IMPORT_REMEDY = "Check iree_import's flags. If an operator is at fault, cut before it with outputs."
@@ -55,12 +57,40 @@ def cannot_run(framework: str, error: Exception) -> UserError:
     )
 
 
-def custom_operator(name: str, feeding: Sequence[str]) -> UserError:
-    """`feeding` names the computed tensors that the operator reads."""
-    cut = ", ".join(f'"{tensor}"' for tensor in feeding)
-    return UserError(
-        f"The model uses the custom operator {name}, which IREE can't compile.",
-        f"Cut the graph before it, with outputs = [{cut}]." if cut else "Export it without that.",
+class Unsupported(UserError):  # noqa: N818
+    """The model is sound, but one of its operators can't be compiled or checked."""
+
+    def __init__(self, cause: str, remedy: str, node: Node | None = None) -> None:
+        super().__init__(cause, remedy)
+        self.node = node
+
+
+def _cut_remedy(feeding: Sequence[str]) -> str:
+    """`feeding` names the computed tensors that the node reads."""
+    if not feeding:
+        return "Nothing is computed before it, so export the model without that operator."
+    cut = ", ".join(json.dumps(name, ensure_ascii=False) for name in dict.fromkeys(feeding))
+    return f"Cut the graph before it, with outputs = [{cut}]."
+
+
+def custom_operator(node: Node, feeding: Sequence[str]) -> Unsupported:
+    return Unsupported(
+        f"The model uses the custom operator {node.operator} in its node {shorten(node.name)!r},"
+        " and IREE can't compile that.",
+        _cut_remedy(feeding),
+        node,
+    )
+
+
+def unsupported(
+    node: Node, feeding: Sequence[str], complaint: str = "", is_crash: bool = False
+) -> Unsupported:
+    why = complaint.rstrip(".") or "it lacks that operator, or this form of it"
+    fault = " The crash is that tool's fault, and `bench diagnose` writes a reproducer of it."
+    return Unsupported(
+        f"IREE can't compile the node {node}: {why}.{fault if is_crash else ''}",
+        _cut_remedy(feeding),
+        node,
     )
 
 

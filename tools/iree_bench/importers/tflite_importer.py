@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import re
 import struct
 import sys
 from collections.abc import Callable, Sequence
@@ -16,10 +17,19 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check.perturbation import Perturber
-from iree_bench.importers import action, refusals, tflite_graph, tflite_rounding
-from iree_bench.importers.model import Cases, Implementation, Inputs, Model, package_version
+from iree_bench.contracts.parts import Node
+from iree_bench.importers import (
+    action,
+    fixed_inputs,
+    refusals,
+    tflite_graph,
+    tflite_lowering,
+    tflite_parts,
+    tflite_rounding,
+    tflite_state,
+)
+from iree_bench.importers.model import Cases, Implementation, Inputs, Model, Part, package_version
 
-_CONVERTER = "tosa-converter-for-tflite"
 # A flatbuffer has no checksum. Damage shows as whatever following a bad offset raises.
 _DAMAGE = (AttributeError, LookupError, OverflowError, TypeError, ValueError, struct.error)
 _LITERT_ERRORS = (RuntimeError, ValueError)
@@ -31,9 +41,10 @@ _MAX_ARENA_BYTES = (1 << 31) - 1
 
 class TfliteModel(Model):
     format = "tflite"
+    can_fix_inputs = True
 
     def read(self) -> None:
-        self.importer = package_version(_CONVERTER)
+        self.importer = package_version(tflite_lowering.CONVERTER)
         self.framework = package_version("ai-edge-litert")
         try:
             self._graph = tflite_graph.Graph(
@@ -49,13 +60,23 @@ class TfliteModel(Model):
             graph.cut(self.declaration.outputs)
         graph.drop_unused_subgraphs()
         graph.refuse_custom_operators()
-        graph.repair_quantization()
+        graph.refuse_other_types([*graph.main.inputs, *graph.main.outputs])
+        if graph.repair_quantization():
+            self.repairs.append("Biases: their quantized axis is set to 0")
         declared = self.declaration.inputs
+        fixed = fixed_inputs.values(
+            self.declaration.fixed_inputs, graph.open_inputs(open_batch=True)
+        )
+        graph.fix_values(fixed)
         inputs = signature.fix_inputs(graph.open_inputs(open_batch=bool(declared)), declared)
-        if inputs != graph.stored(graph.main.inputs):
+        if fixed or inputs != graph.stored(graph.main.inputs):
             self._resize(graph, inputs)
         graph.make_static()
-        self.signature = Signature("main", inputs, graph.stored(graph.main.outputs))
+        self._initial_state = tflite_state.expose(graph)
+        self.state_count = len(self._initial_state)
+        self.signature = Signature(
+            "main", *map(graph.stored, [graph.main.inputs, graph.main.outputs])
+        )
 
     def _resize(self, graph: tflite_graph.Graph, inputs: list[Tensor]) -> None:
         """Has LiteRT work out every tensor's shape from the inputs' new ones."""
@@ -75,10 +96,38 @@ class TfliteModel(Model):
                 graph.main.tensors[detail["index"]].shape = detail["shape"].tolist()
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
-        (self.scratch / "model.tflite").write_bytes(self._flatbuffer)
-        converter = [sys.executable, "-m", "tosa_converter_for_tflite.cli"]
-        command: process.Command = [*converter, "model.tflite", "--bytecode", *flags, "-o", path]
-        process.run(command, name=_CONVERTER, cwd=self.scratch, remedy=refusals.IMPORT_REMEDY)
+        if self.works_around:
+            self.repairs += tflite_lowering.repair(self._graph, self.scratch, path, flags)
+        else:
+            tflite_lowering.convert(self._flatbuffer, self.scratch, path, flags)
+
+    def with_state(self, cases: Inputs) -> Cases:
+        state, completed = self._initial_state, []
+        for case in cases:
+            completed.append([*case, *state])
+            state = self.run(completed[-1:])[0][-self.state_count :]
+        return completed
+
+    def nodes(self) -> list[Node]:
+        return [*map(self._graph.node, tflite_parts.computing(self._graph))]
+
+    def write_part(self, nodes: range, cases: Cases, folder: Path) -> Part | None:
+        tflite_parts.extract(part := self._copy(), nodes)
+        if not part.main.outputs:
+            return None
+        (earlier := self._copy()).keep_only(part.main.inputs)
+        new = functools.partial(
+            _interpreter, earlier.serialize(), OpResolverType.BUILTIN_REF, keep_tensors=True
+        )
+        try:
+            fed = [self._infer(new, case, part.main.inputs) for case in cases]
+        except _LITERT_ERRORS as error:
+            raise refusals.cannot_run(self.framework, error) from error
+        for index, array in zip(part.main.inputs, fed[0], strict=True):
+            part.main.tensors[index].shape = list(array.shape)
+        tflite_parts.drop_unused_tensors(part)
+        (path := folder / "model.tflite").write_bytes(part.serialize())
+        return Part(path, fed)
 
     def write_for_peer(self, folder: Path) -> None:
         (folder / "model.tflite").write_bytes(self._flatbuffer)
@@ -130,18 +179,26 @@ class TfliteModel(Model):
         # A new one each time, as the module gets a new process: no state carries over.
         new = functools.partial(_interpreter, flatbuffer, kernels, keep_tensors=keep_tensors)
         try:
-            return [self._infer(new, case) for case in cases]
+            return [self._infer(new, case, self._graph.main.outputs) for case in cases]
         except _LITERT_ERRORS as error:
+            if missing := re.search(r"find op for builtin opcode '(\w+)'", str(error)):
+                raise refusals.Unsupported(
+                    f"{self.framework} can't run this version of {missing[1]}, so it can't compute"
+                    " the outputs to check against.",
+                    "Give input_data and expected_outputs.",
+                ) from error
             raise refusals.cannot_run(self.framework, error) from error
 
-    def _infer(self, new_interpreter: Callable[[], Any], case: list[Array]) -> list[Array]:
+    def _infer(
+        self, new_interpreter: Callable[[], Any], case: list[Array], wanted: Sequence[int]
+    ) -> list[Array]:
         with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
             interpreter = new_interpreter()
             interpreter.allocate_tensors()
         for index, array in zip(self._graph.main.inputs, case, strict=True):
             interpreter.set_tensor(index, array)
         interpreter.invoke()
-        return [interpreter.get_tensor(index) for index in self._graph.main.outputs]
+        return [interpreter.get_tensor(index) for index in wanted]
 
     def _run_micro(self, cases: Inputs) -> Cases:
         model, given, made = (self.scratch / name for name in ("micro.tflite", "in.npz", "out.npz"))

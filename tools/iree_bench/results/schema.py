@@ -80,6 +80,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     threads: int | None = None
     labels: dict[str, str] = {}
     flags: dict[str, list[str]] = {}  # By stage.
+    repairs: list[str] = []  # What the importer changed, so that IREE would run the model.
     digests: dict[str, str] = {}
     versions: dict[str, str] = {}
     compiled_at: datetime.datetime | None = None

@@ -96,6 +96,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     found = {name: value for name, value in asdict(outcome).items() if name != "error"}
     result = replace(blank_result(benchmark, "failed" if failure else "ok", failure), **found)
     result.metrics, result.compiled_at = metrics, report.compiled_at
+    result.repairs = metadata.repairs
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}
     if benchmark.run:  # A local build keeps its version as it changes.
         result.digests["runtime"] = files.sha256(benchmark.run.benchmark_module)

@@ -32,6 +32,8 @@ def _print(result: schema.Result) -> None:
             print(f"  {check.note}")
     if result.note:
         print(f"  {result.note}")
+    for repair in result.repairs:
+        print(f"  Repaired. {repair}.")
     for warning in result.warnings:
         print(f"  Warning: {warning}")
     if machine := result.machine:

@@ -20,7 +20,7 @@ _DISPATCH_EVENTS = [
 ]
 _DISPATCH_TOTAL = re.compile(r"^  dispatch (\S+) +count=\d+ total=([\d.]+) ([num]?s) ", re.M)
 _REMEDY = (
-    "Check the module's and the benchmark's flags, and that the hardware fits the platform."
+    "`bench diagnose` on this target finds the node, the flag or the platform that causes it."
     " `bench explain` prints the commands."
 )
 

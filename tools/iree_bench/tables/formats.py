@@ -31,7 +31,7 @@ class Format(NamedTuple):
 # In the order in which a file is tested, so the surest test comes first.
 _ROWS = [
     Format("tflite", "TFLite", [".tflite", ".lite"], "tosa-converter-for-tflite",
-           "LiteRT's reference kernels", ["tflite"],
+           "LiteRT's reference kernels", ["iree_compiler", "tflite"],
            magic=b".{4}TFL3", is_light=True, has_peer=True),
     Format("keras", "Keras", [".keras", ".h5", ".hdf5"], "TensorFlow's XLA",
            "Keras on TensorFlow", ["tensorflow"],

@@ -38,7 +38,7 @@ def _declarations(subject: Subject, candidate: Candidate, cpu_limit: int) -> Ite
     module, benchmark = subject
     attributes = module.attributes | {"cpu_limit": cpu_limit, "flags": candidate.flags}
     if [*candidate.rewrites] != module.rewrites:
-        imported = {"model": module.model, "flags": module.import_flags}
+        imported = {"model": module.model, **module.import_attributes}
         imported["rewrites"] = [*candidate.rewrites]
         attributes["src"] = IMPORT_PREFIX + _digest(imported)
         yield starlark.call("candidate_import", {"name": attributes["src"], **imported})
@@ -61,7 +61,7 @@ def to_paste(module: Module, winner: Candidate, compiler: str) -> str:
     if [*winner.rewrites] != module.rewrites:
         name, typed = module.label.rpartition(":")[2] + "_import", module.model.lstrip("@")
         model = typed if typed.startswith("//") else module.model
-        arguments = {"flags": module.import_flags, "model": model, "rewrites": winner.rewrites}
+        arguments = {**module.import_attributes, "model": model, "rewrites": winner.rewrites}
         lines += [starlark.call("iree_import", {"name": name, **arguments}, expand_lists=True), ""]
         attributes.insert(0, f"src = {starlark.literal(':' + name)},")
     return "\n".join([*lines, f"# In the iree_module {module.target}:", *attributes])

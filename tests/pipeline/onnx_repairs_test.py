@@ -1,0 +1,35 @@
+"""Each repair computes what its operator does. ONNX Runtime runs both, so many forms are quick."""
+
+import numpy as np
+import pytest
+
+from iree_bench.importers import onnx_nodes, onnx_opsets
+from iree_bench.importers.onnx_repairs.rewriter import Rewriter
+from iree_bench.importers.onnx_repairs.table import REPAIRS
+from iree_bench.runtime import onnx_session
+from tests.support.onnx_nodes import FAMILIES, Draw
+
+
+def run(model, inputs):
+    session = onnx_session.start(model.SerializeToString(), optimized=False)
+    names = [each.name for each in model.graph.input]
+    return session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_repair_equals_its_operator(tmp_path, family, seed):
+    source, inputs = family(Draw(seed))
+    model = onnx_opsets.normalized(source)
+    model = onnx_opsets.upgraded(model) or model
+    operator = onnx_nodes.operator_name(model.graph.node[0])
+    rewriter = Rewriter(model, tmp_path, REPAIRS, {operator})
+    assert any(each.startswith(f"{operator}: ") for each in rewriter.applied)
+    repaired = rewriter.rewritten()
+    for node in repaired.graph.node:
+        node.ClearField("name")
+    for actual, expected in zip(run(repaired, inputs), run(source, inputs), strict=True):
+        assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+        # ONNX Runtime's quantized kernels round their own way.
+        atol = 1 if expected.dtype.itemsize == 1 and "Pool" not in operator[:7] else 2e-5
+        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=atol)

@@ -1,0 +1,40 @@
+"""Finds the fewest nodes, or the fewest settings, with which something still goes wrong."""
+
+import bisect
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+
+def first_failing(nodes: range, fails: Callable[[range], bool]) -> range | None:
+    """The first node that fails alone, or else the shortest run of nodes that fail together.
+
+    None if even all of them together don't. `fails` should remember its answers.
+    """
+    while len(nodes) > 1:
+        halves = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
+        if (half := next(filter(fails, halves), None)) is None:
+            return _across_halves(nodes, fails) if fails(nodes) else None
+        nodes = half
+    return nodes if nodes and fails(nodes) else None
+
+
+def _across_halves(nodes: range, fails: Callable[[range], bool]) -> range:
+    """Shortens a run whose halves pass, first from its end and then from its start."""
+    middle = nodes[len(nodes) // 2]
+    stops = range(middle + 1, nodes.stop)
+    stop = stops.start + bisect.bisect(stops, False, key=lambda x: fails(range(nodes.start, x)))
+    starts = range(nodes.start + 1, middle)
+    return range(
+        nodes.start + bisect.bisect(starts, False, key=lambda x: not fails(range(x, stop))), stop
+    )
+
+
+def fewest(settings: Sequence[_T], fails: Callable[[list[_T]], bool]) -> list[_T]:
+    """Drops each setting without which it still fails. It is known to pass with none."""
+    kept = list(settings)
+    for setting in settings:
+        if (others := [each for each in kept if each is not setting]) and fails(others):
+            kept = others
+    return kept

@@ -1,0 +1,169 @@
+"""Writes a folder that shows a fault with nothing but IREE's own tools."""
+
+import contextlib
+import platform
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from iree_bench.base import files, process
+from iree_bench.base.errors import UserError
+from iree_bench.base.signature import ELEMENTS
+from iree_bench.check import manifest
+from iree_bench.compile.compiler import compiler_version
+from iree_bench.contracts.diagnosis import Subject
+from iree_bench.contracts.model import Metadata
+from iree_bench.diagnose import stages
+from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
+from iree_bench.runtime.commands import Invocation
+
+REPORT = "report.md"
+_SCRIPT = "reproduce.sh"
+
+# IREE's wheels depend on numpy and ml_dtypes. Its own comparison has no relative tolerance.
+_COMPARE = """\
+compare() {
+  python3 -c '
+import sys, numpy
+name, dtype, atol, rtol = sys.argv[1:]
+if not hasattr(numpy, dtype):
+    import ml_dtypes
+actual, expected = (numpy.fromfile(f"{side}{name}.bin", dtype) for side in ("output", "expected"))
+wide = actual.astype(float), expected.astype(float)
+numpy.testing.assert_allclose(*wide, atol=float(atol), rtol=float(rtol), err_msg=f"Output {name}")
+' "$@"
+}"""
+
+
+def _command(words: Sequence[str]) -> str:
+    return " \\\n  ".join(map(shlex.quote, words))
+
+
+def _write_mlir(compiler: Path, mlir: Path, folder: Path) -> str:
+    """As text, if the compiler can read it. Returns the file's name."""
+    printing = ["--compile-to=start", "--mlir-print-debuginfo", "--mlir-print-local-scope"]
+    try:
+        process.run([compiler, mlir, *printing, "-o", folder / "model.mlir"], remedy="")
+    except process.ToolError:
+        return shutil.copyfile(mlir, folder / "model.mlirbc").name
+    return "model.mlir"
+
+
+def _running(imported: Imported, setup: Setup, fault: Fault, folder: Path) -> Iterator[str]:
+    """Copies the failing case's files, and gives the commands that use them."""
+    assert setup.run
+    reference, run = manifest.Reference.read(imported.reference), setup.run
+    case, inputs = reference.cases[fault.case], []
+    for i, tensor in enumerate(case.inputs):
+        shutil.copyfile(
+            manifest.input_file(imported.reference, fault.case, i), folder / f"input{i}.bin"
+        )
+        inputs.append(f"{tensor.type}=@input{i}.bin")
+    function = files.read_json(imported.metadata, Metadata).signature.function
+    invocation = Invocation(
+        Path("model.vmfb"), function, inputs, run.driver, run.threads, run.flags
+    )
+    outputs = [Path(f"output{i}.bin") for i in range(len(case.outputs))]
+    if run.emulator or run.hardware.kind != "host":
+        yield "# Set RUN_MODULE to a command that runs iree-run-module on the device, or under QEMU."
+    yield "${RUN_MODULE:-iree-run-module} " + _command(invocation.run_command(Path(), outputs)[1:])
+    yield _COMPARE
+    for i, tensor in enumerate(case.outputs):
+        shutil.copyfile(
+            manifest.output_file(imported.reference, fault.case, i), folder / f"expected{i}.bin"
+        )
+        output = fault.check.outputs[i] if fault.check else None
+        allowed = output.tolerance if output else reference.tolerances[i]
+        # An output can fail on the mean of its errors, though each is within the tolerance.
+        is_biased = output and not output.passed and "outside atol" not in fault.message
+        atol = (
+            min(allowed.rms or 0, allowed.bias or allowed.atol) / 2 if is_biased else allowed.atol
+        )
+        yield f"compare {i} {ELEMENTS[tensor.type.element]} {atol!r} {allowed.rtol!r}"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _report(
+    subject: Subject,
+    metadata: Metadata,
+    fault: Fault,
+    findings: Sequence[str],
+    flags: Sequence[str],
+) -> str:
+    compiler = compiler_version(subject.module.compiler)
+    wheels = (
+        f"iree-base-compiler=={compiler.split()[0]} iree-base-runtime=={subject.runtime_version}"
+    )
+    versions = {
+        "Compiler": compiler,
+        "Runtime": subject.runtime_version,
+        "Importer": metadata.importer,
+        "Host": f"{platform.system()} {platform.machine()}",
+        "Flags": shlex.join(flags),
+    }
+    versions |= {"Reference": str(fault.check.reference)} if fault.check else {}
+    versions |= {"Changed at import": "; ".join(metadata.repairs)} if metadata.repairs else {}
+    sections = [
+        f"# This model {fault.stage.value}",
+        _fenced("\n".join([*findings, "", fault.message])),
+        "## Steps to reproduce",
+        _fenced(f"python3 -m venv venv && . venv/bin/activate\npip install {wheels}\nsh {_SCRIPT}"),
+        "## Versions",
+        _fenced("\n".join(f"{name}: {value}" for name, value in versions.items())),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def check_folder(folder: Path) -> None:
+    """An earlier reproducer may be replaced, and nothing else."""
+    is_ours = (folder / REPORT).exists() and (folder / _SCRIPT).exists()
+    if folder.exists() and not (folder.is_dir() and (is_ours or not any(folder.iterdir()))):
+        raise UserError(f"{folder} exists, and isn't an empty folder.", "Give another --output.")
+    if not folder.absolute().parent.is_dir():
+        raise UserError(f"The folder {folder.parent} doesn't exist.", "Give another --output.")
+
+
+def write(
+    folder: Path,
+    subject: Subject,
+    sources: Sequence[Path],
+    imported: Imported,
+    setup: Setup,
+    fault: Fault,
+    findings: Sequence[str],
+) -> None:
+    """`sources` are the files of the cut model that `imported` is from."""
+    with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
+        (partial := Path(scratch, "reproducer")).mkdir()
+        for path in sources:
+            shutil.copyfile(path, partial / path.name)
+        mlir = _write_mlir(subject.module.compiler, imported.mlir, partial)
+        flags = stages.compile_flags(imported, setup)
+        lines = [
+            "#!/bin/sh",
+            "# Fails for as long as IREE has the fault.",
+            "set -e",
+            'cd "$(dirname "$0")"',
+        ]
+        lines.append(_command(["iree-compile", mlir, *flags, "-o=model.vmfb"]))
+        if fault.stage in (Stage.RUN, Stage.CHECK):
+            lines += _running(imported, setup, fault, partial)
+        (partial / _SCRIPT).write_text("\n".join([*lines, "echo 'The fault did not show.'", ""]))
+        (partial / _SCRIPT).chmod(0o755)
+        metadata = files.read_json(imported.metadata, Metadata)
+        (partial / REPORT).write_text(_report(subject, metadata, fault, findings, flags))
+        # Whatever else the user has put beside an earlier reproducer stays.
+        with contextlib.suppress(FileNotFoundError):
+            for old in folder.iterdir():
+                if re.fullmatch(r"model\.\w+|(input|output|expected)\d+\.bin", old.name):
+                    old.unlink()
+        folder.mkdir(exist_ok=True)
+        for path in partial.iterdir():
+            path.replace(folder / path.name)

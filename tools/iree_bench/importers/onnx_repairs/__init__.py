@@ -1,0 +1,1 @@
+"""Replaces the ONNX nodes that IREE can't compile, or computes wrongly, with equivalent ones."""

@@ -1,0 +1,106 @@
+"""The fused layers that ONNX Runtime's optimizer writes, taken apart again."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from iree_bench.importers.onnx_nodes import MICROSOFT
+from iree_bench.importers.onnx_repairs.builder import Value
+from iree_bench.importers.onnx_repairs.repair import Node, Repair
+
+# The attributes that an activation's parameters are, in order.
+_ACTIVATION_PARAMETERS = {"Clip": ("min", "max")}
+
+
+def _plus(x: Value, other: Value | None) -> Value:
+    return x + other if other else x
+
+
+def _gelu(node: Node) -> Value:
+    x = _plus(node[0], node.optional(1))
+    return x * 0.5 * (node.op.Erf(x * math.sqrt(0.5)) + 1)
+
+
+def _fast_gelu(node: Node) -> Value:
+    x = _plus(node[0], node.optional(1))
+    return x * 0.5 * (node.op.Tanh((x + x * x * x * 0.044715) * math.sqrt(2 / math.pi)) + 1)
+
+
+def _quick_gelu(node: Node) -> Value:
+    return node[0] * node.op.Sigmoid(node[0] * node.get("alpha", 1.702))
+
+
+def _normalized(node: Node, x: Value, scale: Value, epsilon: float, *, centred: bool) -> Value:
+    op, wide = node.op, x.cast(np.result_type(x.dtype, np.float32))
+    axes = list(range(node.get("axis", -1) % x.rank, x.rank))
+    wide = wide - op.ReduceMean(wide, axes=axes) if centred else wide
+    variance = op.ReduceMean(wide * wide, axes=axes) + node.get("epsilon", epsilon)
+    return (wide / op.Sqrt(variance)).cast(scale.dtype) * scale
+
+
+def _layer_norm(*, centred: bool) -> Callable[[Node], Value]:
+    return lambda node: _plus(
+        _normalized(node, node[0], node[1], 1e-5, centred=centred), node.optional(2)
+    )
+
+
+def _skip_layer_norm(*, centred: bool) -> Callable[[Node], list[Value | None]]:
+    def build(node: Node) -> list[Value | None]:
+        total = _plus(node[0] + node[1], node.optional(4 if centred else 3))
+        y = _normalized(node, total, node[2], 1e-12, centred=centred)
+        return [_plus(y, node.optional(3) if centred else None), None, None, total]
+
+    return build
+
+
+def _embed_layer_norm(node: Node) -> list[Value]:
+    op, (batch, length), mask = node.op, node[0].shape, node.optional(7)
+    total = node[2].take(node[0], 0) + node[3].take(node.optional(8) or np.arange(length), 0)
+    total = _plus(total, node.optional(1) and node[4].take(node[1], 0))
+    lengths = op.ReduceSum(mask, axes=[1], keepdims=0) if mask else op.constant([0] * batch, "i4")
+    return [_normalized(node, total, node[5], 1e-12, centred=True) + node[6], lengths, total]
+
+
+def _matmul(node: Node) -> Value:
+    def operand(x: Value, side: str) -> Value:
+        x = x.move_axis(0, -2) if node.get(f"transBatch{side}") else x
+        return x.move_axis(-1, -2) if node.get(f"trans{side}") and x.rank > 1 else x
+
+    return operand(node[0], "A") @ operand(node[1], "B") * node.get("alpha", 1.0)
+
+
+def _without_activation(node: Node) -> dict[str, object]:
+    return {key: x for key, x in node.attributes.items() if not key.startswith("activation")}
+
+
+def _convolution(node: Node) -> Value:
+    y = node.op.Conv(node[0], node[1], node.optional(2), **_without_activation(node))
+    y, activation = _plus(y, node.optional(3)), node.get("activation")
+    names = _ACTIVATION_PARAMETERS.get(activation, ("alpha", "beta"))
+    parameters = dict(zip(names, node.get("activation_params", []), strict=False))
+    return node.op.emit(activation, [y], **parameters)[0] if activation else y
+
+
+def _gemm(node: Node) -> Value:
+    y = node.op.Gemm(*node.inputs, **_without_activation(node))
+    parameters = {name: node.get(f"activation_{name}") for name in ("alpha", "beta", "gamma")}
+    return node.op.emit(node.get("activation"), [y], **parameters)[0]
+
+
+_CONTRIBUTED: dict[str, Callable[[Node], Value | list[Value] | list[Value | None]]] = {
+    "BiasGelu": _gelu,
+    "EmbedLayerNormalization": _embed_layer_norm,
+    "FastGelu": _fast_gelu,
+    "FusedConv": _convolution,
+    "FusedGemm": _gemm,
+    "FusedMatMul": _matmul,
+    "Gelu": _gelu,
+    "LayerNormalization": _layer_norm(centred=True),
+    "QuickGelu": _quick_gelu,
+    "SimplifiedLayerNormalization": _layer_norm(centred=False),
+    "SkipLayerNormalization": _skip_layer_norm(centred=True),
+    "SkipSimplifiedLayerNormalization": _skip_layer_norm(centred=False),
+}
+
+REPAIRS = {f"{MICROSOFT}.{name}": Repair(build) for name, build in _CONTRIBUTED.items()}

@@ -1,0 +1,146 @@
+"""Walks a model's nodes in order, and writes each as it is or repaired."""
+
+import contextlib
+import copy
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+import onnx
+from onnx import helper
+
+from iree_bench.importers import onnx_graph, onnx_nodes
+from iree_bench.importers.onnx_nodes import MICROSOFT
+from iree_bench.importers.onnx_repairs import functions
+from iree_bench.importers.onnx_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.onnx_repairs.repair import Node, Repair
+
+_FOLDED_SHAPES = "Shapes and axes that are constant: computed at import"
+_FUNCTION_BODY = Repair(functions.expand, summary="replaced by its function body")
+_CONSTANT = Repair(
+    lambda node: [node.op.constant(each.array) for each in functions.keep(node)],
+    summary="computed at import, since its inputs are constant",
+)
+
+
+class Rewriter(Builder):
+    def __init__(
+        self,
+        model: onnx.ModelProto,
+        folder: Path,
+        repairs: Mapping[str, Repair],
+        refused: Collection[str] = (),
+    ) -> None:
+        """`model` has had its shapes inferred. `refused` has operators that IREE didn't take."""
+        super().__init__(model, folder)
+        self.applied: dict[str, None] = {}
+        self.origins: dict[str, tuple[int, str]] = {}  # By node's name: source node, and operator.
+        self._repairs, self._refused = repairs, refused
+        self._replacing: list[str] = []  # The operators whose repairs are under way.
+        self._declared: dict[str, onnx.TypeProto] = {}
+        self._note_types(graph := model.graph)
+        types = [self._declared.get(name) for each in graph.node for name in each.output if name]
+        self._folds = bool(refused) or not all(x and onnx_nodes.is_static(x) for x in types)
+
+        self.declare(graph.input, graph.initializer)
+        for index, node in enumerate(graph.node):
+            self._index, self._name = index, node.name
+            self.add(copy.deepcopy(node))
+
+    def rewritten(self) -> onnx.ModelProto:
+        """The model, with each node named after the source's node that it comes from."""
+        if not self.applied:
+            return self.model
+        model = copy.deepcopy(self.model)
+        model.graph.initializer.extend(self.constants)
+        self._fill(model.graph)
+        return model
+
+    def _note_types(self, graph: onnx.GraphProto) -> None:
+        self._declared |= {each.name: each.type for each in [*graph.value_info, *graph.output]}
+
+    def _fill(self, graph: onnx.GraphProto) -> None:
+        del graph.node[:], graph.value_info[:]
+        graph.node.extend(onnx_graph.needed_nodes(self.nodes, [x.name for x in graph.output]))
+        for output in graph.output:
+            output.type.CopyFrom(self.values[output.name].type)
+        for name in (name for node in graph.node for name in node.output if name):
+            if (type_ := self.values[name].type).WhichOneof("value"):
+                graph.value_info.append(helper.make_value_info(name, type_))
+        onnx_graph.drop_unused_weights(graph)
+
+    def add(self, node: onnx.NodeProto) -> None:
+        operator = onnx_nodes.operator_name(node)
+        if self._folds or self._replacing:
+            self._fold_shape_operands(node)
+        if not any(self._replace(node, each) for each in self._candidates(node, operator)):
+            is_inner = self._replacing or node.name != self._name
+            node.name = f"{self._name}/{operator}" if is_inner else self._name
+            self.origins[node.name] = self._index, operator
+            for body in onnx_nodes.bodies(node):
+                self._rewrite_body(body)
+            super().add(node)
+        for name in node.output:
+            if name in self._declared and name in self.values:
+                value = self.values[name]
+                value.type = onnx_nodes.merged(value.type, self._declared[name])
+
+    def _rewrite_body(self, body: onnx.GraphProto) -> None:
+        outer, self.nodes = self.nodes, []
+        self._note_types(body)
+        self.declare(body.input, body.initializer)
+        try:
+            for node in body.node:
+                self.add(copy.deepcopy(node))
+            self._fill(body)
+        finally:
+            self.nodes = outer
+
+    def _fold_shape_operands(self, node: onnx.NodeProto) -> None:
+        schema = self.schema(node.op_type, node.domain)
+        for position in onnx_nodes.shape_operands(node, schema) if schema else []:
+            value = self.values[node.input[position]]
+            with contextlib.suppress(NotRepairable):
+                # Older versions of ONNX let a vector of one stand for Range's scalars.
+                is_scalar = node.op_type == "Range" and value.shape == (1,)
+                if is_scalar or (value.producer and value.producer.op_type != "Constant"):
+                    contents = value.array.reshape(()) if is_scalar else value.array
+                    node.input[position] = self.constant(contents).name
+                    if not self._replacing:
+                        self.applied[_FOLDED_SHAPES] = None
+
+    def _candidates(self, node: onnx.NodeProto, operator: str) -> Iterator[Repair]:
+        # Loops nest. Any other operator is as good as it gets once its own repair writes it.
+        if operator in self._replacing and not onnx_nodes.bodies(node):
+            return
+        # IREE's importer drops a node's domain, and ONNX can't infer the shapes of these.
+        is_refused = operator in self._refused or node.domain == MICROSOFT
+        if repair := self._repairs.get(operator):
+            with contextlib.suppress(NotRepairable):
+                if is_refused or repair.is_miscompiled(Node(node, self)):
+                    yield repair
+        if is_refused:
+            yield _FUNCTION_BODY
+            # Without inputs, that would leave nothing for IREE to compute.
+            if self.model.graph.input and all(x.is_constant for x in Node(node, self).inputs):
+                yield _CONSTANT
+
+    def _replace(self, node: onnx.NodeProto, repair: Repair) -> bool:
+        operator, node_count = onnx_nodes.operator_name(node), len(self.nodes)
+        self._replacing.append(operator)
+        applied = dict(self.applied)
+        try:
+            built = repair.build(Node(node, self))
+            results = dict(enumerate([built] if isinstance(built, Value) else built))
+            for position, name in enumerate(node.output):
+                if name and (result := results.get(position)):
+                    self.add(helper.make_node("Identity", [result.name], [name]))
+                elif name:
+                    raise NotRepairable
+        except NotRepairable:
+            del self.nodes[node_count:]
+            self.applied = applied
+            return False
+        finally:
+            self._replacing.pop()
+        self.applied[f"{operator}: {repair.summary}"] = None
+        return True

@@ -1,0 +1,1 @@
+"""Replaces the TFLite operators that the converter or IREE lacks, or gets wrong."""

@@ -1,0 +1,99 @@
+"""Walks a model's operators in order, and writes each as it is or repaired."""
+
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from iree_bench.importers import tflite_state
+from iree_bench.importers.tflite_graph import Graph
+from iree_bench.importers.tflite_repairs import sparse
+from iree_bench.importers.tflite_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.tflite_repairs.repair import Node, Repair
+from iree_bench.importers.tflite_repairs.table import REPAIRS
+
+_Op = schema.BuiltinOperator
+
+
+class Rewriter(Builder):
+    def __init__(self, graph: Graph) -> None:
+        """Changes the graph in place."""
+        super().__init__(graph)
+        self.applied: dict[str, None] = {}
+        self.origins: list[int] = []  # For each operator, the index of the source's.
+        self._under_way: list[str] = []  # A repair may write the operator that it repairs.
+        if sparse.densify(graph):
+            self.applied["Sparse weights: stored densely"] = None
+        self._handles = tflite_state.handles(graph, graph.main)
+        self._initial = tflite_state.initial_values(graph)
+        self._variables: dict[tflite_state.Variable, Value] = {}
+        self._state = {
+            index: self.constant_like(np.zeros(tensor.shape), Value(self, index))
+            for index, tensor in enumerate(list(graph.main.tensors))
+            if tensor.isVariable
+        }
+        has_own_variables = self._handles and not any(
+            self._handles.keys() & set(each.inputs or [])
+            for each in graph.main.operators
+            if graph.code(each) not in tflite_state.ON_VARIABLES
+        )
+        for index, operator in enumerate(graph.main.operators):
+            self.location = graph.node(index).name.encode()
+            if has_own_variables and graph.code(operator) in tflite_state.ON_VARIABLES:
+                self._pass_on_variable(operator)
+            else:
+                self.add(operator)
+            self.origins += [index] * (len(self.operators) - len(self.origins))
+        graph.main.operators = self.operators
+        graph.drop_unused_subgraphs()
+
+    def _pass_on_variable(self, operator: Any) -> None:
+        """A read gives whatever was last assigned."""
+        self.applied["Variables: replaced by the values that they hold"] = None
+        if self.graph.code(operator) == _Op.ASSIGN_VARIABLE:
+            self._variables[self._handles[operator.inputs[0]]] = Value(self, operator.inputs[1])
+        elif self.graph.code(operator) == _Op.READ_VARIABLE:
+            variable, output = self._handles[operator.inputs[0]], Value(self, operator.outputs[0])
+            initial = self._initial.get(variable, self.graph.zeros(output.index))
+            self._bind(
+                self._variables.get(variable) or self.constant(initial, output.dtype), output
+            )
+
+    def add(self, operator: Any) -> None:
+        node = Node(operator, self, dict(self._state))
+        if node.name == "RESHAPE" and node.output.index in self._state:  # tflite_state adds these.
+            self._state[node.output.index] = node[0]
+        elif node.name == "RESHAPE" and operator.inputs[0] in self._state:
+            self._bind(node[0], node.output)
+        elif not any(self._replace(node, each) for each in REPAIRS.get(node.name, [])):
+            super().add(operator)
+
+    def _replace(self, node: Node, repair: Repair) -> bool:
+        summary, count = f"{node.name}: {repair.summary}", len(self.operators)
+        if summary in self._under_way:
+            return False
+        self._under_way.append(summary)
+        try:
+            node.require(repair.is_needed(node))
+            built = repair.build(node)
+            results = [built] if isinstance(built, Value) else built
+            for result, index in zip(results, node.operator.outputs, strict=True):
+                self._bind(result, Value(self, index))
+        except NotRepairable:
+            del self.operators[count:]
+            return False
+        finally:
+            self._under_way.pop()
+        self._state, self.applied[summary] = node.state, None
+        return True
+
+    def _bind(self, result: Value, output: Value) -> None:
+        """Has `output` be the result."""
+        is_stored = self.graph.is_constant(result.index) and result.dtype == output.dtype
+        if is_stored and output.index not in self.graph.main.outputs:
+            output.tensor.buffer = result.tensor.buffer
+        elif output.is_quantized and result.dtype.kind == "f":
+            self.write("QUANTIZE", [result.reshape(*output.shape)], output)
+        else:
+            shape = self.constant(output.shape, np.int32)
+            self.write("RESHAPE", [result.cast(output.dtype), shape], output)
