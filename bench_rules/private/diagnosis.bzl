@@ -20,6 +20,7 @@ def _diagnosis_impl(target, ctx):
     }
     subject = {
         "benchmark_module": iree.benchmark_module,
+        "iree_opt": ctx.files._iree_opt[0],
         "mlir_importer": ctx.executable._mlir_importer,
         "module": describe_module(module),
         "platform": module.platform.name,
@@ -42,7 +43,7 @@ def _diagnosis_impl(target, ctx):
         mnemonic = "IreeDiagnose",
     )
     files = [write_description(ctx, ".diagnosis.json", subject), marker, iree.run_module, iree.benchmark_module]
-    files += files_in(source) + importer.data + importer.input_data + module.linker
+    files += files_in(source) + importer.data + importer.input_data + module.linker + ctx.files._iree_opt
 
     # Each stage is a group of its own, since it may be the one that fails.
     return [OutputGroupInfo(
@@ -54,6 +55,11 @@ def _diagnosis_impl(target, ctx):
 diagnosis = aspect(
     implementation = _diagnosis_impl,
     attrs = {
+        "_iree_opt": attr.label_list(
+            default = ["//tools/locks:iree_compiler/" + name for name in ["iree-opt", "libIREECompiler.so"]],
+            allow_files = True,
+            cfg = "exec",
+        ),
         "_mlir_importer": attr.label(default = "//tools/iree_bench/importers:mlir", cfg = "exec", executable = True),
         "_rewriter": attr.label(default = "//tools/iree_bench/rewrites", cfg = "exec", executable = True),
     },

@@ -87,7 +87,7 @@ def _accumulator(builder: Builder) -> None:
 def _sparse(builder: Builder) -> None:
     """Makes DENSIFY's operand sparse, and adds the model's input to its result."""
     densify, vector = builder.graph.operators[0], schema.SparseIndexVector.Int32Vector
-    x, values, y = *densify.inputs, densify.outputs[0]
+    (x, values), (y,) = densify.inputs, densify.outputs
     rows = schema.DimensionMetadataT(schema.DimensionType.DENSE, 2)
     segments, indices = schema.Int32VectorT([0, 2, 3]), schema.Int32VectorT([1, 4, 2])
     columns = schema.DimensionMetadataT(

@@ -22,6 +22,7 @@ from iree_bench.importers.model import Model
 from iree_bench.sources.source import open_source
 
 _CPU = {"x86_64": "x86-64-v3"}.get(platform.machine(), "generic")
+_RUN_TOOLS = "iree-run-module", "iree-benchmark-module"
 _FLAGS = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
@@ -72,8 +73,8 @@ def _judged(model: Model, case: Case, vmfb: Path, input_data: Sequence[Path] = (
     metadata, folder = model.scratch / "metadata.json", model.scratch / "reference"
     files.write_json(metadata, model.metadata())
     reference.write_reference(model, case.settings, folder, input_data=input_data)
-    tools = (iree_wheel.runtime_tool(f"iree-{name}-module") for name in ("run", "benchmark"))
-    run = Run(case.name, vmfb, metadata, folder, *tools, driver="local-sync")  # type: ignore[call-arg]
+    run_module, benchmark_module = map(iree_wheel.runtime_tool, _RUN_TOOLS)
+    run = Run(case.name, vmfb, metadata, folder, run_module, benchmark_module, "local-sync")
     check = checking.check(Unlocked(model.scratch), run)
     status: Status = "verified" if check.verdict == "cross-checked" else check.verdict
     return Outcome(status, check.note or "", model.metadata().repairs)

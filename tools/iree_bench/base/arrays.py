@@ -43,11 +43,6 @@ def limits(dtype: np.dtype[Any]) -> tuple[float, float]:
     return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
-def savable(array: Array) -> Array:
-    """numpy's files have no bfloat16, so they hold its bits."""
-    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array
-
-
 def write_raw(path: Path, array: Array) -> None:
     path.write_bytes(array.tobytes())
 

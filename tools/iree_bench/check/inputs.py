@@ -18,6 +18,7 @@ MAX_ELEMENTS = 1 << 30
 # A trained network gives nearly one answer to all white noise, so the cases differ in smoothness.
 # Each is this many random points per axis, interpolated. None is white noise.
 _POINTS_PER_AXIS = (8, None, 3, 24)
+_BOLD_POINTS_PER_AXIS = 3
 
 
 def _default_range(tensor: Tensor, table_size: int | None) -> Range:
@@ -82,7 +83,9 @@ def _field(rng: np.random.Generator, shape: tuple[int, ...], points: int | None)
     return field
 
 
-def _seeded(tensor: Tensor, range_: Range | sequences.Role, case: int, index: int) -> Array:
+def _seeded(
+    tensor: Tensor, range_: Range | sequences.Role, case: int, index: int, is_bold: bool
+) -> Array:
     shape, dtype = tensor.type.static_shape, arrays.dtype_of(tensor.type)
     if math.prod(shape) > MAX_ELEMENTS:
         raise UserError(
@@ -94,14 +97,26 @@ def _seeded(tensor: Tensor, range_: Range | sequences.Role, case: int, index: in
     low, high = range_
     if not arrays.is_float(dtype) and (dtype.itemsize > 2 or dtype == np.bool_):
         return np.asarray(rng.integers(int(low), int(high), shape, dtype, endpoint=True))
-    field = _field(rng, shape, _POINTS_PER_AXIS[case % len(_POINTS_PER_AXIS)])
+    points = _BOLD_POINTS_PER_AXIS if is_bold else _POINTS_PER_AXIS[case % len(_POINTS_PER_AXIS)]
+    field = _field(rng, shape, points)
+    if is_bold:
+        field = np.where(field < 0.5, 0, 1 - 2**-20)
     if arrays.is_float(dtype):
         return np.asarray(low + field * (high - low)).astype(dtype)
     return np.asarray(np.floor(low + field * (high - low + 1))).astype(dtype)
 
 
 def seeded_case(
-    inputs: Sequence[Tensor], ranges: Sequence[Range | sequences.Role], case: int
+    inputs: Sequence[Tensor],
+    ranges: Sequence[Range | sequences.Role],
+    case: int,
+    *,
+    is_bold: bool = False,
 ) -> list[Array]:
-    """The inputs of one inference. They depend on nothing but the arguments."""
-    return [_seeded(tensor, ranges[index], case, index) for index, tensor in enumerate(inputs)]
+    """The inputs of one inference. They depend on nothing but the arguments.
+
+    A bold case has a few large patches, each at one end of the range.
+    """
+    return [
+        _seeded(tensor, ranges[index], case, index, is_bold) for index, tensor in enumerate(inputs)
+    ]

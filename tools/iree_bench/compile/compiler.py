@@ -38,6 +38,10 @@ _DIAGNOSE = (
 )
 
 
+class FlagError(UserError):
+    """No model would compile with these flags."""
+
+
 def _describe_crash(compiler: Path, error: process.ToolError) -> str:
     """Of all that a crash prints, only a failed assertion or a fatal error says anything."""
     telling = [line for line in error.summary if re.search("Assertion|LLVM ERROR|error: ", line)]
@@ -57,7 +61,7 @@ def _refuse_other_output(output: Path, flags: Sequence[str], remedy: str) -> Non
             if _MODULE_START.match(file.read(64)):
                 return
     if causes := " ".join(_OTHER_OUTPUT.findall(" ".join(flags))):
-        raise UserError(
+        raise FlagError(
             f"With {causes}, the compiler writes no module that IREE's runtime can load.",
             "Remove that from the flags. To get such output, run the command that `bench explain`"
             " prints.",
@@ -92,10 +96,10 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
             if process.is_crash(error.status):
                 raise UserError(_describe_crash(compiler, error), error.remedy) from error
             if _BAD_FLAG.search(error.cause):
-                raise UserError(error.cause, remedy) from error
+                raise FlagError(error.cause, remedy) from error
             raise
         if mistyped := _MISTYPED_TARGET.search(finished.stderr):
-            raise UserError(f"{mistyped[1]}.", remedy)
+            raise FlagError(f"{mistyped[1]}.", remedy)
         _refuse_other_output(partial, flags, remedy)
         for warning in process.summarize(finished.stderr):
             logging.warning("%s", warning)

@@ -27,5 +27,6 @@ class Subject(msgspec.Struct, frozen=True):
     run_module: Path
     benchmark_module: Path
     runtime_version: str
+    iree_opt: Path
     mlir_importer: Path
     rewriter: Path

@@ -30,5 +30,5 @@ class PartFiles(msgspec.Struct):
 
 
 def location_label(index: int) -> str:
-    """In a part of an MLIR model, each node's location starts with this, and so shows in dispatches."""
+    """In a part of an MLIR model, a node's location starts with this. Dispatches show it."""
     return f"node {index}"

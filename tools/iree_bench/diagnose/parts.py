@@ -2,16 +2,15 @@
 
 import dataclasses
 import re
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
-from iree_bench.base import arrays, files, process
+from iree_bench.base import files, process
 from iree_bench.base.errors import UserError, say
-from iree_bench.check import manifest
 from iree_bench.contracts.diagnosis import Source, Subject
 from iree_bench.contracts.model import CheckSettings, Declaration, Metadata
 from iree_bench.contracts.parts import Outline, PartFiles, location_label
@@ -34,21 +33,10 @@ def _plain_source(importer: Path, src: Path, function: str | None, folder: Path)
     return source
 
 
-def as_mlir(subject: Subject, imported: Imported, folder: Path) -> Source:
-    """The import as a source of its own, with the reference's inputs if there are any."""
-    function = files.read_json(imported.metadata, Metadata).signature.function
-    source = _plain_source(subject.mlir_importer, imported.mlir, function, folder)
-    inputs = []
-    cases = manifest.Reference.read(imported.reference).cases if imported.reference.exists() else []
-    for number, case in enumerate(cases):
-        paths = (
-            manifest.input_file(imported.reference, number, i) for i in range(len(case.inputs))
-        )
-        values = [arrays.read_raw(path, x.type) for path, x in zip(paths, case.inputs, strict=True)]
-        if values:
-            inputs.append(folder / f"inputs{number}.npz")
-            np.savez(inputs[-1], *map(arrays.savable, values))
-    return replace(source, input_data=inputs)
+def as_mlir(subject: Subject, folder: Path) -> Source:
+    """The import, as a source of its own."""
+    function = files.read_json(subject.module.metadata, Metadata).signature.function
+    return _plain_source(subject.mlir_importer, subject.module.mlir, function, folder)
 
 
 class Parts:
@@ -56,6 +44,7 @@ class Parts:
         self._subject, self._source, self._folder = subject, source, folder
         self._is_source = source == subject.source
         self.faults: dict[range, tuple[Part, Fault] | None] = {}
+        self.obstacle: str | None = None  # Why some part couldn't be tried.
 
     def _import_arguments(self) -> list[str]:
         module = self._subject.module
@@ -68,10 +57,15 @@ class Parts:
         stages.run_importer(self._source, f"--outline={path}", *importing)
         return files.read_json(path, Outline)
 
-    def cut(self, nodes: range, first_case: int = 0, *more_arguments: str) -> Part | None:
-        """Imports these nodes. None if nothing reads what they compute."""
+    def cut(self, nodes: range, first_case: int | None = None, *more_arguments: str) -> Part | None:
+        """Imports these nodes. None if nothing reads what they compute.
+
+        With `first_case`, the inputs come from the target's reference, which has to be built.
+        """
         folder = Path(tempfile.mkdtemp(dir=self._folder))
-        selection = f"--nodes={nodes.start},{nodes.stop}", f"--first_case={first_case}"
+        selection = [f"--nodes={nodes.start},{nodes.stop}"]
+        if first_case is not None:
+            selection += [f"--inputs_of={self._subject.reference}", f"--first_case={first_case}"]
         stages.run_importer(self._source, f"--part={folder}", *selection)
         if not (folder / "part.json").exists():
             return None
@@ -111,19 +105,28 @@ class Parts:
     def fails(self, nodes: range, setup: Setup, whole: Fault) -> bool:
         """Whether these nodes fail too, on the inputs with which the whole model does."""
         if nodes not in self.faults:
-            self.faults[nodes], outcome = None, "passes"
             try:
-                if part := self.cut(nodes, whole.case):
-                    if setup.run:
-                        stages.run_importer(part.source, f"--reference={part.imported.reference}")
-                    if fault := stages.attempt(self._subject, part.imported, setup):
-                        self.faults[nodes], outcome = (part, fault), fault.stage.value
+                self.faults[nodes] = self._attempt(nodes, setup, whole)
+                outcome = "fail." if self.faults[nodes] else "pass."
             except UserError as error:
                 if not error.repeatable:
                     raise
+                self.faults[nodes], self.obstacle = None, error.cause
                 outcome = f"can't be tried alone. {error.cause}"
-            say(f"  Nodes {nodes.start + 1} to {nodes.stop}: {outcome}")
+            say(f"  Nodes {nodes.start + 1} to {nodes.stop} {outcome}")
         return self.faults[nodes] is not None
+
+    def _attempt(self, nodes: range, setup: Setup, whole: Fault) -> tuple[Part, Fault] | None:
+        if not (part := self.cut(nodes, whole.case if setup.run else None)):
+            return None
+        if setup.run:
+            stages.run_importer(part.source, f"--reference={part.imported.reference}")
+        if not (fault := stages.attempt(self._subject, part.imported, setup)):
+            shutil.rmtree(part.imported.mlir.parent)
+            return None
+        if fault.stage != whole.stage:  # The cut has brought out another fault.
+            raise UserError(fault.message, "")
+        return part, fault
 
     def dispatches(self, node_count: int, nodes: range, setup: Setup) -> list[str]:
         """The dispatches of the whole model that hold these nodes. The source has to be MLIR."""

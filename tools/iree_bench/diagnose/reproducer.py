@@ -42,11 +42,11 @@ def _command(words: Sequence[str]) -> str:
     return " \\\n  ".join(map(shlex.quote, words))
 
 
-def _write_mlir(compiler: Path, mlir: Path, folder: Path) -> str:
-    """As text, if the compiler can read it. Returns the file's name."""
-    printing = ["--compile-to=start", "--mlir-print-debuginfo", "--mlir-print-local-scope"]
+def _write_mlir(iree_opt: Path, mlir: Path, folder: Path) -> str:
+    """As text, if IREE can read it. Returns the file's name."""
+    printing = ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
     try:
-        process.run([compiler, mlir, *printing, "-o", folder / "model.mlir"], remedy="")
+        process.run([iree_opt, mlir, *printing, "-o", folder / "model.mlir"], remedy="")
     except process.ToolError:
         return shutil.copyfile(mlir, folder / "model.mlirbc").name
     return "model.mlir"
@@ -68,7 +68,7 @@ def _running(imported: Imported, setup: Setup, fault: Fault, folder: Path) -> It
     )
     outputs = [Path(f"output{i}.bin") for i in range(len(case.outputs))]
     if run.emulator or run.hardware.kind != "host":
-        yield "# Set RUN_MODULE to a command that runs iree-run-module on the device, or under QEMU."
+        yield "# Set RUN_MODULE to a command that runs iree-run-module on the device or in QEMU."
     yield "${RUN_MODULE:-iree-run-module} " + _command(invocation.run_command(Path(), outputs)[1:])
     yield _COMPARE
     for i, tensor in enumerate(case.outputs):
@@ -98,9 +98,8 @@ def _report(
     flags: Sequence[str],
 ) -> str:
     compiler = compiler_version(subject.module.compiler)
-    wheels = (
-        f"iree-base-compiler=={compiler.split()[0]} iree-base-runtime=={subject.runtime_version}"
-    )
+    release = re.split("rc| ", compiler)[0]  # A release reports the candidate that it was.
+    wheels = f"iree-base-compiler=={release} iree-base-runtime=={subject.runtime_version}"
     versions = {
         "Compiler": compiler,
         "Runtime": subject.runtime_version,
@@ -144,7 +143,7 @@ def write(
         (partial := Path(scratch, "reproducer")).mkdir()
         for path in sources:
             shutil.copyfile(path, partial / path.name)
-        mlir = _write_mlir(subject.module.compiler, imported.mlir, partial)
+        mlir = _write_mlir(subject.iree_opt, imported.mlir, partial)
         flags = stages.compile_flags(imported, setup)
         lines = [
             "#!/bin/sh",

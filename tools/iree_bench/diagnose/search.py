@@ -20,6 +20,8 @@ from iree_bench.diagnose import narrowing, parts, reproducer, stages
 from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
 
 _CUT_FROM_SOURCE = ("onnx", "tflite")
+_CHECKED = "Nothing is wrong. The model compiles, and its outputs match the reference."
+_ONLY_COMPILED = "The model compiles. To run it too, name a benchmark whose device is declared."
 
 
 class _Setting(NamedTuple):
@@ -65,7 +67,7 @@ class Search:
         if outline.refused in outline.nodes:
             index = outline.nodes.index(outline.refused)
             with contextlib.suppress(UserError):  # The converter may fail, and leave no MLIR.
-                part = self._parts.cut(range(index, index + 1), 0, "--norepairs")
+                part = self._parts.cut(range(index, index + 1), None, "--norepairs")
                 if part and (fault := stages.attempt(self._subject, part.imported, self._setup)):
                     self._parts.faults[part.nodes] = part, fault
 
@@ -75,17 +77,17 @@ class Search:
         self._setup = Setup(self._setup.flags, run)
         self._fault = stages.attempt(self._subject, self._whole, self._setup)
         if not (fault := self._fault):
-            unchecked = "It wasn't run, since that takes a benchmark whose device is declared."
-            self._found(
-                f"Nothing is wrong. The model compiles{' and its outputs match.' if run else '. ' + unchecked}"
-            )
+            self._found(_CHECKED if run else _ONLY_COMPILED)
             return False
         if fault.stage == Stage.COMPILE:
             self._setup = Setup(self._setup.flags, None)
         self._found(f"The model {fault.stage.value}. {fault.message}", is_cause=False)
         if not self._blame_settings():
             self._blame_platform()
-        self._blame_node(fault)
+        if fault.is_of_flags:
+            self.has_cause, self._fault = True, None  # It leaves nothing to report to IREE.
+        else:
+            self._blame_node(fault)
         return True
 
     def _settings(self) -> list[_Setting]:
@@ -118,9 +120,8 @@ class Search:
         if not (settings := self._settings()) or self._fails_with([]):
             return False
         culprits = narrowing.fewest(settings, self._fails_with)
-        self._found(
-            f"It is right with the default settings. What breaks it is {' with '.join(map(str, culprits))}."
-        )
+        cause = " with ".join(map(str, culprits))
+        self._found(f"It is right with the default settings. What breaks it is {cause}.")
         return True
 
     def _blame_platform(self) -> None:
@@ -132,14 +133,13 @@ class Search:
         say("Trying it on this machine's CPU.")
         host = Setup(stages.HOST_FLAGS, run and stages.on_host(subject))
         if not stages.attempt(subject, self._rewritten([]), host):
-            self._found(
-                f"It is right on this machine's CPU. What breaks it is the platform {subject.platform}."
-            )
+            cause = f"the platform {subject.platform}"
+            self._found(f"It is right on this machine's CPU. What breaks it is {cause}.")
 
     def _blame_node(self, fault: Fault) -> None:
         in_source = files.read_json(self._whole.metadata, Metadata).format in _CUT_FROM_SOURCE
         if not in_source:
-            source = parts.as_mlir(self._subject, self._whole, self._scratch)
+            source = parts.as_mlir(self._subject, self._scratch)
             self._parts = parts.Parts(self._subject, source, self._scratch)
         nodes = self._parts.outline().nodes
         say(f"Trying parts of its {len(nodes)} nodes.")
@@ -147,7 +147,7 @@ class Search:
             self._parts.fails, setup=self._setup, whole=fault
         )
         if not (failing := narrowing.first_failing(range(len(nodes)), fails)):
-            self._found(_no_node(fault, in_source), is_cause=False)
+            self._found(_no_node(fault, in_source, self._parts.obstacle), is_cause=False)
             return
         self._parts.faults = {failing: self._parts.faults[failing]}
         self._found(_describe(nodes, failing, "The node" if in_source else "The operation at"))
@@ -192,7 +192,9 @@ def _describe(nodes: Sequence[Node], failing: range, noun: str) -> str:
     )
 
 
-def _no_node(fault: Fault, in_source: bool) -> str:
+def _no_node(fault: Fault, in_source: bool, obstacle: str | None) -> str:
+    if obstacle:
+        return f"No node was found, since some parts can't be tried alone. {obstacle}"
     if fault.stage != Stage.CHECK:
         return "No part of the model fails by itself."
     if in_source:

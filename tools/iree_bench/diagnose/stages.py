@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError
-from iree_bench.compile.compiler import compile_module
+from iree_bench.compile.compiler import FlagError, compile_module
 from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.diagnosis import Source, Subject
 from iree_bench.contracts.model import Metadata
@@ -50,6 +50,7 @@ class Fault:
     stage: Stage
     message: str
     check: Check | None = None
+    is_of_flags: bool = False  # Whether any model would have it.
 
     @property
     def case(self) -> int:
@@ -72,8 +73,8 @@ def is_for_host(subject: Subject) -> bool:
 
 def on_host(subject: Subject) -> Run:
     module = subject.module
-    tools = subject.run_module, subject.benchmark_module
-    return Run(module.target, module.vmfb, module.metadata, subject.reference, *tools, "local-sync")  # type: ignore[call-arg]
+    paths = module.vmfb, module.metadata, subject.reference
+    return Run(module.target, *paths, subject.run_module, subject.benchmark_module, "local-sync")
 
 
 def run_importer(source: Source, *arguments: str) -> None:
@@ -112,7 +113,7 @@ def _check(run: Run, scratch: Path) -> Check:
 def _fault(stage: Stage, error: UserError) -> Fault:
     if not error.repeatable:
         raise error
-    return Fault(stage, error.cause)
+    return Fault(stage, error.cause, is_of_flags=isinstance(error, FlagError))
 
 
 def compile_flags(imported: Imported, setup_: Setup) -> list[str]:

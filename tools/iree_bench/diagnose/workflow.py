@@ -43,7 +43,7 @@ class _Target:
                 f"{pattern} has {len(labels) or 'no'} benchmarks and modules.",
                 f"Name one of them: {listing(labels)}."
                 if labels
-                else "Name an iree_benchmark or an iree_module. For a model, name one of its modules.",
+                else "Name an iree_benchmark or an iree_module of the model.",
             )
         return cls(bazel, labels[0], kinds[labels[0]] == client.BENCHMARK_KIND)
 

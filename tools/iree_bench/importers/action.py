@@ -9,7 +9,7 @@ from absl import app, flags
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import CheckSettings, Declaration
 from iree_bench.importers import parts, reference, time_limit
-from iree_bench.importers.model import Model
+from iree_bench.importers.model import Cases, Model
 from iree_bench.sources.source import Source, open_source
 
 TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
@@ -32,7 +32,8 @@ _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
 _OUTLINE = flags.DEFINE_string("outline", None, "Diagnose: the JSON file of nodes to write.")
 _PART = flags.DEFINE_string("part", None, "Diagnose: the directory to write some nodes to.")
 _NODES = flags.DEFINE_list("nodes", [], "Diagnose: the first of those, and the one after the last.")
-_FIRST_CASE = flags.DEFINE_integer("first_case", 0, "Diagnose: the inputs to start from.")
+_INPUTS_OF = flags.DEFINE_string("inputs_of", None, "Diagnose: the whole model's reference.")
+_FIRST_CASE = flags.DEFINE_integer("first_case", 0, "Diagnose: the first of its cases to use.")
 
 _DEFAULT_REFERENCE_TIMEOUT = 600
 
@@ -61,6 +62,13 @@ def _write_reference(model: Model, check: Path, folder: Path) -> None:
         )
 
 
+def _inputs_for_part(model: Model, check: Path) -> Cases:
+    if _INPUTS_OF.value:
+        numbers = range(_FIRST_CASE.value, _FIRST_CASE.value + reference.DEFAULT_INPUT_COUNT)
+        return reference.read_inputs(Path(_INPUTS_OF.value), numbers)
+    return reference.some_inputs(model, CheckSettings.read(check), [*map(Path, _INPUT_DATA.value)])
+
+
 def _act(model: Model) -> None:
     if not model.signature.outputs:
         raise errors.UserError(
@@ -78,8 +86,7 @@ def _act(model: Model) -> None:
     if _REFERENCE.value and _CHECK.value:
         _write_reference(model, Path(_CHECK.value), Path(_REFERENCE.value))
     if _PART.value and _CHECK.value:
-        settings, given = CheckSettings.read(Path(_CHECK.value)), [*map(Path, _INPUT_DATA.value)]
-        cases = reference.cases_to_check(model, settings, given)[_FIRST_CASE.value :]
+        cases = _inputs_for_part(model, Path(_CHECK.value))
         parts.write(model, range(*map(int, _NODES.value)), cases, Path(_PART.value))
 
 

@@ -2,7 +2,6 @@
 
 import bisect
 import dataclasses
-import os
 import re
 import signal
 from collections.abc import Callable, Sequence
@@ -14,6 +13,11 @@ from iree_bench.importers import iree_wheel
 
 # It takes a few seconds for the largest models, but loops for ever on some operators.
 _CPU_SECONDS = 120
+_BRIEFLY = [
+    "--mlir-elide-elementsattrs-if-larger=8",
+    "--mlir-elide-resource-strings-if-larger=8",
+    "--mlir-print-op-on-diagnostic=false",
+]
 _LACKS_OPERATOR = re.compile("failed to legalize operation|unregistered operation")
 _ERROR = re.compile(r"^(?:<unknown>:0: )?(?:error: )?(?:loc\((.*?)\): )?(?:error: )?(.*)")
 
@@ -39,18 +43,23 @@ class Rejection:
         return cls(complaint, name[1] if name and is_telling else None)
 
 
-def rejection(mlir: Path, flags: Sequence[str] = ()) -> Rejection | None:
-    """Why the compiler's conversion of its input fails, if it does."""
+@dataclasses.dataclass(frozen=True)
+class Answer:
+    rejection: Rejection | None = None
+    has_dynamic_shapes: bool = False
+
+
+def ask(mlir: Path, flags: Sequence[str] = ()) -> Answer:
+    """Runs the compiler's conversion of its input, and no more."""
     limited = ["sh", "-c", f'ulimit -c 0; ulimit -S -t {_CPU_SECONDS}; exec "$@"', "sh"]
-    options = ["--compile-to=input", "--emit-mlir-bytecode", "--mlir-print-op-on-diagnostic=false"]
     compiler = iree_wheel.compiler_tool("iree-compile")
-    command: process.Command = [*limited, compiler, mlir, *options, *flags, "-o", os.devnull]
+    command: process.Command = [*limited, compiler, mlir, "--compile-to=input", *_BRIEFLY, *flags]
     try:
-        process.run(command, name=compiler.name, remedy="")
+        converted = process.run(command, name=compiler.name, remedy="").stdout
     except process.ToolError as error:
         # A model that is merely huge must still import.
-        return None if error.status == -signal.SIGXCPU else Rejection.of(error)
-    return None
+        return Answer(None if error.status == -signal.SIGXCPU else Rejection.of(error))
+    return Answer(has_dynamic_shapes=bool(re.search(r"tensor<[\dx]*\?", converted)))
 
 
 def first_rejected(node_count: int, is_rejected: Callable[[int], object]) -> int:

@@ -69,7 +69,7 @@ class Function:
         return needed
 
     def cut(self, inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
-        """Makes the function take and return these of `tensors`, and gives its module's bytecode."""
+        """Makes the function take and return these of `tensors`, and gives its bytecode."""
         for index, operation in enumerate(self._computing):
             operation.location = ir.Location.name(location_label(index), operation.location)
         old_count, (*body, terminator) = len(self._block.arguments), self._block.operations

@@ -1,6 +1,7 @@
 """Converts an ONNX model to MLIR, with as few repairs as IREE needs."""
 
 import copy
+import dataclasses
 import sys
 import warnings
 from collections.abc import Sequence
@@ -68,36 +69,59 @@ def _first_nodes(model: onnx.ModelProto, count: int) -> onnx.ModelProto:
     return model
 
 
+def _ask(
+    model: onnx.ModelProto, folder: Path, path: Path, flags: Sequence[str]
+) -> front_end.Answer:
+    rejection = write_mlir(model, folder, path)
+    return front_end.Answer(rejection) if rejection else front_end.ask(path, flags)
+
+
+def _first_untyped(model: onnx.ModelProto, rewriter: Rewriter) -> str | None:
+    """Of an operator that nothing knows. The compiler would blame one that reads its output."""
+    for node in model.graph.node:
+        types = [rewriter.values[name].type for name in node.output if name]
+        if node.domain and not any(each.WhichOneof("value") for each in types):
+            return node.name
+    return None
+
+
+def _first_rejected(model: onnx.ModelProto, folder: Path, flags: Sequence[str]) -> str:
+    def is_rejected(count: int) -> object:
+        return _ask(_first_nodes(model, count), folder, folder / "part.mlirbc", flags).rejection
+
+    return model.graph.node[front_end.first_rejected(len(model.graph.node), is_rejected)].name
+
+
 def repair(
     model: onnx.ModelProto, folder: Path, path: Path, compile_flags: Sequence[str]
 ) -> tuple[onnx.ModelProto, list[str]]:
     """Writes MLIR that the compiler takes. Returns the model that it is of, and its repairs.
 
-    Each time that the compiler rejects a node, the nodes of that operator are repaired too.
+    Shapes are folded only if IREE doesn't work them out. Each time that it then rejects a node,
+    the nodes of that operator are repaired too.
     """
-
-    def rejection(candidate: onnx.ModelProto, to: Path) -> front_end.Rejection | None:
-        return write_mlir(candidate, folder, to) or front_end.rejection(to, compile_flags)
-
     refused: set[str] = set()
+    folds, asked, answer = False, None, front_end.Answer()
     while True:
-        rewriter = Rewriter(model, folder, REPAIRS, refused)
+        rewriter = Rewriter(model, folder, REPAIRS, refused, folds=folds)
         repaired = rewriter.rewritten()
-        if not (rejected := rejection(repaired, path)):
+        if repaired != asked:
+            asked, answer = repaired, _ask(repaired, folder, path, compile_flags)
+        if not folds and (answer.rejection or answer.has_dynamic_shapes):
+            folds = True
+            continue
+        if not (rejection := answer.rejection):
             return repaired, list(rewriter.applied)
-        if (name := rejected.location) not in rewriter.origins:
-            position = front_end.first_rejected(
-                len(repaired.graph.node),
-                lambda n, whole=repaired: rejection(_first_nodes(whole, n), folder / "part.mlirbc"),  # type: ignore[misc]
-            )
-            name = repaired.graph.node[position].name
-        index, operator = rewriter.origins[name]
+        untyped = _first_untyped(repaired, rewriter)
+        if untyped or rejection.location not in rewriter.origins:
+            name = untyped or _first_rejected(repaired, folder, compile_flags)
+            answer = front_end.Answer(rejection := dataclasses.replace(rejection, location=name))
+        index, operator = rewriter.origins[str(rejection.location)]
         # What fails in a loop's body may work once the loop is unrolled.
         operators = [operator, onnx_nodes.operator_name(model.graph.node[index])]
         if not (untried := [each for each in operators if each not in refused]):
             node, feeding = onnx_graph.node_and_feeding(model.graph, index)
             inner = f"it needs a form of {operator} that IREE lacks" * (operator != node.operator)
-            raise refusals.unsupported(
-                node, feeding, rejected.complaint or inner, rejected.is_crash
-            )
+            why = rejection.complaint or inner
+            raise refusals.unsupported(node, feeding, why, rejection.is_crash)
         refused.add(untried[0])

@@ -18,7 +18,7 @@ def computing(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
 
 
 def extract(model: onnx.ModelProto, nodes: range) -> onnx.ModelProto:
-    """Its inputs have only names. It keeps the earlier nodes that compute its constants and shapes."""
+    """Its inputs have only names. It keeps the earlier nodes that give constants and shapes."""
     every, part = computing(model.graph), copy.deepcopy(model)
     own = [name for node in every[nodes.start : nodes.stop] for name in node.output if name]
     wanted = {name for node in every[nodes.stop :] for name in onnx_nodes.reads(node)}

@@ -16,6 +16,9 @@ from iree_bench.contracts.model import MAX_INPUT_COUNT, Bound, CheckSettings
 from iree_bench.importers.model import Cases, Implementation, Inputs, Model
 
 DEFAULT_INPUT_COUNT = 3
+_BOLD_CASE_COUNT = 8
+
+_Limiter = Callable[[Inputs], Inputs]
 
 
 def _per_output(name: str, value: Bound | list[Bound], outputs: list[Tensor]) -> list[Bound]:
@@ -71,6 +74,40 @@ def _input_cases(
     return [inputs.seeded_case(tensors, ranges, case) for case in range(computed)], count
 
 
+def _outputs_move(expected: Cases, steps: Sequence[float | None]) -> bool:
+    by_output = ([case[index] for case in expected] for index in range(len(steps)))
+    return any(
+        tolerance.depends_on_input(values, tolerance.choose(values, step=step))
+        for values, step in zip(by_output, steps, strict=True)
+    )
+
+
+def _embolden(
+    model: Model, settings: CheckSettings, cases: Cases, expected: Cases, limited: _Limiter
+) -> None:
+    """If the seeded cases all get one answer, replaces the second by one that gets another."""
+    tensors, steps = model.signature.inputs, _steps(model)
+    if model.state_count or len(cases) < 2 or _outputs_move(expected, steps):
+        return
+    ranges = inputs.resolve_ranges(tensors, settings.input_ranges, model.table_sizes())
+    for number in range(_BOLD_CASE_COUNT):
+        case = inputs.seeded_case(tensors, ranges, number, is_bold=True)
+        with contextlib.suppress(UserError):
+            _refuse_nan(answer := model.run(limited([case])), model.signature.outputs, "")
+            if _outputs_move([expected[0], *answer], steps):
+                cases[1], expected[1] = case, answer[0]
+                return
+
+
+def _steps(model: Model) -> list[float | None]:
+    """For each output, the distance between its values if it is quantized."""
+    known = model.output_steps()
+    return [
+        known.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
+        for output in model.signature.outputs
+    ]
+
+
 def _given_outputs(model: Model, paths: Sequence[Path], inputs: Cases) -> Cases:
     outputs = _without_state(model, model.signature.outputs)
     cases = user_data.read_cases(paths, outputs, "output", model.read_tensor)
@@ -90,7 +127,7 @@ def _refuse_nan(expected: Cases, outputs: list[Tensor], origin: str) -> None:
         for array, output in zip(case, outputs, strict=True):
             if arrays.is_float(array.dtype) and np.isnan(array).any():
                 raise UserError(
-                    f"{origin} gives NaN in the output {output}, which would hide a module's errors.",
+                    f"{origin} gives NaN in the output {output}, so it can't be checked.",
                     "Give inputs that the model is meant for, with input_ranges or input_data.",
                 )
 
@@ -103,7 +140,7 @@ def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
 
 
 def _run_others(
-    model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]
+    model: Model, cases: Cases, limited: _Limiter
 ) -> list[tuple[Implementation, Cases]]:
     """The framework's other implementations, each with its outputs."""
     others = []
@@ -121,7 +158,7 @@ def _one_output(runs: Sequence[Cases], index: int) -> list[list[Array]]:
     return [[case[index] for case in run] for run in runs]
 
 
-def _run_perturbed(model: Model, cases: Cases, limited: Callable[[Inputs], Inputs]) -> list[Cases]:
+def _run_perturbed(model: Model, cases: Cases, limited: _Limiter) -> list[Cases]:
     """A run that shows how far rounding can move the outputs, if the model has floats."""
     tensors = [*model.signature.inputs, *model.signature.outputs]
     if any(arrays.is_float(arrays.dtype_of(tensor.type)) for tensor in tensors):
@@ -132,10 +169,23 @@ def _run_perturbed(model: Model, cases: Cases, limited: Callable[[Inputs], Input
     return []
 
 
-def cases_to_check(model: Model, settings: CheckSettings, input_data: Sequence[Path]) -> Cases:
-    """The inputs that `write_reference` writes."""
-    cases, count = _input_cases(model, settings, input_data or _bundled_data(model, settings)[0])
-    return model.with_state(cases[:count])
+def some_inputs(model: Model, settings: CheckSettings, input_data: Sequence[Path]) -> Cases:
+    """Valid inputs, for when there is no reference to take them from."""
+    cases, _ = _input_cases(model, settings, input_data or _bundled_data(model, settings)[0])
+    return model.with_state(cases[:1])
+
+
+def read_inputs(folder: Path, numbers: range) -> Cases:
+    """Those of these cases that the reference has."""
+    cases = manifest.Reference.read(folder).cases
+    return [
+        [
+            arrays.read_raw(manifest.input_file(folder, number, index), tensor.type)
+            for index, tensor in enumerate(cases[number].inputs)
+        ]
+        for number in numbers
+        if number < len(cases)
+    ]
 
 
 def write_reference(
@@ -145,7 +195,7 @@ def write_reference(
     *,
     input_data: Sequence[Path] = (),
     expected_outputs: Sequence[Path] = (),
-    limited: Callable[[Inputs], Inputs] = iter,
+    limited: _Limiter = iter,
 ) -> None:
     """Every case goes through `limited` just before the framework runs it."""
     outputs = model.signature.outputs
@@ -158,13 +208,15 @@ def write_reference(
     if expected_outputs and model.signature.inputs and not input_data:
         raise UserError("expected_outputs has no inputs to go with.", "Give them in input_data.")
     cases, count = _input_cases(model, settings, input_data)
-    cases = model.with_state(limited(cases)) if model.state_count else cases
+    cases = model.with_state(limited(cases))
     if expected_outputs:
         expected = _given_outputs(model, expected_outputs, cases)
     else:
         model.prepare_to_run()
         origin, expected = model.framework, model.run(limited(cases))
         _refuse_nan(expected, outputs, origin)
+        if not input_data:
+            _embolden(model, settings, cases, expected, limited)
     others = [] if expected_outputs else _run_others(model, cases, limited)
     perturbed = [] if expected_outputs else _run_perturbed(model, cases, limited)
 
@@ -175,10 +227,8 @@ def write_reference(
         _digested(other.name, run) for other, run in others if not (other.is_optimized and has_atol)
     ]
     noisy = [run for other, run in others if other.shows_noise] + perturbed
-    steps = model.output_steps()
-    for index, output in enumerate(outputs):
+    for index, step in enumerate(_steps(model)):
         values = [case[index] for case in expected]
-        step = steps.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
         by_others = _one_output([run for _, run in others], index)
         by_perturbing = _one_output(perturbed, index)
         reference.disagreements.append(tolerance.disagreement(values, by_others))

@@ -17,7 +17,7 @@ from iree_bench.contracts.parts import Node
 from iree_bench.importers import refusals
 
 _Op, _Type = schema.BuiltinOperator, schema.TensorType
-_OPERATOR_NAMES = {code: name for name, code in vars(_Op).items() if name.isupper()}
+_OPERATOR_NAMES: dict[int, str] = {code: name for name, code in vars(_Op).items() if name.isupper()}
 # How their names end.
 _HAS_WEIGHTS = ("CONV", "CONV_2D", "FULLY_CONNECTED", "LSTM", "MATMUL", "RNN", "SVDF")
 _CALLS_SUBGRAPHS = ("IF", "WHILE", "CALL", "STABLEHLO_")
@@ -107,7 +107,7 @@ class Graph:
         return any(tensor.type == getattr(_Type, name) for tensor in self.main.tensors)
 
     def dtype(self, tensor: Any) -> np.dtype[Any]:
-        return np.dtype(flatbuffer_utils.type_to_name(tensor.type).lower())
+        return np.dtype(str(flatbuffer_utils.type_to_name(tensor.type)).lower())
 
     def contents(self, tensor: Any) -> Array | None:
         """A constant's values. Those of a sparse one are flat."""
@@ -121,10 +121,8 @@ class Graph:
         quantization, values = tensor.quantization, self.contents(tensor)
         assert values is not None
         later_axes = max(values.ndim - quantization.quantizedDimension - 1, 0)
-        scale, zero = (
-            np.reshape(x, [-1] + [1] * later_axes)
-            for x in (quantization.scale, quantization.zeroPoint or [0])
-        )
+        zero = 0 if quantization.zeroPoint is None else quantization.zeroPoint
+        scale, zero = (np.reshape(x, [-1] + [1] * later_axes) for x in (quantization.scale, zero))
         return np.asarray((values - zero) * scale, np.float32).reshape(values.shape)
 
     def zeros(self, index: int) -> Array:
@@ -211,9 +209,10 @@ class Graph:
         for graph in self.model.subgraphs:
             for position, operator in enumerate(graph.operators or []):
                 if self.code(operator) == _Op.CUSTOM:
-                    inner = Node(_text(graph.name), self.operator_name(operator)), []
-                    found = self.node_and_feeding(position) if graph is self.main else inner
-                    raise refusals.custom_operator(*found)
+                    if graph is self.main:
+                        raise refusals.custom_operator(*self.node_and_feeding(position))
+                    inner = Node(_text(graph.name), self.operator_name(operator))
+                    raise refusals.custom_operator(inner, [])
 
     def refuse_other_types(self, ends: Sequence[int]) -> None:
         """Names the operator that takes or gives a type that no module can."""
@@ -321,4 +320,4 @@ class Graph:
         tensor = self.main.tensors[index]
         is_integer = "INT" in flatbuffer_utils.type_to_name(tensor.type)
         scales = tensor.quantization.scale if is_integer and tensor.quantization else None
-        return float(max(scales or [0]))
+        return 0.0 if scales is None else float(max(scales, default=0))

@@ -29,6 +29,7 @@ from iree_bench.importers import (
     tflite_state,
 )
 from iree_bench.importers.model import Cases, Implementation, Inputs, Model, Part, package_version
+from iree_bench.importers.tflite_repairs import sparse
 
 # A flatbuffer has no checksum. Damage shows as whatever following a bad offset raises.
 _DAMAGE = (AttributeError, LookupError, OverflowError, TypeError, ValueError, struct.error)
@@ -105,7 +106,7 @@ class TfliteModel(Model):
         state, completed = self._initial_state, []
         for case in cases:
             completed.append([*case, *state])
-            state = self.run(completed[-1:])[0][-self.state_count :]
+            state = self.run(completed[-1:])[0][-len(state) :] if state else []
         return completed
 
     def nodes(self) -> list[Node]:
@@ -163,7 +164,10 @@ class TfliteModel(Model):
             optimized = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
             others.append(litert("optimized kernels", self._graph, optimized))
         # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
-        (graph := self._copy()).dequantize_weights()
+        graph = self._copy()
+        if "DENSIFY" not in map(graph.operator_name, graph.main.operators):
+            sparse.densify(graph)
+        graph.dequantize_weights()
         return [*others, litert("XNNPACK", graph, OpResolverType.AUTO)]
 
     def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:

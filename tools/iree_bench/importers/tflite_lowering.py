@@ -40,14 +40,18 @@ def _rejection(
         return front_end.Rejection("")
     if graph.has_type("INT16"):
         repairs |= dict.fromkeys(tosa.repair(path))
-    return front_end.rejection(path)
+    return front_end.ask(path).rejection
 
 
 def repair(source: Graph, folder: Path, path: Path, flags: Sequence[str]) -> list[str]:
     """Writes MLIR that the compiler takes, and returns the repairs that it has."""
-    rewriter = Rewriter(graph := Graph(source.serialize(), None))
-    if not (rejected := _rejection(graph, folder, path, flags, rewriter.applied)):
-        return list(rewriter.applied)
+    # The converter takes some loops as they are.
+    has_loop = "WHILE" in map(source.operator_name, source.main.operators)
+    for unrolls_loops in (False, True) if has_loop else (False,):
+        rewriter = Rewriter(graph := Graph(source.serialize(), None), unrolls_loops=unrolls_loops)
+        if not (rejected := _rejection(graph, folder, path, flags, rewriter.applied)):
+            return list(rewriter.applied)
+    assert rejected
     operators = graph.main.operators
 
     def is_rejected(count: int) -> object:

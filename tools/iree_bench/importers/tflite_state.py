@@ -38,7 +38,7 @@ def passes_state(graph: Graph, operator: Any) -> bool:
 
 
 def initial_values(graph: Graph) -> dict[Variable, Array]:
-    found = {}
+    found: dict[Variable, Array] = {}
     for call in (each for each in graph.main.operators if graph.code(each) == _Op.CALL_ONCE):
         setup = graph.model.subgraphs[call.builtinOptions.initSubgraphIndex]
         variables = handles(graph, setup)

@@ -20,6 +20,11 @@ class NotRepairable(Exception):  # noqa: N818
     """A repair doesn't cover this node, or needs a shape or a value that isn't static."""
 
 
+# A form that a repair didn't foresee, or a malformed one, shows as whatever numpy or Python raise.
+# The operator is then left as it is, for the compiler to take or to reject by name.
+UNCOVERED = (NotRepairable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
 def _binary(op_type: str, *, reflected: bool = False) -> Callable[["Value", Any], "Value"]:
     def method(self: "Value", other: Any) -> "Value":
         return self.builder.emit(op_type, [other, self] if reflected else [self, other])[0]

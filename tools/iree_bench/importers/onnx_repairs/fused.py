@@ -1,5 +1,6 @@
 """The fused layers that ONNX Runtime's optimizer writes, taken apart again."""
 
+import functools
 import math
 from collections.abc import Callable
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from iree_bench.importers.onnx_nodes import MICROSOFT
 from iree_bench.importers.onnx_repairs.builder import Value
+from iree_bench.importers.onnx_repairs.quantized import dequantized
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
 
 # The attributes that an activation's parameters are, in order.
@@ -54,12 +56,21 @@ def _skip_layer_norm(*, centred: bool) -> Callable[[Node], list[Value | None]]:
     return build
 
 
-def _embed_layer_norm(node: Node) -> list[Value]:
+def _embed_layer_norm(node: Node, *, is_quantized: bool = False) -> list[Value]:
+    """The quantized form has the scales of its five weights after the mask, and then their zeros."""
     op, (batch, length), mask = node.op, node[0].shape, node.optional(7)
-    total = node[2].take(node[0], 0) + node[3].take(node.optional(8) or np.arange(length), 0)
-    total = _plus(total, node.optional(1) and node[4].take(node[1], 0))
+
+    def real(position: int, values: Value) -> Value:
+        return (
+            dequantized(values, node[position + 6], node[position + 11]) if is_quantized else values
+        )
+
+    positions = np.arange(length) if is_quantized else node.optional(8) or np.arange(length)
+    total = real(2, node[2].take(node[0], 0)) + real(3, node[3].take(positions, 0))
+    total = _plus(total, node.optional(1) and real(4, node[4].take(node[1], 0)))
     lengths = op.ReduceSum(mask, axes=[1], keepdims=0) if mask else op.constant([0] * batch, "i4")
-    return [_normalized(node, total, node[5], 1e-12, centred=True) + node[6], lengths, total]
+    y = _normalized(node, total, real(5, node[5]), 1e-12, centred=True) + real(6, node[6])
+    return [y, lengths, total]
 
 
 def _matmul(node: Node) -> Value:
@@ -67,7 +78,7 @@ def _matmul(node: Node) -> Value:
         x = x.move_axis(0, -2) if node.get(f"transBatch{side}") else x
         return x.move_axis(-1, -2) if node.get(f"trans{side}") and x.rank > 1 else x
 
-    return operand(node[0], "A") @ operand(node[1], "B") * node.get("alpha", 1.0)
+    return operand(node[0], "A") @ operand(node[1], "B") * float(node.get("alpha", 1))
 
 
 def _without_activation(node: Node) -> dict[str, object]:
@@ -97,6 +108,7 @@ _CONTRIBUTED: dict[str, Callable[[Node], Value | list[Value] | list[Value | None
     "FusedMatMul": _matmul,
     "Gelu": _gelu,
     "LayerNormalization": _layer_norm(centred=True),
+    "QEmbedLayerNormalization": functools.partial(_embed_layer_norm, is_quantized=True),
     "QuickGelu": _quick_gelu,
     "SimplifiedLayerNormalization": _layer_norm(centred=False),
     "SkipLayerNormalization": _skip_layer_norm(centred=True),

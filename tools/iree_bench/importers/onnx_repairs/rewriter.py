@@ -11,7 +11,7 @@ from onnx import helper
 from iree_bench.importers import onnx_graph, onnx_nodes
 from iree_bench.importers.onnx_nodes import MICROSOFT
 from iree_bench.importers.onnx_repairs import functions
-from iree_bench.importers.onnx_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.onnx_repairs.builder import UNCOVERED, Builder, NotRepairable, Value
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
 
 _FOLDED_SHAPES = "Shapes and axes that are constant: computed at import"
@@ -29,18 +29,20 @@ class Rewriter(Builder):
         folder: Path,
         repairs: Mapping[str, Repair],
         refused: Collection[str] = (),
+        *,
+        folds: bool = False,
     ) -> None:
-        """`model` has had its shapes inferred. `refused` has operators that IREE didn't take."""
+        """`model` has had its shapes inferred. `refused` has operators that IREE didn't take.
+
+        `folds` is whether to compute the shapes and axes of the source's own nodes.
+        """
         super().__init__(model, folder)
         self.applied: dict[str, None] = {}
         self.origins: dict[str, tuple[int, str]] = {}  # By node's name: source node, and operator.
-        self._repairs, self._refused = repairs, refused
+        self._repairs, self._refused, self._folds = repairs, refused, folds
         self._replacing: list[str] = []  # The operators whose repairs are under way.
         self._declared: dict[str, onnx.TypeProto] = {}
         self._note_types(graph := model.graph)
-        types = [self._declared.get(name) for each in graph.node for name in each.output if name]
-        self._folds = bool(refused) or not all(x and onnx_nodes.is_static(x) for x in types)
-
         self.declare(graph.input, graph.initializer)
         for index, node in enumerate(graph.node):
             self._index, self._name = index, node.name
@@ -63,7 +65,8 @@ class Rewriter(Builder):
         graph.node.extend(onnx_graph.needed_nodes(self.nodes, [x.name for x in graph.output]))
         for output in graph.output:
             output.type.CopyFrom(self.values[output.name].type)
-        for name in (name for node in graph.node for name in node.output if name):
+        ends = {"", *(output.name for output in graph.output)}
+        for name in (name for node in graph.node for name in node.output if name not in ends):
             if (type_ := self.values[name].type).WhichOneof("value"):
                 graph.value_info.append(helper.make_value_info(name, type_))
         onnx_graph.drop_unused_weights(graph)
@@ -115,9 +118,11 @@ class Rewriter(Builder):
         # IREE's importer drops a node's domain, and ONNX can't infer the shapes of these.
         is_refused = operator in self._refused or node.domain == MICROSOFT
         if repair := self._repairs.get(operator):
-            with contextlib.suppress(NotRepairable):
-                if is_refused or repair.is_miscompiled(Node(node, self)):
-                    yield repair
+            is_needed: object = is_refused
+            with contextlib.suppress(*UNCOVERED):
+                is_needed = is_refused or repair.is_miscompiled(Node(node, self))
+            if is_needed:
+                yield repair
         if is_refused:
             yield _FUNCTION_BODY
             # Without inputs, that would leave nothing for IREE to compute.
@@ -136,7 +141,7 @@ class Rewriter(Builder):
                     self.add(helper.make_node("Identity", [result.name], [name]))
                 elif name:
                     raise NotRepairable
-        except NotRepairable:
+        except UNCOVERED:
             del self.nodes[node_count:]
             self.applied = applied
             return False

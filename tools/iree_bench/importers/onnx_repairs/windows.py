@@ -94,7 +94,7 @@ def _average_pool(node: Node) -> Value:
     for axis in axes:
         before, after = (axis.before, axis.after) if node.get("count_include_pad") else (0, 0)
         counted.append(((axis.taps >= -before) & (axis.taps < axis.size + after)).sum(1))
-    return _window_sums(node[0], axes) / functools.reduce(np.multiply.outer, counted)
+    return node.op.Div(_window_sums(node[0], axes), functools.reduce(np.multiply.outer, counted))
 
 
 def _lp_pool(node: Node) -> Value:

@@ -20,6 +20,11 @@ class NotRepairable(Exception):  # noqa: N818
     """A repair doesn't cover this operator, or needs a value that isn't constant."""
 
 
+# A form that a repair didn't foresee, or a malformed one, shows as whatever numpy or Python raise.
+# The operator is then left as it is, for the compiler to take or to reject by name.
+UNCOVERED = (NotRepairable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+
+
 def _binary(name: str, *, reflected: bool = False) -> Callable[["Value", Any], "Value"]:
     def method(self: "Value", other: Any) -> "Value":
         return self.builder.elementwise(name, *([other, self] if reflected else [self, other]))
@@ -139,8 +144,8 @@ class Value:
 
 
 class Builder:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, *, unrolls_loops: bool = False) -> None:
+        self.graph, self.unrolls_loops = graph, unrolls_loops
         self.operators: list[Any] = []
         self.location = b""  # The name of new tensors, which the converter makes their location.
 

@@ -8,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 from iree_bench.importers import tflite_state
 from iree_bench.importers.tflite_graph import Graph
 from iree_bench.importers.tflite_repairs import sparse
-from iree_bench.importers.tflite_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.tflite_repairs.builder import UNCOVERED, Builder, Value
 from iree_bench.importers.tflite_repairs.repair import Node, Repair
 from iree_bench.importers.tflite_repairs.table import REPAIRS
 
@@ -16,9 +16,9 @@ _Op = schema.BuiltinOperator
 
 
 class Rewriter(Builder):
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, *, unrolls_loops: bool = False) -> None:
         """Changes the graph in place."""
-        super().__init__(graph)
+        super().__init__(graph, unrolls_loops=unrolls_loops)
         self.applied: dict[str, None] = {}
         self.origins: list[int] = []  # For each operator, the index of the source's.
         self._under_way: list[str] = []  # A repair may write the operator that it repairs.
@@ -79,7 +79,7 @@ class Rewriter(Builder):
             results = [built] if isinstance(built, Value) else built
             for result, index in zip(results, node.operator.outputs, strict=True):
                 self._bind(result, Value(self, index))
-        except NotRepairable:
+        except UNCOVERED:
             del self.operators[count:]
             return False
         finally:
