@@ -25,4 +25,6 @@ def _cases(_scratch: Path) -> list[Case]:
 
 
 if __name__ == "__main__":
-    suite.run(suite.Suite(OnnxModel, _cases, onnx_cases.convert_barely, _INTRODUCTION))
+    raise SystemExit(
+        suite.run(suite.Suite(OnnxModel, _cases, onnx_cases.convert_barely, _INTRODUCTION))
+    )

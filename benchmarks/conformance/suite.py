@@ -1,5 +1,6 @@
 """A conformance suite's program."""
 
+import argparse
 import concurrent.futures
 import dataclasses
 import functools
@@ -10,16 +11,10 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from absl import app, flags
-
 from conformance import known_failures, support_table, trial
 from conformance.trial import Case, Outcome
 from iree_bench.base import files
 from iree_bench.importers.model import Model
-
-_EVERY = flags.DEFINE_integer("every", 1, "Run only every so many cases.", lower_bound=1)
-_MATCH = flags.DEFINE_string("match", "", "Run only the cases that have this in their names.")
-_UPDATE = flags.DEFINE_bool("update", False, "Rewrite the suite's page in the docs.")
 
 _CPU_SECONDS = 30  # For each tool. Bare IREE never finishes some cases.
 
@@ -54,18 +49,28 @@ def _run_all(suite: Suite, cases: Sequence[Case]) -> tuple[dict[str, Outcome], d
     return ours, bare
 
 
-def _main(suite: Suite) -> int:
-    name = suite.model_class.format
+def _arguments() -> argparse.Namespace:
+    # Not absl's flags, among which the importers have required ones.
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--every", type=int, default=1, help="Run only every so many cases.")
+    parser.add_argument("--match", default="", help="Run only the cases with this in their names.")
+    parser.add_argument("--update", action="store_true", help="Rewrite the suite's page of docs.")
+    return parser.parse_args()
+
+
+def run(suite: Suite) -> int:
+    """Returns the exit code."""
+    arguments, name = _arguments(), suite.model_class.format
     known = known_failures.read(Path(__file__).with_name(f"{name}_known_failures.toml"))
     with tempfile.TemporaryDirectory() as scratch:
         every_case = suite.cases(Path(scratch))
-        cases = [case for case in every_case if _MATCH.value in case.name][:: _EVERY.value]
+        cases = [case for case in every_case if arguments.match in case.name][:: arguments.every]
         ours, bare = _run_all(suite, cases)
     problems = [*known_failures.surprises(known, ours, bare), *["No case ran."] * (not cases)]
     if cases == every_case:
         page = support_table.page(suite.introduction, cases, known, ours, bare).encode()
         path = Path(f"docs/{name}-operators.md")
-        if _UPDATE.value:
+        if arguments.update:
             files.write(os.environ["BUILD_WORKSPACE_DIRECTORY"] / path, page)
         elif page != path.read_bytes():
             problems.append(
@@ -74,7 +79,3 @@ def _main(suite: Suite) -> int:
     verified = sum(outcome.status == "verified" for outcome in ours.values())
     print(f"{verified} of {len(cases)} cases verify.", *problems, sep="\n")
     return bool(problems)
-
-
-def run(suite: Suite) -> None:
-    app.run(lambda _argv: _main(suite))

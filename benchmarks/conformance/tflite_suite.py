@@ -17,4 +17,4 @@ of an operator's options.
 
 if __name__ == "__main__":
     cases, convert = tflite_cases.cases, tflite_cases.convert_barely
-    suite.run(suite.Suite(TfliteModel, cases, convert, _INTRODUCTION))
+    raise SystemExit(suite.run(suite.Suite(TfliteModel, cases, convert, _INTRODUCTION)))

@@ -16,7 +16,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check import perturbation
-from iree_bench.importers import action, iree_wheel, refusals, script
+from iree_bench.importers import action, iree_wheel, pytorch_adapters, refusals, script
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
 
 _ENTRY = "main"
@@ -111,6 +111,7 @@ class PytorchModel(Model):
         self._table_sizes = {
             node.name: min(sizes) for node in nodes if (sizes := list(_table_sizes(node)))
         }
+        self._original = program
         self._flat = _Flat(model, program.example_inputs)
         zeros = [_to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
         self._program = self._export(self._flat, tuple(zeros))
@@ -129,11 +130,7 @@ class PytorchModel(Model):
 
     def _from_file(self) -> tuple[Any, Any]:
         signature.choose_function(self.declaration.entry_function, [_ENTRY])
-        try:
-            with stderr_discarded(), self.source.path.open("rb") as file:
-                program = torch.export.load(file)
-        except Exception as error:  # PyTorch raises whatever its zip, JSON or pickle reader does.
-            raise refusals.damaged(self.source, error) from error
+        program = pytorch_adapters.load(self.source)
         return program.module(), program
 
     def _export(self, model: Any, examples: tuple[Any, ...]) -> Any:
@@ -152,7 +149,11 @@ class PytorchModel(Model):
                 # Removes in-place operators. Turbine does so for a module, but not a program.
                 program = self._program.run_decompositions(aot.current_aot_decompositions())
                 self._refuse_state(program)
-                aot.export(program).save_mlir(located := self.scratch / "model.mlirbc")
+                pytorch_adapters.shorten_locations(program, self._original)
+                if self.works_around and pytorch_adapters.spell_out_bitwise_operators(program):
+                    self.repairs = ["&, | and ^: written as bitwise operators"]
+                with pytorch_adapters.weights_as_bits():
+                    exported = aot.export(program)
         except UserError:
             raise
         except Exception as error:
@@ -160,9 +161,8 @@ class PytorchModel(Model):
                 f"{self.importer} can't convert it: {shorten(error)}",
                 "Export it without that operator, or as ONNX.",
             ) from error
-        # The locations hold paths of this machine.
-        stripping = ["--strip-debuginfo", *flags]
-        iree_wheel.write_bytecode(located, path, stripping, remedy="Check iree_import's flags.")
+        exported.save_mlir(mlir := self.scratch / "model.mlirbc")
+        iree_wheel.write_bytecode(mlir, path, flags, remedy="Check iree_import's flags.")
 
     def _refuse_state(self, program: Any) -> None:
         if changed := list(program.graph_signature.buffers_to_mutate.values()):

@@ -1,0 +1,105 @@
+"""Closes the gaps between a stranger's .pt2 file, PyTorch's loader and iree-turbine."""
+
+import contextlib
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import torch
+from torch._export.serde import serialize
+from torch.export.pt2_archive._package import load_pt2
+from torch.utils import _pytree as pytree
+
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.process import stderr_discarded
+from iree_bench.importers import refusals
+from iree_bench.sources.source import Source
+
+_PLAIN_CONTAINERS = (None, "builtins.dict", "builtins.list", "builtins.tuple")
+_BITWISE = {
+    getattr(torch.ops.aten, f"__{name}__").Tensor: getattr(torch.ops.aten, f"bitwise_{name}").Tensor
+    for name in ("and", "or", "xor")
+}
+_SAME_SIZE_AS = {
+    torch.bfloat16: torch.int16,
+    torch.float8_e4m3fn: torch.int8,
+    torch.float8_e5m2: torch.int8,
+}
+
+
+def _structure_of_tuples(serialized: str) -> Any:
+    """A container whose class isn't installed, such as one of transformers', becomes a tuple."""
+
+    def plain(node: dict[str, Any]) -> dict[str, Any]:
+        is_plain = node["type"] in _PLAIN_CONTAINERS
+        return node if is_plain else node | {"type": "builtins.tuple", "context": "null"}
+
+    try:
+        return pytree.treespec_loads(serialized)
+    except NotImplementedError:
+        return pytree.treespec_loads(json.dumps(json.loads(serialized, object_hook=plain)))
+
+
+def _load_error(source: Source, error: Exception) -> UserError:
+    try:
+        with zipfile.ZipFile(source.path) as archive:
+            if name := archive.testzip():
+                return refusals.damaged(source, f"{name} fails its checksum")
+    except Exception as damage:  # Each of zip's methods has errors of its own.
+        return refusals.damaged(source, damage)
+    try:
+        with source.path.open("rb") as file:
+            load_pt2(file)  # torch.export.load only logs the cause.
+    except Exception as cause:
+        error = cause
+    return UserError(
+        f"{source.name} is whole, but torch {torch.__version__} can't load it: {shorten(error)}",
+        "Export it with that version, with tensors as its inputs and with no custom operators.",
+    )
+
+
+def load(source: Source) -> Any:
+    with stderr_discarded(), mock.patch.object(serialize, "treespec_loads", _structure_of_tuples):
+        try:
+            with source.path.open("rb") as file:
+                return torch.export.load(file)
+        except Exception as error:  # PyTorch raises whatever its zip, JSON or pickle reader does.
+            raise _load_error(source, error) from error
+
+
+@contextlib.contextmanager
+def weights_as_bits() -> Iterator[None]:
+    """Turbine takes a large weight's bytes through numpy, which lacks the narrow floats."""
+
+    def array(tensor: Any, *_arguments: Any, **_keywords: Any) -> Any:
+        return tensor.view(_SAME_SIZE_AS.get(tensor.dtype, tensor.dtype)).numpy()
+
+    with mock.patch.object(torch.Tensor, "__array__", array):
+        yield
+
+
+def shorten_locations(program: Any, original: Any) -> None:
+    """Leaves each node the file and line of the model's own code, with no path of any machine.
+
+    `program` was exported from `original`'s generated code, if the source is a .pt2 file.
+    """
+    traces = {node.name: node.stack_trace for node in original.graph.nodes}
+    for node in program.graph.nodes:
+        generated = re.search(r"<eval_with_key>.*\n\s+(\w+) = ", node.stack_trace or "")
+        trace = traces.get(generated[1]) if generated else node.stack_trace
+        frames = re.findall(r'File "([^"<]+)", line (\d+)', trace or "")
+        own = [each for each in frames if not re.search("/(torch|iree_bench)/", each[0])]
+        node.stack_trace = "".join(f'File "{Path(x).name}", line {n},' for x, n in own[-1:])
+
+
+def spell_out_bitwise_operators(program: Any) -> bool:
+    """IREE can't compile `&` or `|` between tensors, which transformers builds its masks with."""
+    nodes = [node for node in program.graph.nodes if node.target in _BITWISE]
+    for node in nodes:
+        node.target = _BITWISE[node.target]
+    program.graph_module.recompile()
+    return bool(nodes)
