@@ -116,8 +116,8 @@ def _flags_by_stage(ctx, module):
     return flags | {stage: words for stage, words in optional.items() if words}
 
 def explain_inputs(module, run):
-    """What the commands that `bench explain` prints for a benchmark read."""
-    return compile_inputs(module) + [run[name] for name in ["benchmark_module", "reference", "run_module"] if run]
+    """What repeating a benchmark's compile and its check reads, as `bench explain` and `bench diagnose` do."""
+    return compile_inputs(module) + [run[name] for name in ["benchmark_module", "cpu_target", "reference", "run_module"] if run and run.get(name)]
 
 def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)

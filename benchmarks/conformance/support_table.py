@@ -54,8 +54,8 @@ def page(
     ]
     whole = sum(row[1] == row[2] for row in operators)
     summary = (
-        f"Bare IREE verifies {share(bare, 'verified')} of the same cases, and these rules verify all"
-        f" of those. Every case verifies for {whole} of the {len(operators)} operators."
+        f"Bare IREE verifies {share(bare, 'verified')} of the same cases, and these rules verify"
+        f" all of those. Every case verifies for {whole} of the {len(operators)} operators."
     )
     sections = [
         introduction.strip(),

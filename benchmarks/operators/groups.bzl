@@ -1,7 +1,7 @@
 """The operator suite's models. Each is all the cases of one operator and type, so that it is quick."""
 
 load("@bazel_skylib//rules:run_binary.bzl", "run_binary")
-load("//bench_rules:defs.bzl", "iree_model")
+load("//bench_rules:defs.bzl", "iree_import", "iree_model")
 
 visibility("//benchmarks/...")
 
@@ -39,18 +39,19 @@ GROUPS = (
     _groups("depthwise", "tflite", uint8 = 2)
 )
 
-KNOWN_FAILURES = {
-    "ceil_counted_pool_*": "Where ceil mode lets a window reach past the padding, IREE 3.14 counts that part in the average. ONNX doesn't.",
-    "dilated_l2_pool_*": "IREE 3.14 can't compile onnx.LpPool with dilations.",
-    "integer_max_pool_*": "IREE 3.14 compares onnx.MaxPool's uint8 values as if they were signed.",
+# What goes wrong with these operators unless the import repairs them.
+REPAIRED = {
+    "ceil_counted_pool": "Where ceil mode lets a window reach past the padding, IREE 3.14 counts that part in the average. ONNX doesn't.",
+    "dilated_l2_pool": "IREE 3.14 can't compile onnx.LpPool with dilations.",
+    "integer_max_pool": "IREE 3.14 compares onnx.MaxPool's uint8 values as if they were signed.",
 }
 
-KNOWN_PLATFORM_FAILURES = {
+KNOWN_FAILURES = {
     "tiny_dense_uint8_arm64_*": "IREE 3.14's code multiplies by the first of the 2x2 weights in place of all four.",
 }
 
 def operator_model(name, group):
-    """Declares a group's file and its iree_model."""
+    """Declares a group's file and its iree_model, and `<name>_unrepaired` if it needs a repair."""
     src = name + "." + group.format
     run_binary(
         name = name + ".source",
@@ -67,3 +68,5 @@ def operator_model(name, group):
         max_saturation = 0.25,
         labels = {"weights": "seeded"},
     )
+    if group.operator in REPAIRED:
+        iree_import(name = name + "_unrepaired", model = name, repairs = False)

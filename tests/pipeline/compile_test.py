@@ -1,5 +1,6 @@
 import shlex
 import subprocess
+from signal import SIGSEGV
 
 import pytest
 
@@ -100,7 +101,10 @@ def test_a_real_crash_gives_the_command_that_repeats_it(mlir, vmfb):
     assert "died of SIGSEGV" in error.cause
     assert "Unknown CUDA target 'h100'" in error.cause
     command = shlex.split(error.remedy.splitlines()[-1])
-    assert subprocess.run(command, capture_output=True).returncode == error.status
+    assert subprocess.run(command, capture_output=True).returncode == -SIGSEGV
+    assert "a fault in IREE" in error.cause
+    assert "bench diagnose" in error.remedy
+    assert "Stack dump" not in str(error)
 
 
 @pytest.mark.parametrize(("signal", "killed"), [("ABRT", False), ("KILL", True)])

@@ -44,12 +44,10 @@ def test_each_element_type_is_fed_and_read(load, type_):
     assert load(function("stablehlo.multiply %x, %x : T", type_)).verdict() == "cross-checked"
 
 
-def test_f64_needs_its_flag(load):
+@pytest.mark.parametrize("flags", [[], ["--iree-input-demote-f64-to-f32=false"]])
+def test_f64_is_kept_whether_or_not_a_flag_asks(load, flags):
     model = load(function("stablehlo.multiply %x, %x : T", "9xf64"))
-    assert "expected f32" in model.benchmark().reason
-    assert (
-        model.compile([*HOST, "--iree-input-demote-f64-to-f32=false"]).verdict() == "cross-checked"
-    )
+    assert model.compile([*HOST, *flags]).verdict() == "cross-checked"
 
 
 def test_bytecode(load):

@@ -69,7 +69,7 @@ def test_a_fault_that_the_optimized_kernels_share_fails(load, atol):
                 ceil_mode = 1, count_include_pad = 1> (image)
             y = QuantizeLinear(means, scale, zero)
         }""")
-    assert load(model).refer(atol=atol).benchmark().check.verdict == "failed"
+    assert load(model, repairs=False).refer(atol=atol).benchmark().check.verdict == "failed"
 
 
 def test_an_old_model_is_upgraded(load):

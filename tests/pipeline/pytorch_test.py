@@ -1,3 +1,4 @@
+import dataclasses
 import runpy
 
 import pytest
@@ -99,3 +100,33 @@ def test_a_bfloat16_output(tmp_path):
             return (x * 2).to(torch.bfloat16)
 
     assert Pipeline(PytorchModel, tmp_path, saved(tmp_path, Narrowing())).verdict() == "verified"
+
+
+@dataclasses.dataclass
+class Answer:
+    """As transformers' outputs are: known to PyTorch only while their package is imported."""
+
+    logits: torch.Tensor
+    hidden: torch.Tensor
+
+
+class Answering(torch.nn.Module):
+    def forward(self, x):
+        return Answer(x.tanh(), x * ((x > 0) & (x < 0.5)))
+
+
+def test_an_output_whose_class_isnt_installed_and_a_mask_made_with_and(tmp_path):
+    torch.export.register_dataclass(Answer, serialized_type_name="elsewhere.Answer")
+    path = saved(tmp_path, Answering())
+    torch.utils._pytree._deregister_pytree_node(Answer)
+    pipeline = Pipeline(PytorchModel, tmp_path, path)
+    assert pipeline.types()[1] == ["2x3x8x8xf32"] * 2
+    assert pipeline.verdict() == "verified"
+
+
+def test_large_bfloat16_weights(tmp_path):
+    script = """import torch
+def net():
+    return torch.nn.Linear(256, 256).bfloat16(), (torch.zeros(1, 256).bfloat16(),)
+"""
+    assert Pipeline(PytorchModel, tmp_path, script, "net.py").verdict() == "verified"

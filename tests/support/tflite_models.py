@@ -52,6 +52,15 @@ def int8_weights_with_float_activations():
     return b.export([x], [y])
 
 
+def tiny_dense():
+    """IREE 3.14 gets its first operator wrong on arm64."""
+    b = Builder()
+    x, product = (b.tensor(name, [1, 2], "uint8", 0.5, 128) for name in ("x", "product"))
+    weights = b.tensor("w", [2, 2], "uint8", 1 / 64, 50, [[20, 90], [70, 40]])
+    b.operator(Op.FULLY_CONNECTED, [x, weights, -1], product, schema.FullyConnectedOptionsT())
+    return b.export([x], [b.operator(Op.DEQUANTIZE, [product], b.tensor("y", [1, 2]))])
+
+
 def wide_dense():
     """Its weights take 640 KB."""
     b = Builder()

@@ -12,12 +12,13 @@ def first_failing(nodes: range, fails: Callable[[range], bool]) -> range | None:
 
     None if even all of them together don't. `fails` should remember its answers.
     """
-    while len(nodes) > 1:
-        halves = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
-        if (half := next(filter(fails, halves), None)) is None:
-            return _across_halves(nodes, fails) if fails(nodes) else None
-        nodes = half
-    return nodes if nodes and fails(nodes) else None
+    if len(nodes) < 2:
+        return nodes if nodes and fails(nodes) else None
+    first, second = nodes[: len(nodes) // 2], nodes[len(nodes) // 2 :]
+    # If the first half passes, the second nearly always fails, so it isn't tried whole.
+    if found := first_failing(first if fails(first) else second, fails):
+        return found
+    return _across_halves(nodes, fails) if fails(nodes) else None
 
 
 def _across_halves(nodes: range, fails: Callable[[range], bool]) -> range:

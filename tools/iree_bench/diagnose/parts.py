@@ -60,7 +60,8 @@ class Parts:
     def cut(self, nodes: range, first_case: int | None = None, *more_arguments: str) -> Part | None:
         """Imports these nodes. None if nothing reads what they compute.
 
-        With `first_case`, the inputs come from the target's reference, which has to be built.
+        With `first_case`, it writes their reference too. Its inputs come from the target's own
+        reference, which has to be built.
         """
         folder = Path(tempfile.mkdtemp(dir=self._folder))
         selection = [f"--nodes={nodes.start},{nodes.stop}"]
@@ -81,7 +82,8 @@ class Parts:
             input_data=[*map(Path, listed.input_data)],
         )
         made = Imported(folder / "imported.mlirbc", folder / "metadata.json", folder / "reference")
-        outputs = f"--mlir={made.mlir}", f"--metadata={made.metadata}"
+        outputs = [f"--mlir={made.mlir}", f"--metadata={made.metadata}"]
+        outputs += [] if first_case is None else [f"--reference={made.reference}"]
         stages.run_importer(source, *outputs, *self._import_arguments(), *more_arguments)
         self._rewrite(made.mlir, self._subject.module.rewrites if self._is_source else [])
         return Part(nodes, source, made)
@@ -119,8 +121,6 @@ class Parts:
     def _attempt(self, nodes: range, setup: Setup, whole: Fault) -> tuple[Part, Fault] | None:
         if not (part := self.cut(nodes, whole.case if setup.run else None)):
             return None
-        if setup.run:
-            stages.run_importer(part.source, f"--reference={part.imported.reference}")
         if not (fault := stages.attempt(self._subject, part.imported, setup)):
             shutil.rmtree(part.imported.mlir.parent)
             return None

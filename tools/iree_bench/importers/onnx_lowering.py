@@ -81,7 +81,7 @@ def _first_untyped(model: onnx.ModelProto, rewriter: Rewriter) -> str | None:
     for node in model.graph.node:
         types = [rewriter.values[name].type for name in node.output if name]
         if node.domain and not any(each.WhichOneof("value") for each in types):
-            return node.name
+            return str(node.name)
     return None
 
 
@@ -89,7 +89,8 @@ def _first_rejected(model: onnx.ModelProto, folder: Path, flags: Sequence[str]) 
     def is_rejected(count: int) -> object:
         return _ask(_first_nodes(model, count), folder, folder / "part.mlirbc", flags).rejection
 
-    return model.graph.node[front_end.first_rejected(len(model.graph.node), is_rejected)].name
+    nodes = model.graph.node
+    return str(nodes[front_end.first_rejected(len(nodes), is_rejected)].name)
 
 
 def repair(

@@ -57,7 +57,7 @@ def _skip_layer_norm(*, centred: bool) -> Callable[[Node], list[Value | None]]:
 
 
 def _embed_layer_norm(node: Node, *, is_quantized: bool = False) -> list[Value]:
-    """The quantized form has the scales of its five weights after the mask, and then their zeros."""
+    """After the mask, the quantized form has its five weights' scales, and then their zeros."""
     op, (batch, length), mask = node.op, node[0].shape, node.optional(7)
 
     def real(position: int, values: Value) -> Value:

@@ -1,0 +1,124 @@
+"""`bench diagnose`, on faults that IREE really has."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import pytest
+
+from iree_bench.importers import iree_wheel
+from tests.support import tflite_models
+
+HEADER = '<ir_version: 9, opset_import: ["": 17]>'
+SHUFFLE = """net (float[1, 18, 2, 2] x) => (float[1, 2, 6, 6] y) {
+    before = Tanh(x)
+    [shuffle] moved = DepthToSpace <blocksize = 3, mode = "CRD"> (before)
+    y = Sigmoid(moved) }"""
+UNIQUE = "net (float[8] x) => (float[n] y) { before = Tanh(x) [distinct] y = Unique(before) }"
+SUM = """func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
+  %big = arith.constant dense<1.0e5> : tensor<8xf32>
+  %y = math.absf %x : tensor<8xf32>
+  %z = arith.addf %y, %big : tensor<8xf32>
+  return %z : tensor<8xf32>
+}"""
+BUILD = """
+[iree_model(name = name, src = name + ".onnx") for name in ["shuffle", "unique", "damaged"]]
+iree_model(name = "sum", src = "sum.mlir")
+iree_model(name = "dense", src = "dense.tflite")
+iree_import(name = "bare", model = ":shuffle", repairs = False)
+[(
+    iree_module(name = name + "_module", src = src, flags = flags, platform = P + platform),
+    iree_benchmark(name = name + "_test", module = name + "_module", flags = QUICK),
+) for name, src, platform, flags in [
+    ("repaired", ":shuffle", "x86_64", []),
+    ("bare", ":bare", "x86_64", []),
+    ("unique", ":unique", "x86_64", []),
+    ("damaged", ":damaged", "x86_64", []),
+    ("narrowed", ":sum", "x86_64", ["--iree-opt-level=O2", "--iree-input-demote-f32-to-f16"]),
+    ("mistyped", ":sum", "x86_64", ["--iree-opt-level=O2", "--iree-no-such-flag"]),
+    ("arm", ":dense", "arm64", []),
+]]
+"""
+
+
+@pytest.fixture(scope="module")
+def diagnose(workspace):
+    files = {
+        "shuffle.onnx": onnx.parser.parse_model(HEADER + SHUFFLE).SerializeToString(),
+        "unique.onnx": onnx.parser.parse_model(HEADER + UNIQUE).SerializeToString(),
+        "sum.mlir": SUM,
+        "dense.tflite": tflite_models.tiny_dense(),
+    }
+    workspace.package("faults", BUILD, files | {"damaged.onnx": files["shuffle.onnx"][:50]})
+
+    def run(name, folder, *options, status=0):
+        target = f"//faults:{name}"
+        return workspace.bench("diagnose", target, "--output", folder, *options, status=status)
+
+    return run
+
+
+def reproduce(folder):
+    """With nothing on PATH but the system's tools, IREE's and Python."""
+    tools = [iree_wheel.compiler_tool("iree-compile"), iree_wheel.runtime_tool("iree-run-module")]
+    folders = [each.absolute().parent for each in [*tools, Path(sys.executable)]]
+    path = os.pathsep.join([*map(str, folders), os.defpath])
+    environment = {"PATH": path, "PYTHONPATH": os.environ["PYTHONPATH"]}
+    return subprocess.run(folder / "reproduce.sh", env=environment, capture_output=True, text=True)
+
+
+def test_a_wrong_node_is_named_and_its_reproducer_shows_the_fault(diagnose, tmp_path):
+    printed = diagnose("bare_test", tmp_path / "my bug").stdout
+    assert "The node 'shuffle' (DepthToSpace), number 2 of 3, is the first that fails." in printed
+    assert len(onnx.load(tmp_path / "my bug/model.onnx").graph.node) == 1
+    assert "iree-base-compiler==3.14.0" in (tmp_path / "my bug/report.md").read_text()
+    finished = reproduce(tmp_path / "my bug")
+    assert finished.returncode == 1
+    assert "Mismatched elements" in finished.stderr
+
+    # The script passes once the outputs are what it expects.
+    (tmp_path / "my bug/output0.bin").replace(tmp_path / "my bug/expected0.bin")
+    assert reproduce(tmp_path / "my bug").returncode == 0
+
+
+def test_nothing_is_wrong(diagnose, tmp_path):
+    assert "Nothing is wrong" in diagnose("repaired_module", tmp_path).stdout
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_refused_node_gets_a_reproducer(diagnose, tmp_path):
+    assert "'distinct' (Unique)" in diagnose("unique_test", tmp_path).stdout
+    assert "failed to legalize" in reproduce(tmp_path).stderr
+
+
+def test_the_flag_and_the_dispatch_are_named_in_mlir(diagnose, tmp_path):
+    printed = diagnose("narrowed_test", tmp_path).stdout
+    assert "What breaks it is the flag --iree-input-demote-f32-to-f16." in printed
+    assert "sum.mlir:" in printed
+    assert "in the dispatch main_dispatch_0" in printed
+
+
+def test_a_mistyped_flag_is_no_fault_of_irees(diagnose, tmp_path):
+    assert (
+        "breaks it is the flag --iree-no-such-flag." in diagnose("mistyped_test", tmp_path).stdout
+    )
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_platform_is_named_on_the_emulator(diagnose, tmp_path):
+    printed = diagnose("arm_test", tmp_path).stdout
+    assert "What breaks it is the platform arm64." in printed
+    assert "'product' (FULLY_CONNECTED), number 1 of 2" in printed
+
+
+def test_out_of_time(diagnose, tmp_path):
+    assert "Raise --budget" in diagnose("bare_test", tmp_path, "--budget=1", status=1).stdout
+
+
+def test_bad_input(diagnose, tmp_path):
+    assert "truncated or damaged" in diagnose("damaged_test", tmp_path, status=2).stderr
+    assert "Name an iree_benchmark" in diagnose("shuffle", tmp_path, status=2).stderr
+    (tmp_path / "notes.txt").write_text("Mine.")
+    assert "isn't an empty folder" in diagnose("bare_test", tmp_path, status=2).stderr

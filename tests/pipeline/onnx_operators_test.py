@@ -1,0 +1,158 @@
+"""Operators that bare IREE lacks or gets wrong are verified, or else refused by name."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from iree_bench.base.errors import UserError
+from iree_bench.contracts.model import CheckSettings
+from iree_bench.importers import reference
+from iree_bench.importers.onnx_importer import OnnxModel
+from tests.support import onnx_models
+from tests.support.pipeline import Pipeline
+
+
+def parse(graph, opset=17):
+    header = f'<ir_version: 9, opset_import: ["": {opset}, "com.microsoft": 1]>'
+    return onnx.parser.parse_model(header + graph)
+
+
+@pytest.fixture
+def load(tmp_path):
+    def pipeline(model, **kwargs):
+        model = parse(model) if isinstance(model, str) else model
+        return Pipeline(OnnxModel, tmp_path, model.SerializeToString(), **kwargs)
+
+    return pipeline
+
+
+SHUFFLE = """net (float[1, 18, 2, 2] x) => (float[1, 2, 6, 6] y) {
+    y = DepthToSpace <blocksize = 3, mode = "CRD"> (x) }"""
+RESHAPE = """net (float[2, 6] x, int64[2] shape) => (float[a, b] y) {
+    z = Reshape(x, shape) y = Softmax(z) }"""
+REPAIRED = {
+    "DepthToSpace": SHUFFLE,
+    "com.microsoft.QLinearAdd": """net (uint8[16] a, uint8[16] b) => (float[16] y)
+        <float s = {0.05}, float t = {0.1}, uint8 z = {128}> {
+        sum = com.microsoft.QLinearAdd(a, s, z, b, s, z, t, z)
+        y = DequantizeLinear(sum, t, z) }""",
+    "com.microsoft.SkipLayerNormalization": """net (float[1, 4, 3] a, float[1, 4, 3] b)
+        => (float[1, 4, 3] y) <float[3] gamma = {1, -2, 3}, float[3] beta = {0.5, 0, 1}> {
+        y = com.microsoft.SkipLayerNormalization(a, b, gamma, beta) }""",
+    "com.microsoft.Attention": """net (float[1, 3, 4] x, float[4, 12] w, float[12] b)
+        => (float[1, 3, 4] y) { y = com.microsoft.Attention <num_heads = 2> (x, w, b) }""",
+    "Loop": """net (float[4] x) => (float[4] y, float[3, 4] rows)
+        <int64 three = {3}, bool yes = {1}> {
+        y, rows = Loop(three, yes, x) <body = step (int64 i, bool go, float[4] sum)
+            => (bool again, float[4] next, float[4] row) {
+            again = Identity(go) next = Add(sum, x) row = Tanh(next) }> }""",
+    "NonMaxSuppression": """net (float[1, 12, 4] boxes, float[1, 1, 12] scores) => (int64[n, 3] y)
+        <int64[1] most = {4}, float[1] overlap = {0.5}, float[1] least = {0.1}> {
+        y = NonMaxSuppression(boxes, scores, most, overlap, least) }""",
+}
+
+
+@pytest.mark.parametrize("operator", REPAIRED)
+def test_a_repaired_operator_is_verified_and_listed(load, operator):
+    result = load(REPAIRED[operator]).benchmark()
+    assert result.check.verdict == "verified", result.reason
+    assert any(each.startswith(f"{operator}: ") for each in result.repairs)
+
+
+def test_a_model_that_needs_no_repair_gets_none(load):
+    assert load(onnx_models.dense()).compile().model.metadata().repairs == []
+
+
+def test_without_repairs_the_fault_shows(load):
+    result = load(SHUFFLE, repairs=False).benchmark()
+    assert (result.check.verdict, result.repairs) == ("failed", [])
+
+
+def test_float64_needs_no_flag(load):
+    assert load("net (double[8] x) => (double[8] y) { y = Mul(x, x) }").verdict() == "verified"
+
+
+def test_an_empty_constant(load):
+    model = parse(
+        """net (float[1, 2, 4, 4] x) => (float[1, 2, 8, 8] y) <float[4] scales = {1, 1, 2, 2}> {
+        y = Resize <mode = "nearest"> (x, roi, scales) }""",
+        opset=11,
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.zeros(0, "f4"), "roi"))
+    assert load(model).verdict() == "verified"
+
+
+def test_an_operator_that_cant_be_repaired_is_named_with_the_cut_that_avoids_it(load):
+    model = parse("""net (float[8] x) => (float[n] y) {
+        before = Tanh(x) [distinct] some = Unique(before) y = Abs(some) }""")
+    with pytest.raises(UserError, match=r"'distinct' \(Unique\)(.|\n)*outputs = \[\"before\"\]"):
+        load(model).imported()
+    assert load(model, outputs=["before"]).verdict() == "verified"
+
+
+def test_a_future_opset_is_refused_with_the_newest(load):
+    with pytest.raises(UserError, match=r"opset 99, and the newest .* is \d+(.|\n)*opset_version"):
+        load(onnx_models.dense(opset=99))
+
+
+def test_a_fixed_input_is_no_input_of_the_module(load):
+    model = load(RESHAPE, fixed_inputs={"shape": [3, 4]})
+    assert model.types() == [["2x6xf32"], ["3x4xf32"]]
+    assert model.verdict() == "verified"
+
+
+@pytest.mark.parametrize(
+    ("fixed", "message"),
+    [
+        ({"size": [3, 4]}, "'size', which is no input"),
+        ({"shape": [3, 4, 1]}, "of that shape and type"),
+        ({"shape": [3.5, 4]}, "of that shape and type"),
+        ({"shape": ["3", "4"]}, "of that shape and type"),
+    ],
+)
+def test_a_wrong_fixed_input_is_refused(load, fixed, message):
+    with pytest.raises(UserError, match=message):
+        load(RESHAPE, fixed_inputs=fixed)
+
+
+def zoo_folder(folder, function):
+    """As ONNX's model zoo lays a model out. The tenth set would sort before the second."""
+    (folder := folder / "zoo/net").mkdir(parents=True)
+    onnx.save(parse("net (float[8] x) => (float[8] y) { y = Tanh(x) }"), folder / "model.onnx")
+    for number in (0, 2, 10):
+        (data := folder / f"test_data_set_{number}").mkdir()
+        x = np.linspace(-1, 1 + number, 8, dtype="f4")
+        onnx.save_tensor(onnx.numpy_helper.from_array(x, "x"), data / "input_0.pb")
+        onnx.save_tensor(onnx.numpy_helper.from_array(function(x), "y"), data / "output_0.pb")
+    return folder
+
+
+@pytest.mark.parametrize(("function", "verdict"), [(np.tanh, "verified"), (np.sin, "failed")])
+def test_an_archive_is_checked_against_its_own_test_data(tmp_path, function, verdict):
+    archive = shutil.make_archive(tmp_path / "net", "gztar", zoo_folder(tmp_path, function).parent)
+    model = Pipeline(OnnxModel, tmp_path, Path(archive))
+    assert model.benchmark().check.verdict == verdict
+    assert model.first_input()[-1] == 1
+
+
+def test_a_pb_file_is_input_data(tmp_path):
+    folder = zoo_folder(tmp_path, np.tanh)
+    model = Pipeline(OnnxModel, tmp_path, (folder / "model.onnx").read_bytes())
+    given = folder / "test_data_set_2/input_0.pb"
+    reference.write_reference(
+        model.model, CheckSettings(), model.files.reference, input_data=[given]
+    )
+    assert model.first_input()[-1] == 3
+    assert model.verdict() == "verified"
+    given.write_bytes(given.read_bytes()[:-5])
+    with pytest.raises(UserError, match="input_0.pb"):
+        reference.write_reference(model.model, CheckSettings(), tmp_path / "r", input_data=[given])
+
+
+def test_a_model_that_only_extreme_inputs_move_gets_one(load):
+    model = load("""net (float[1, 16, 16] x) => (float[1, 1, 1] y) <float most = {0.9}> {
+        power = Mul(x, x) mean = ReduceMean(power) excess = Sub(mean, most) y = Relu(excess) }""")
+    assert model.verdict() == "verified"
