@@ -5,53 +5,75 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 
 from iree_bench.importers import iree_wheel
 from tests.support import tflite_models
 
-HEADER = '<ir_version: 9, opset_import: ["": 17]>'
+HEADER = '<ir_version: 9, opset_import: ["": 19]>'
 SHUFFLE = """net (float[1, 18, 2, 2] x) => (float[1, 2, 6, 6] y) {
     before = Tanh(x)
     [shuffle] moved = DepthToSpace <blocksize = 3, mode = "CRD"> (before)
     y = Sigmoid(moved) }"""
+WRAP = """net (float[3, 4] x) => (float[6, 7] y) {
+    before = Tanh(x)
+    [wrap] padded = Pad <mode = "wrap"> (before, pads)
+    y = Sigmoid(padded) }"""
 UNIQUE = "net (float[8] x) => (float[n] y) { before = Tanh(x) [distinct] y = Unique(before) }"
-SUM = """func.func @main(%x: tensor<8xf32>) -> tensor<8xf32> {
-  %big = arith.constant dense<1.0e5> : tensor<8xf32>
-  %y = math.absf %x : tensor<8xf32>
-  %z = arith.addf %y, %big : tensor<8xf32>
-  return %z : tensor<8xf32>
+# What tflite_models.tiny_dense becomes.
+CONVOLUTION = """!pixel = tensor<1x1x1x2xi8>
+!sums = tensor<1x1x1x2xi32>
+!weights = tensor<2x1x1x2xi8>
+func.func @main(%x: !pixel) -> !sums {
+  %w = tosa.const values(dense<[[[[-108, -38]]], [[[-58, -88]]]]> : !weights) : () -> !weights
+  %bias = tosa.const values(dense<0> : tensor<1xi32>) : () -> tensor<1xi32>
+  %x0 = tosa.const values(dense<0> : tensor<1xi8>) : () -> tensor<1xi8>
+  %w0 = tosa.const values(dense<-78> : tensor<1xi8>) : () -> tensor<1xi8>
+  %sums = tosa.conv2d %x, %w, %bias, %x0, %w0
+    pad([0, 0, 0, 0]) stride([1, 1]) dilation([1, 1]) acc_type(i32)
+    : (!pixel, !weights, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> !sums
+  %y = tosa.abs %sums : (!sums) -> !sums
+  return %y : !sums
 }"""
 BUILD = """
-[iree_model(name = name, src = name + ".onnx") for name in ["shuffle", "unique", "damaged"]]
-iree_model(name = "sum", src = "sum.mlir")
+[iree_model(name = name, src = name + ".onnx") for name in ["shuffle", "wrap", "unique", "damaged"]]
+iree_model(name = "convolution", src = "convolution.mlir")
+iree_model(name = "abs", src = "abs.mlir")
 iree_model(name = "dense", src = "dense.tflite")
 iree_import(name = "bare", model = ":shuffle", repairs = False)
+iree_import(name = "bare_wrap", model = ":wrap", repairs = False)
 [(
     iree_module(name = name + "_module", src = src, flags = flags, platform = P + platform),
     iree_benchmark(name = name + "_test", module = name + "_module", flags = QUICK),
 ) for name, src, platform, flags in [
     ("repaired", ":shuffle", "x86_64", []),
+    ("wrap", ":bare_wrap", "x86_64", []),
     ("bare", ":bare", "x86_64", []),
     ("unique", ":unique", "x86_64", []),
     ("damaged", ":damaged", "x86_64", []),
-    ("narrowed", ":sum", "x86_64", ["--iree-opt-level=O2", "--iree-input-demote-f32-to-f16"]),
-    ("mistyped", ":sum", "x86_64", ["--iree-opt-level=O2", "--iree-no-such-flag"]),
+    ("narrowed", ":abs", "x86_64", ["--iree-opt-level=O2", "--iree-input-demote-f32-to-f16"]),
+    ("mistyped", ":abs", "x86_64", ["--iree-opt-level=O2", "--iree-no-such-flag"]),
     ("arm", ":dense", "arm64", []),
+    ("arm_mlir", ":convolution", "arm64", []),
 ]]
 """
 
 
 @pytest.fixture(scope="module")
 def diagnose(workspace):
+    wrap = onnx.parser.parse_model(HEADER + WRAP)
+    # Raw data becomes a resource in MLIR, which the reproducer has to keep.
+    wrap.graph.initializer.append(onnx.numpy_helper.from_array(np.array([1, 2, 2, 1]), "pads"))
     files = {
         "shuffle.onnx": onnx.parser.parse_model(HEADER + SHUFFLE).SerializeToString(),
+        "wrap.onnx": wrap.SerializeToString(),
         "unique.onnx": onnx.parser.parse_model(HEADER + UNIQUE).SerializeToString(),
-        "sum.mlir": SUM,
+        "convolution.mlir": CONVOLUTION,
         "dense.tflite": tflite_models.tiny_dense(),
     }
-    workspace.package("faults", BUILD, files | {"damaged.onnx": files["shuffle.onnx"][:50]})
+    workspace.package("faults", BUILD, files | {"damaged.onnx": files["wrap.onnx"][:50]})
 
     def run(name, folder, *options, status=0):
         target = f"//faults:{name}"
@@ -83,28 +105,36 @@ def test_a_wrong_node_is_named_and_its_reproducer_shows_the_fault(diagnose, tmp_
     assert reproduce(tmp_path / "my bug").returncode == 0
 
 
+def test_a_node_that_doesnt_compile_keeps_its_constants(diagnose, tmp_path):
+    assert "'wrap' (Pad), number 2 of 3, is the first" in diagnose("wrap_test", tmp_path).stdout
+    assert "dialect_resources" in (tmp_path / "model.mlir").read_text()
+    assert "failed to legalize" in reproduce(tmp_path).stderr
+
+
 def test_nothing_is_wrong(diagnose, tmp_path):
     assert "Nothing is wrong" in diagnose("repaired_module", tmp_path).stdout
     assert not any(tmp_path.iterdir())
 
 
 def test_a_refused_node_gets_a_reproducer(diagnose, tmp_path):
-    assert "'distinct' (Unique)" in diagnose("unique_test", tmp_path).stdout
-    assert "failed to legalize" in reproduce(tmp_path).stderr
+    printed = diagnose("unique_test", tmp_path).stdout
+    assert "'distinct' (Unique): iree-compile died of SIGSEGV" in printed
+    assert "Stack dump" in reproduce(tmp_path).stderr
 
 
-def test_the_flag_and_the_dispatch_are_named_in_mlir(diagnose, tmp_path):
-    printed = diagnose("narrowed_test", tmp_path).stdout
-    assert "What breaks it is the flag --iree-input-demote-f32-to-f16." in printed
-    assert "sum.mlir:" in printed
-    assert "in the dispatch main_dispatch_0" in printed
-
-
-def test_a_mistyped_flag_is_no_fault_of_irees(diagnose, tmp_path):
-    assert (
-        "breaks it is the flag --iree-no-such-flag." in diagnose("mistyped_test", tmp_path).stdout
-    )
+@pytest.mark.parametrize(
+    ("name", "flag"),
+    [("narrowed", "--iree-input-demote-f32-to-f16"), ("mistyped", "--iree-no-such-flag")],
+)
+def test_a_flag_that_is_no_fault_of_irees(diagnose, tmp_path, name, flag):
+    assert f"What breaks it is the flag {flag}." in diagnose(f"{name}_test", tmp_path).stdout
     assert not any(tmp_path.iterdir())
+
+
+def test_mlir_gets_its_line_and_its_dispatch(diagnose, tmp_path):
+    printed = diagnose("arm_mlir_test", tmp_path).stdout
+    assert ".mlir:9:11' (tosa.conv2d), number 1 of 2, is the first that fails." in printed
+    assert "in the dispatch main_dispatch_0" in printed
 
 
 def test_the_platform_is_named_on_the_emulator(diagnose, tmp_path):
@@ -119,6 +149,6 @@ def test_out_of_time(diagnose, tmp_path):
 
 def test_bad_input(diagnose, tmp_path):
     assert "truncated or damaged" in diagnose("damaged_test", tmp_path, status=2).stderr
-    assert "Name an iree_benchmark" in diagnose("shuffle", tmp_path, status=2).stderr
+    assert "Name an iree_benchmark" in diagnose("wrap", tmp_path, status=2).stderr
     (tmp_path / "notes.txt").write_text("Mine.")
     assert "isn't an empty folder" in diagnose("bare_test", tmp_path, status=2).stderr

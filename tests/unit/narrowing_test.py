@@ -27,6 +27,15 @@ def test_nodes_that_fail_only_together_are_found_with_no_others(size, data):
     assert found == range(first, last + 1)
 
 
+@given(SIZES, st.data())
+def test_a_suspect_is_kept_with_only_the_nodes_that_it_needs(size, data):
+    positions = st.lists(st.integers(0, size - 1), min_size=3, max_size=3)
+    first, suspect, last = sorted(data.draw(positions))
+    found = narrowing.failing_around(suspect, range(size), lambda x: first in x and last in x)
+    assert found == range(first, last + 1)
+    assert narrowing.failing_around(suspect, range(size), lambda nodes: False) is None
+
+
 @given(st.integers(0, 300))
 def test_no_node_is_blamed_if_no_part_fails(size):
     assert narrowing.first_failing(range(size), lambda nodes: False) is None

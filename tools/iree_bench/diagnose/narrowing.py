@@ -18,15 +18,24 @@ def first_failing(nodes: range, fails: Callable[[range], bool]) -> range | None:
     # If the first half passes, the second nearly always fails, so it isn't tried whole.
     if found := first_failing(first if fails(first) else second, fails):
         return found
-    return _across_halves(nodes, fails) if fails(nodes) else None
+    return _shortened(nodes, second.start, fails) if fails(nodes) else None
 
 
-def _across_halves(nodes: range, fails: Callable[[range], bool]) -> range:
-    """Shortens a run whose halves pass, first from its end and then from its start."""
-    middle = nodes[len(nodes) // 2]
-    stops = range(middle + 1, nodes.stop)
+def failing_around(suspect: int, nodes: range, fails: Callable[[range], bool]) -> range | None:
+    """A short run of nodes that has the suspect and fails. None if even all of them don't."""
+    reach = 0
+    while not fails(near := nodes[max(suspect - reach, 0) : suspect + reach + 1]):
+        if near == nodes:
+            return None
+        reach = max(2 * reach, 2)
+    return _shortened(near, suspect, fails)
+
+
+def _shortened(nodes: range, kept: int, fails: Callable[[range], bool]) -> range:
+    """Shortens a run that fails, first from its end and then from its start."""
+    stops = range(kept + 1, nodes.stop)
     stop = stops.start + bisect.bisect(stops, False, key=lambda x: fails(range(nodes.start, x)))
-    starts = range(nodes.start + 1, middle)
+    starts = range(nodes.start + 1, kept + 1)
     return range(
         nodes.start + bisect.bisect(starts, False, key=lambda x: not fails(range(x, stop))), stop
     )

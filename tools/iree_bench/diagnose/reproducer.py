@@ -44,9 +44,10 @@ def _command(words: Sequence[str]) -> str:
 
 def _write_mlir(iree_opt: Path, mlir: Path, folder: Path) -> str:
     """As text, if IREE can read it. Returns the file's name."""
-    printing = ["--mlir-print-debuginfo", "--mlir-print-local-scope"]
     try:
-        process.run([iree_opt, mlir, *printing, "-o", folder / "model.mlir"], remedy="")
+        process.run(
+            [iree_opt, mlir, "--mlir-print-debuginfo", "-o", folder / "model.mlir"], remedy=""
+        )
     except process.ToolError:
         return shutil.copyfile(mlir, folder / "model.mlirbc").name
     return "model.mlir"

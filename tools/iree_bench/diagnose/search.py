@@ -20,6 +20,7 @@ from iree_bench.diagnose import narrowing, parts, reproducer, stages
 from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
 
 _CUT_FROM_SOURCE = ("onnx", "tflite")
+_CHANGES_TYPES = re.compile("--?iree-input-(demote|promote)-")  # And so the results, by design.
 _CHECKED = "Nothing is wrong. The model compiles, and its outputs match the reference."
 _ONLY_COMPILED = "The model compiles. To run it too, name a benchmark whose device is declared."
 
@@ -82,9 +83,9 @@ class Search:
         if fault.stage == Stage.COMPILE:
             self._setup = Setup(self._setup.flags, None)
         self._found(f"The model {fault.stage.value}. {fault.message}", is_cause=False)
-        if not self._blame_settings():
+        if not (culprits := self._blame_settings()):
             self._blame_platform()
-        if fault.is_of_flags:
+        if fault.is_of_flags or any(_CHANGES_TYPES.match(each.words[0]) for each in culprits):
             self.has_cause, self._fault = True, None  # It leaves nothing to report to IREE.
         else:
             self._blame_node(fault)
@@ -116,13 +117,13 @@ class Search:
             return self._whole
         return self._whole._replace(mlir=self._parts.import_whole(rewrites))
 
-    def _blame_settings(self) -> bool:
+    def _blame_settings(self) -> list[_Setting]:
         if not (settings := self._settings()) or self._fails_with([]):
-            return False
+            return []
         culprits = narrowing.fewest(settings, self._fails_with)
         cause = " with ".join(map(str, culprits))
         self._found(f"It is right with the default settings. What breaks it is {cause}.")
-        return True
+        return culprits
 
     def _blame_platform(self) -> None:
         subject, run = self._subject, self._setup.run
@@ -146,7 +147,13 @@ class Search:
         fails: Callable[[range], bool] = functools.partial(
             self._parts.fails, setup=self._setup, whole=fault
         )
-        if not (failing := narrowing.first_failing(range(len(nodes)), fails)):
+        if (suspect := _named_by(fault, nodes)) is None:
+            failing = narrowing.first_failing(range(len(nodes)), fails)
+        else:
+            where = f"{nodes[suspect]}, number {suspect + 1} of {len(nodes)}"
+            self._found(f"The compiler stops at the node {where}.")
+            failing = narrowing.failing_around(suspect, range(len(nodes)), fails)
+        if not failing:
             self._found(_no_node(fault, in_source, self._parts.obstacle), is_cause=False)
             return
         self._parts.faults = {failing: self._parts.faults[failing]}
@@ -180,6 +187,12 @@ class Search:
         findings = self.findings[1:] if self._fault else self.findings
         reproducer.write(folder, self._subject, sources, imported, self._setup, fault, findings)
         return True
+
+
+def _named_by(fault: Fault, nodes: Sequence[Node]) -> int | None:
+    """The first node that is the location of one of the compiler's errors."""
+    names = re.findall(r'error: loc\("([^"]+)"\)', fault.message)
+    return next((index for index, node in enumerate(nodes) if node.name in names), None)
 
 
 def _describe(nodes: Sequence[Node], failing: range, noun: str) -> str:
