@@ -51,7 +51,12 @@ KNOWN_FAILURES = {
 }
 
 def operator_model(name, group):
-    """Declares a group's file and its iree_model, and `<name>_unrepaired` if it needs a repair."""
+    """Declares a group's file and its iree_model, and `<name>_unrepaired` if it needs a repair.
+
+    Args:
+      name: The model's name.
+      group: One of GROUPS.
+    """
     src = name + "." + group.format
     run_binary(
         name = name + ".source",
