@@ -34,6 +34,12 @@ SHUFFLE = """net (float[1, 18, 2, 2] x) => (float[1, 2, 6, 6] y) {
 RESHAPE = """net (float[2, 6] x, int64[2] shape) => (float[a, b] y) {
     z = Reshape(x, shape) y = Softmax(z) }"""
 REPAIRED = {
+    "ConvInteger": """net (uint8[1, 4, 9] x, uint8[6, 4, 3] w) => (int32[1, 6, 5] y)
+        <uint8 zero = {120}> {
+        y = ConvInteger <pads = [2, 1], strides = [2]> (x, w, zero, zero) }""",
+    "QLinearConv": """net (uint8[1, 3, 4, 4] x, uint8[2, 3, 1, 1] w) => (uint8[1, 2, 4, 4] y)
+        <float s = {0.1}, uint8 z = {128}, float[2] scales = {0.01, 0.02}, int32[2] b = {90, -70}> {
+        y = QLinearConv(x, s, z, w, scales, z, s, z, b) }""",
     "DepthToSpace": SHUFFLE,
     "com.microsoft.QLinearAdd": """net (uint8[16] a, uint8[16] b) => (float[16] y)
         <float s = {0.05}, float t = {0.1}, uint8 z = {128}> {
@@ -91,6 +97,15 @@ def test_an_operator_that_cant_be_repaired_is_named_with_the_cut_that_avoids_it(
     with pytest.raises(UserError, match=r"'distinct' \(Unique\)(.|\n)*outputs = \[\"before\"\]"):
         load(model).imported()
     assert load(model, outputs=["before"]).verdict() == "verified"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_such_operators_the_first_is_named(load, order):
+    first, second = ["Bernoulli <seed = 1.0>", "com.microsoft.Inverse"][::order]
+    model = f"""net (float[4, 4] x) => (float[4, 4] y) <float[4, 4] between> {{
+        before = Sigmoid(x) [first] between = {first} (before) y = {second} (between) }}"""
+    with pytest.raises(UserError, match="'first'"):
+        load(model).imported()
 
 
 def test_a_future_opset_is_refused_with_the_newest(load):

@@ -240,6 +240,21 @@ def q_linear(draw):
     return built, fed
 
 
+def integer_convolution(draw):
+    rank, group = draw.one(1, 2), draw.one(1, 2, 4)
+    x, x_scale, x_zero = draw.quantized(np.uint8, 2, 4, *draw.ints(6, 9, rank))
+    w = draw.stored(np.uint8, 8, 4 // group, *draw.ints(1, 3, rank))
+    w_scale, w_zero = draw.scale_and_zero(np.uint8)
+    scales, bias = draw.one(w_scale, abs(draw.weights(8)) / 20), draw.stored(np.int16, 8)
+    quantized = [x, x_scale, x_zero, w, scales, w_zero, *draw.scale_and_zero(np.uint8, 20)]
+    window = {name: draw.ints(1, 2, rank) for name in ("strides", "dilations")}
+    window |= {"pads": draw.ints(0, 2, 2 * rank), "group": group}
+    return draw.one(
+        model("ConvInteger", [x, w, x_zero, w_zero], **window),
+        model("QLinearConv", [*quantized, draw.maybe(bias.astype(np.int32))], **window),
+    )
+
+
 def integer_matmul(draw):
     (a, a_scale, a_zero), out = draw.quantized(np.uint8, 3, 16), draw.scale_and_zero(np.uint8, 20)
     b, b_scale, b_zero = (
@@ -349,6 +364,7 @@ FAMILIES = [
     fourier,
     fused,
     grid_sample,
+    integer_convolution,
     integer_matmul,
     lp_pool,
     matmul_n_bits,

@@ -121,6 +121,9 @@ def repair(
         # What fails in a loop's body may work once the loop is unrolled.
         operators = [operator, onnx_nodes.operator_name(model.graph.node[index])]
         if not (untried := [each for each in operators if each not in refused]):
+            # The compiler meets nodes in no set order, and only a cut before the first one works.
+            if (earlier := _first_nodes(model, index)).graph.output:
+                repair(earlier, folder, folder / "earlier.mlirbc", compile_flags)
             node, feeding = onnx_graph.node_and_feeding(model.graph, index)
             inner = f"it needs a form of {operator} that IREE lacks" * (operator != node.operator)
             why = rejection.complaint or inner

@@ -11,6 +11,7 @@ from iree_bench.importers.onnx_nodes import MICROSOFT
 from iree_bench.importers.onnx_repairs.arithmetic import converted, is_float8
 from iree_bench.importers.onnx_repairs.builder import Value
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
+from iree_bench.importers.onnx_repairs.windows import convolved
 
 
 def _spread(node: Node, parameter: Value) -> Value:
@@ -107,13 +108,26 @@ def _convolution(node: Node) -> Value:
     return y.move_axis(1, -1) if channels_last else y
 
 
+def _centred(x: Value, zero: Value | None) -> Value:
+    return x.cast(np.int32) - zero.cast(np.int32) if zero else x.cast(np.int32)
+
+
 def integer_product(a: Value, a_zero: Value | None, b: Value, b_zero: Value | None) -> Value:
     """In int32, so that it is exact."""
+    return _centred(a, a_zero) @ _centred(b, b_zero)
 
-    def centred(x: Value, zero: Value | None) -> Value:
-        return x.cast(np.int32) - zero.cast(np.int32) if zero else x.cast(np.int32)
 
-    return centred(a, a_zero) @ centred(b, b_zero)
+def _conv_integer(node: Node, w: int = 1, x_zero: int = 2, w_zero: int = 3) -> Value:
+    """The arguments are the positions of those inputs."""
+    zero = node.optional(w_zero)
+    weights = _centred(node[w], zero and zero.reshape(-1, *[1] * (node[w].rank - 1)))
+    return convolved(node, _centred(node[0], node.optional(x_zero)), weights)
+
+
+def _linear_conv(node: Node) -> Value:
+    sums, by_channel = _conv_integer(node, w=3, w_zero=5), (-1, *[1] * (node[0].rank - 2))
+    sums = sums + node[8].reshape(*by_channel) if node.optional(8) else sums
+    return _output(node, sums.cast(np.float32) * (node[1] * node[4]).reshape(*by_channel), 6)
 
 
 def _gemm(node: Node) -> Value:
@@ -189,8 +203,13 @@ _CONTRIBUTED = {
 }
 
 REPAIRS = {f"{MICROSOFT}.{name}": Repair(build) for name, build in _CONTRIBUTED.items()} | {
+    "ConvInteger": Repair(_conv_integer),
     "DequantizeLinear": Repair(_dequantize_linear, lambda node: is_float8(node[0].dtype)),
     "MatMulInteger": Repair(_matmul_integer),
+    # IREE gets the bias wrong if each channel has its own scale.
+    "QLinearConv": Repair(
+        _linear_conv, lambda node: node.optional(8) and math.prod(node[4].shape) > 1
+    ),
     "QLinearMatMul": Repair(_matmul, lambda node: node[0].rank > 2),
     "QuantizeLinear": Repair(_quantize_linear, lambda node: is_float8(node[2].dtype)),
 }

@@ -1,4 +1,4 @@
-"""Pools and transposed convolutions."""
+"""Pools and convolutions."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from iree_bench.importers.onnx_repairs.repair import Node, Repair
 
 @dataclasses.dataclass(frozen=True)
 class _Axis:
-    """How a pool's windows lie along one axis."""
+    """How an operator's windows lie along one axis."""
 
     size: int
     kernel: int
@@ -30,11 +30,11 @@ class _Axis:
         return starts + np.arange(self.kernel) * self.dilation
 
 
-def _axes(node: Node) -> list[_Axis]:
+def _axes(node: Node, weights: tuple[int, ...] = ()) -> list[_Axis]:
     sizes, padding = node[0].shape[2:], node.get("auto_pad", "NOTSET")
     rank, axes = len(sizes), []
     for i, size in enumerate(sizes):
-        kernel = node.get("kernel_shape")[i]
+        kernel = (node.get("kernel_shape") or weights[2:])[i]
         stride, dilation = (node.get(name, [1] * rank)[i] for name in ("strides", "dilations"))
         before, after = node.get("pads", [0] * 2 * rank)[i::rank]
         extent = (kernel - 1) * dilation + 1
@@ -77,15 +77,30 @@ def _pooled(op_type: str, x: Value, axes: list[_Axis], fill: float) -> Value:
     )[0]
 
 
+def _windows(x: Value, number: int, axis: _Axis) -> Value:
+    """In place of the axis with this number, one for the windows and one for the places in each."""
+    is_inside = (axis.taps >= 0) & (axis.taps < axis.size)
+    mask = is_inside.reshape(*is_inside.shape, *[1] * (x.rank - number - 1))
+    return x.take(axis.taps.clip(0, axis.size - 1), number) * mask
+
+
+def convolved(node: Node, x: Value, weights: Value) -> Value:
+    """The node's convolution as a product of matrices, which IREE has for integers too."""
+    axes, groups, batch = _axes(node, weights.shape), node.get("group", 1), x.shape[0]
+    for number, axis in reversed([*enumerate(axes, 2)]):
+        x = _windows(x, number, axis)
+    depth, counts = math.prod(weights.shape[1:]), [axis.count for axis in axes]
+    columns = x.transpose(0, 1, *range(3, x.rank, 2), *range(2, x.rank, 2))
+    product = weights.reshape(groups, -1, depth) @ columns.reshape(batch, groups, depth, -1)
+    return product.reshape(batch, -1, *counts)
+
+
 def _window_sums(x: Value, axes: list[_Axis]) -> Value:
     if max(axis.dilation for axis in axes) == 1:
         return _pooled("AveragePool", x, axes, 0) * math.prod(axis.kernel for axis in axes)
     # AveragePool has had dilations only since opset 19.
     for number, axis in enumerate(axes, 2):
-        is_inside = (axis.taps >= 0) & (axis.taps < axis.size)
-        mask = is_inside.reshape(*is_inside.shape, *[1] * (x.rank - number - 1))
-        taps = x.take(axis.taps.clip(0, axis.size - 1), number) * mask
-        x = x.builder.ReduceSum(taps, axes=[number + 1], keepdims=0)
+        x = x.builder.ReduceSum(_windows(x, number, axis), axes=[number + 1], keepdims=0)
     return x
 
 
