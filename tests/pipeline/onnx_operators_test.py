@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from onnx import TensorProto
 
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.model import CheckSettings
@@ -41,6 +42,8 @@ REPAIRED = {
         <float s = {0.1}, uint8 z = {128}, float[2] scales = {0.01, 0.02}, int32[2] b = {90, -70}> {
         y = QLinearConv(x, s, z, w, scales, z, s, z, b) }""",
     "DepthToSpace": SHUFFLE,
+    "MaxPool": """net (uint8[1, 16, 16, 16] x) => (uint8[1, 16, 8, 8] y) {
+        y = MaxPool <kernel_shape = [2, 2], strides = [2, 2]> (x) }""",
     "com.microsoft.QLinearAdd": """net (uint8[16] a, uint8[16] b) => (float[16] y)
         <float s = {0.05}, float t = {0.1}, uint8 z = {128}> {
         sum = com.microsoft.QLinearAdd(a, s, z, b, s, z, t, z)
@@ -66,6 +69,13 @@ def test_a_repaired_operator_is_verified_and_listed(load, operator):
     result = load(REPAIRED[operator]).benchmark()
     assert result.check.verdict == "verified", result.reason
     assert any(each.startswith(f"{operator}: ") for each in result.repairs)
+
+
+@pytest.mark.parametrize(("bits", "to"), [(8, TensorProto.UINT8), (32, TensorProto.UINT32)])
+def test_a_cast_reaches_the_upper_half_of_an_unsigned_type(load, bits, to):
+    model = f"""net (float[16, 64] x) => (uint{bits}[16, 64] y) <float most = {{{2.0**bits}}}> {{
+        size = Abs(x) scaled = Mul(size, most) y = Cast <to = {to}> (scaled) }}"""
+    assert load(model).verdict() == "verified"
 
 
 def test_a_model_that_needs_no_repair_gets_none(load):

@@ -130,3 +130,14 @@ def net():
     return torch.nn.Linear(256, 256).bfloat16(), (torch.zeros(1, 256).bfloat16(),)
 """
     assert Pipeline(PytorchModel, tmp_path, script, "net.py").verdict() == "verified"
+
+
+def test_a_cast_reaches_the_upper_half_of_uint8(tmp_path):
+    script = """import torch
+class Pixels(torch.nn.Module):
+    def forward(self, x):
+        return (x.abs() * 255).to(torch.uint8)
+def net():
+    return Pixels(), (torch.zeros(16, 64),)
+"""
+    assert Pipeline(PytorchModel, tmp_path, script, "net.py").verdict() == "verified"

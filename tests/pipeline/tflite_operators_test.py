@@ -32,6 +32,15 @@ def test_top_k(tmp_path):
     )
 
 
+@pytest.mark.parametrize("before", [tf.float32, tf.int32])
+def test_a_cast_to_uint8(tmp_path, before):
+    def pixels(x):
+        y = tf.cast(tf.abs(tf.cast(x * 255, before)), tf.uint8)
+        return y, tf.cast(tf.transpose(y), tf.float32)
+
+    assert "CAST" in repairs_of_verified(tmp_path, converted(pixels, (16, 64)))
+
+
 def test_sparse_weights(tmp_path):
     rng, shape = np.random.default_rng(0), (3, 3, 8, 8)
     pruned = (rng.normal(size=shape) * (rng.random(shape) < 0.1)).astype("f4")

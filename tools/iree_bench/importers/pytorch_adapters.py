@@ -96,10 +96,34 @@ def shorten_locations(program: Any, original: Any) -> None:
         node.stack_trace = "".join(f'File "{Path(x).name}", line {n},' for x, n in own[-1:])
 
 
-def spell_out_bitwise_operators(program: Any) -> bool:
+def _spell_out_bitwise_operators(program: Any) -> bool:
     """IREE can't compile `&` or `|` between tensors, which transformers builds its masks with."""
     nodes = [node for node in program.graph.nodes if node.target in _BITWISE]
     for node in nodes:
         node.target = _BITWISE[node.target]
     program.graph_module.recompile()
     return bool(nodes)
+
+
+def _widen_casts_to_uint8(program: Any) -> bool:
+    """IREE converts a float to uint8 as it would to int8, so it has to pass through int32."""
+    cast = torch.ops.prims.convert_element_type.default
+    nodes = [
+        node
+        for node in program.graph.find_nodes(op="call_function", target=cast)
+        if node.args[1] == torch.uint8 and node.args[0].meta["val"].is_floating_point()
+    ]
+    for node in nodes:
+        with program.graph.inserting_before(node):
+            wide = program.graph.call_function(cast, (node.args[0], torch.int32))
+        wide.meta = node.meta | {"val": node.meta["val"].to(torch.int32)}
+        wide.meta.pop("tensor_meta", None)
+        node.update_arg(0, wide)
+    program.graph_module.recompile()
+    return bool(nodes)
+
+
+REPAIRS = {
+    "&, | and ^: written as bitwise operators": _spell_out_bitwise_operators,
+    "Casts from float to uint8: passed through int32": _widen_casts_to_uint8,
+}

@@ -150,8 +150,8 @@ class PytorchModel(Model):
                 program = self._program.run_decompositions(aot.current_aot_decompositions())
                 self._refuse_state(program)
                 pytorch_adapters.shorten_locations(program, self._original)
-                if self.works_around and pytorch_adapters.spell_out_bitwise_operators(program):
-                    self.repairs = ["&, | and ^: written as bitwise operators"]
+                repairs = pytorch_adapters.REPAIRS if self.works_around else {}
+                self.repairs = [summary for summary, apply in repairs.items() if apply(program)]
                 with pytorch_adapters.weights_as_bits():
                     exported = aot.export(program)
         except UserError:

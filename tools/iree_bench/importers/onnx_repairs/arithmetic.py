@@ -13,11 +13,18 @@ def is_float8(dtype: np.dtype[np.generic]) -> bool:
     return dtype.name.startswith("float8")
 
 
+def _overflows_as_signed(source: np.dtype[np.generic], target: np.dtype[np.generic]) -> bool:
+    """IREE converts a float to an unsigned integer as it would to a signed one of that size."""
+    return source.kind not in "biu" and target.kind == "u" and target.itemsize < 8
+
+
 def converted(x: Value, dtype: np.dtype[np.generic], *, saturates: bool = True) -> Value:
     """IREE's CastLike knows more types than its Cast. Neither saturates an 8-bit float."""
     op = x.builder
     if is_float8(x.dtype) or is_float8(dtype):
         x = x.cast(np.float32)
+    if _overflows_as_signed(x.dtype, dtype):
+        x = x.cast(np.int32 if dtype.itemsize < 4 else np.int64)
     if is_float8(dtype) and saturates:
         lowest, highest = arrays.limits(dtype)
         x = op.Where(x < lowest, lowest, op.Where(x > highest, highest, x))
@@ -33,8 +40,10 @@ def _cast(node: Node) -> Value:
     return converted(node[0], _target(node), saturates=node.get("saturate", 1))
 
 
-def _has_float8(node: Node) -> bool:
-    return is_float8(_target(node)) or (is_float8(node[0].dtype) and _target(node) != np.float32)
+def _is_miscast(node: Node) -> bool:
+    source, target = node[0].dtype, _target(node)
+    has_float8 = is_float8(target) or (is_float8(source) and target != np.float32)
+    return has_float8 or _overflows_as_signed(source, target)
 
 
 def _determinant(node: Node) -> Value:
@@ -54,8 +63,8 @@ def _determinant(node: Node) -> Value:
 
 
 REPAIRS = {
-    "Cast": Repair(_cast, _has_float8),
-    "CastLike": Repair(_cast, _has_float8),
+    "Cast": Repair(_cast, _is_miscast),
+    "CastLike": Repair(_cast, _is_miscast),
     "Det": Repair(_determinant, lambda node: True),
     "SoftmaxCrossEntropyLoss": Repair(
         functions.expand, lambda node: node.optional(2), "replaced by its function body"

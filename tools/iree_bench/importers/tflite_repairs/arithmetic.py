@@ -127,10 +127,24 @@ _ACTIVATED_POOL = Repair(
     "its activation is an operator of its own",
 )
 
+
+def _to_uint8(node: Node) -> Value:
+    """The converter keeps uint8 values as int8 ones that are 128 less. Its cast forgets that."""
+    return (node[0].cast(np.int32) - 128).cast(np.uint8)
+
+
 REPAIRS = [
     *((name, _QUANTIZED) for name in _ONLY_FLOAT.split()),
     *((name, _INT16) for name in _NO_INT16.split()),
     ("AVERAGE_POOL_2D", _ACTIVATED_POOL),
+    (
+        "CAST",
+        Repair(
+            _to_uint8,
+            lambda node: node[0].dtype != node.output.dtype == np.uint8,
+            "given the offset that the converter's uint8 values have",
+        ),
+    ),
     (
         "CAST",
         Repair(
