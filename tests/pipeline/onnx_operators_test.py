@@ -78,6 +78,16 @@ def test_a_cast_reaches_the_upper_half_of_an_unsigned_type(load, bits, to):
     assert load(model).verdict() == "verified"
 
 
+@pytest.mark.parametrize("dtype", ["uint8", "uint32"])
+def test_unsigned_arithmetic_isnt_signed(load, dtype):
+    tensor, half = f"{dtype}[16, 64]", np.iinfo(dtype).max // 2
+    model = f"""net ({tensor} x) => ({tensor} a, {tensor} b, {tensor} c, {tensor} d)
+        <{dtype} seven = {{7}}, {dtype} half = {{{half}}}, {dtype} most = {{{half + 50}}}> {{
+        y = Add(x, half) a = Abs(y) b = Clip(y, "", most) c = Div(y, seven) d = Mod(y, seven) }}"""
+    assert load(model).verdict() == "verified"
+    assert load(model, repairs=False).benchmark().status == "failed"
+
+
 def test_a_model_that_needs_no_repair_gets_none(load):
     assert load(onnx_models.dense()).compile().model.metadata().repairs == []
 

@@ -91,6 +91,17 @@ def max_pool(draw):
     return model("MaxPool", [x], **_window(draw, len(sizes)))
 
 
+def unsigned(draw):
+    dtype = draw.one(np.uint8, np.uint32)
+    x, half = draw.integers(dtype, 4, 8), np.iinfo(dtype).max // 2
+    return draw.one(
+        model("Abs", [x]),
+        model("Cast", [np.abs(draw.floats(32)).clip(0, 1) * 255], to=onnx.TensorProto.UINT8),
+        model("Clip", [x, draw.maybe(dtype(20)), dtype(half + 50)]),
+        model(draw.one("Div", "Mod"), [x, draw.stored(dtype, 8, low=1)]),
+    )
+
+
 def lp_pool(draw):
     sizes = draw.ints(5, 9, draw.one(1, 2))
     return model(
@@ -377,4 +388,5 @@ FAMILIES = [
     resize,
     reverse_sequence,
     slice_,
+    unsigned,
 ]

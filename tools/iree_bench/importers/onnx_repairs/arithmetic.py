@@ -13,9 +13,14 @@ def is_float8(dtype: np.dtype[np.generic]) -> bool:
     return dtype.name.startswith("float8")
 
 
+def _wider_signed(dtype: np.dtype[np.generic]) -> type[np.generic] | None:
+    """A signed type that holds every value of an unsigned one. uint64 has none."""
+    return {"uint8": np.int32, "uint16": np.int32, "uint32": np.int64}.get(dtype.name)
+
+
 def _overflows_as_signed(source: np.dtype[np.generic], target: np.dtype[np.generic]) -> bool:
     """IREE converts a float to an unsigned integer as it would to a signed one of that size."""
-    return source.kind not in "biu" and target.kind == "u" and target.itemsize < 8
+    return source.kind not in "biu" and _wider_signed(target) is not None
 
 
 def converted(x: Value, dtype: np.dtype[np.generic], *, saturates: bool = True) -> Value:
@@ -24,7 +29,7 @@ def converted(x: Value, dtype: np.dtype[np.generic], *, saturates: bool = True) 
     if is_float8(x.dtype) or is_float8(dtype):
         x = x.cast(np.float32)
     if _overflows_as_signed(x.dtype, dtype):
-        x = x.cast(np.int32 if dtype.itemsize < 4 else np.int64)
+        x = x.cast(_wider_signed(dtype))
     if is_float8(dtype) and saturates:
         lowest, highest = arrays.limits(dtype)
         x = op.Where(x < lowest, lowest, op.Where(x > highest, highest, x))
@@ -46,6 +51,19 @@ def _is_miscast(node: Node) -> bool:
     return has_float8 or _overflows_as_signed(source, target)
 
 
+def _in_signed_type(node: Node) -> Value:
+    """For the operators that IREE computes as if their unsigned operands were signed."""
+    node.require(wide := _wider_signed(node[0].dtype))
+    given = map(node.optional, range(len(node.proto.input)))
+    operands = [x.cast(wide) if x else None for x in given]
+    return node.op.emit(node.proto.op_type, operands, **node.attributes)[0].cast(node[0].dtype)
+
+
+_UNSIGNED = Repair(
+    _in_signed_type, lambda node: _wider_signed(node[0].dtype), "computed in a wider, signed type"
+)
+
+
 def _determinant(node: Node) -> Value:
     """By minors. IREE eliminates without pivoting, so a zero in a corner gives it NaN."""
     x, size = node[0], node[0].shape[-1]
@@ -63,6 +81,7 @@ def _determinant(node: Node) -> Value:
 
 
 REPAIRS = {
+    **dict.fromkeys(("Abs", "Clip", "Div", "Mod"), _UNSIGNED),
     "Cast": Repair(_cast, _is_miscast),
     "CastLike": Repair(_cast, _is_miscast),
     "Det": Repair(_determinant, lambda node: True),
