@@ -88,9 +88,9 @@ def test_all_that_no_cached_action_runs(project, rerun_by):
 def test_the_compilers_version(project, rerun_by):
     lock = project.rules / "tools/locks/iree_compiler.txt"
     assert rerun_by(lock, lambda _: OLDER_COMPILER.encode()) == {
-        *("site-packages", "iree-compile", "iree-lld", "libIREECompiler.so"),
+        *("site-packages", "iree-compile", "iree-lld", "iree-opt", "libIREECompiler.so"),
         *("lite_host.vmfb", "lite_board.vmfb", "net_host.vmfb", "abs_cuda.vmfb"),
         *("board.iree_platform.vmfb", "x86_64.iree_platform.mlir", EMULATION),
-        # These importers are part of the compiler, and TFLite's isn't.
-        *("net.mlirbc", "net.reference", "abs.mlirbc"),
+        # These importers are part of the compiler, and TFLite's asks it which operators it takes.
+        *("net.mlirbc", "net.reference", "abs.mlirbc", "lite.mlirbc", "lite.reference"),
     }

@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import shutil
 
+import onnx
 import pytest
 
 from tests.support import onnx_models, tflite_models
@@ -42,6 +43,17 @@ def test_a_path_with_a_dynamic_dimension(workspace):
     assert "# Returns y (4x8xf32)" in printed
     workspace.write("zoo/BUILD.bazel", printed)
     workspace.bazel("build", "//zoo:net")
+
+
+def test_an_input_that_is_a_shape(workspace):
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 17]>
+        net (float[2, 6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }""")
+    workspace.write("fixed/net.onnx", model.SerializeToString())
+    workspace.write("fixed/BUILD.bazel", "")
+    printed = workspace.bench("add", "fixed/net.onnx", '--fixed_inputs={"shape": [3, 4]}').stdout
+    assert "# Returns y (3x4xf32)" in printed
+    workspace.write("fixed/BUILD.bazel", printed)
+    workspace.bazel("build", "//fixed:net")
 
 
 @pytest.mark.parametrize(

@@ -102,8 +102,8 @@ def test_a_tflite_user_gets_no_other_importer(workspace):
     workspace.package("light", model, {"M.TFLITE.gz": b""})
     dependencies = workspace.bazel("cquery", "deps(//light:m)").stdout
     assert "locks:tflite" in dependencies
-    assert "locks:onnx" not in dependencies
-    assert "locks:iree_compiler" not in dependencies
+    for other in ("jax", "onnx", "tensorflow", "torch"):
+        assert f"locks:{other}" not in dependencies
 
 
 def test_remote_files(workspace, served, tmp_path):

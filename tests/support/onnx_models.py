@@ -80,5 +80,6 @@ def endless():
             for value in [("again", TensorProto.BOOL, []), ("b", FLOAT, [4])]
         ],
     )
-    loop = helper.make_node("Loop", ["", "yes", "x"], ["y"], body=body)
-    return build([loop], [("x", FLOAT, [4])], [("y", FLOAT, [4])], {"yes": np.array(True)})
+    loop = helper.make_node("Loop", ["most", "yes", "x"], ["y"], body=body)
+    constants = {"most": np.array(1 << 62), "yes": np.array(True)}
+    return build([loop], [("x", FLOAT, [4])], [("y", FLOAT, [4])], constants)

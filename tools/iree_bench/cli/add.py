@@ -1,10 +1,20 @@
 """Print the declaration of a model, with its checksum and its signature."""
 
 import argparse
+from typing import Any
+
+import msgspec
 
 from iree_bench.bazel.client import Bazel
 from iree_bench.declare import adding
 from iree_bench.tables.formats import FORMATS
+
+
+def _values_by_name(text: str) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(text, type=dict[str, Any])
+    except msgspec.DecodeError as error:
+        raise argparse.ArgumentTypeError('give a JSON object, such as {"axes": [0, 2]}') from error
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,6 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--entry_function", help="The function or signature, where there are several.")
     add("--inputs", metavar="TYPE", nargs="+", default=[], help="Each input's, such as 1x128xi32.")
     add("--outputs", metavar="TENSOR", nargs="+", default=[], help="Where to cut the graph.")
+    add(
+        "--fixed_inputs",
+        metavar="JSON",
+        type=_values_by_name,
+        default={},
+        help='Values for inputs that are shapes, axes or sizes, such as {"axes": [0, 2]}.',
+    )
     add("--data", metavar="PATH", nargs="+", default=[], help="Side files, such as weights.")
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError
@@ -30,6 +30,7 @@ class Request(NamedTuple):
     entry_function: str | None
     inputs: list[str]
     outputs: list[str]
+    fixed_inputs: dict[str, Any]
     data: list[str]
 
 
@@ -123,6 +124,7 @@ def _model(
         "src": label(src),
         "data": [label(path) for path in data],
         "entry_function": request.entry_function,
+        "fixed_inputs": request.fixed_inputs,
         "format": metadata.format,
         "inputs": [str(tensor.type) for tensor in metadata.signature.inputs],
         "member": request.member,
