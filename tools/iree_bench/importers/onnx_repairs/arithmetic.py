@@ -14,8 +14,8 @@ def is_float8(dtype: np.dtype[np.generic]) -> bool:
 
 
 def _wider_signed(dtype: np.dtype[np.generic]) -> type[np.generic] | None:
-    """A signed type that holds every value of an unsigned one. uint64 has none."""
-    return {"uint8": np.int32, "uint16": np.int32, "uint32": np.int64}.get(dtype.name)
+    """A signed type for all of an unsigned one's values. IREE can't cast uint16 at all."""
+    return {"uint8": np.int32, "uint32": np.int64}.get(dtype.name)
 
 
 def _overflows_as_signed(source: np.dtype[np.generic], target: np.dtype[np.generic]) -> bool:
