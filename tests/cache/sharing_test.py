@@ -4,6 +4,8 @@ import hashlib
 import re
 from pathlib import Path
 
+import pytest
+
 from tests.cache.project import writing_to
 
 BUILT = "kind('iree_model|iree_module', //:all)"
@@ -81,6 +83,7 @@ def test_a_reader_writes_nothing(first, cache):
     assert requests - {("GET", "200")} == {("GET", "404")}  # The wheels may be there.
 
 
+@pytest.mark.slow
 def test_the_disk_cache(second):
     for _ in range(2):
         second.project.bazel("clean")

@@ -49,6 +49,7 @@ def compiled_and_imported(finished):
     return [sum(step in line for line in lines) for step in ("Compiling //ab", "Importing")]
 
 
+@pytest.mark.slow
 def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     def install(folder):
         """Real compilers, laid out as in a build tree."""

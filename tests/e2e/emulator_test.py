@@ -93,6 +93,7 @@ def test_a_qemu_given_by_label_is_the_one_used(workspace):
 
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="No apt.")
 @pytest.mark.skipif(bool(shutil.which("qemu-riscv64")), reason="This machine has a QEMU.")
+@pytest.mark.slow
 def test_without_the_pinned_qemu_the_distributions_counts_the_same(workspace, tmp_path):
     def counts(origin, *flags):
         results = workspace.results("//emulated:all", flags=flags).values()

@@ -55,6 +55,7 @@ def test_the_interpreter_and_its_library_are_inputs(workspace):
         assert f"iree_bench_python//:{name} " in files
 
 
+@pytest.mark.slow
 def test_an_interpreter_given_by_label_is_the_one_used(workspace, new_workspace):
     output_base = workspace.root.with_suffix(".out")
     workspace.bench("--help")

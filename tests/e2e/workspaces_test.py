@@ -4,7 +4,6 @@ This file sorts last, since it installs what earlier tests must find missing.
 """
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -162,7 +161,7 @@ def test_compiler_ab(empty):
     assert not re.search("SUBCOMMAND.*(Importing|Compiling|Emulating)", again)
 
 
-@pytest.mark.skipif("IREE_BENCH_TEST_PYTORCH" not in os.environ, reason="It would install PyTorch.")
+@pytest.mark.slow
 def test_pytorch_script(empty):
     follow_example(empty, "pytorch_script")
     check = only_result(empty.root / "results.json")["check"]

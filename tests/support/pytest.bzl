@@ -29,7 +29,7 @@ _NETWORK_SETTINGS = [
     "no_proxy",
 ]
 
-def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
+def pytest_test(name, srcs = None, deps = [], size = "small", args = [], **kwargs):
     """Declares a test.
 
     Args:
@@ -37,6 +37,7 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
       srcs: Defaults to `<name>.py`.
       deps: What it imports, besides pytest and hypothesis.
       size: The test's size.
+      args: For pytest.
       **kwargs: For py_test.
     """
     srcs = srcs or [name + ".py"]
@@ -45,14 +46,14 @@ def pytest_test(name, srcs = None, deps = [], size = "small", **kwargs):
         size = size,
         srcs = srcs + [_MAIN],
         main = _MAIN,
-        args = ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
+        args = args + ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
         legacy_create_init = 0,
         visibility = ["//tests:__pkg__"],
         deps = deps + ["//tools/locks:test"],
         **kwargs
     )
 
-def unsandboxed_test(name, env_inherit = [], tags = [], **kwargs):
+def unsandboxed_test(name, env_inherit = [], tags = [], has_slow_cases = False, **kwargs):
     """Declares a test that starts Bazel or a package manager, with the user's network settings.
 
     It reads the checkout itself, which Bazel can't track, so it always runs.
@@ -61,6 +62,11 @@ def unsandboxed_test(name, env_inherit = [], tags = [], **kwargs):
       name: The test's name.
       env_inherit: More variables to pass on.
       tags: More tags.
+      has_slow_cases: Leaves the cases that are marked `slow` to the manual test `<name>_slow`.
       **kwargs: For pytest_test.
     """
-    pytest_test(name = name, size = "large", timeout = "eternal", env_inherit = _NETWORK_SETTINGS + env_inherit, tags = tags + ["external", "local"], **kwargs)
+    kwargs |= {"env_inherit": _NETWORK_SETTINGS + env_inherit, "size": "large", "timeout": "eternal"}
+    tags = tags + ["external", "local"]
+    pytest_test(name = name, args = ["-m='not slow'"] if has_slow_cases else [], tags = tags, **kwargs)
+    if has_slow_cases:
+        pytest_test(name = name + "_slow", args = ["-m=slow"], tags = tags + ["manual"], **kwargs)

@@ -15,6 +15,7 @@ if __name__ == "__main__":
     options = [
         *("-p", "no:cacheprovider", "-p", "no:hypothesispytest", "--import-mode=importlib"),
         *("-c", "/dev/null", "--rootdir=.", "--tb=short", f"--basetemp={scratch}/pytest"),
+        *("-o", "markers=slow: it is left to a manual target"),
         f"--junitxml={os.environ['XML_OUTPUT_FILE']}",
         f"-k={only}",
     ]
