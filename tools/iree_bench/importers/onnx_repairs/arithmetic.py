@@ -13,9 +13,9 @@ def is_float8(dtype: np.dtype[np.generic]) -> bool:
     return dtype.name.startswith("float8")
 
 
-def _wider_signed(dtype: np.dtype[np.generic]) -> type[np.generic] | None:
+def _wider_signed(dtype: np.dtype[np.generic]) -> str | None:
     """A signed type for all of an unsigned one's values. IREE can't cast uint16 at all."""
-    return {"uint8": np.int32, "uint32": np.int64}.get(dtype.name)
+    return {"uint8": "int32", "uint32": "int64"}.get(dtype.name)
 
 
 def _overflows_as_signed(source: np.dtype[np.generic], target: np.dtype[np.generic]) -> bool:
