@@ -400,4 +400,50 @@ _FROM_TVM = [
     ),
 ]
 
-CATALOG = [entry for entries in _TFLITE + _SAVED_MODELS + _STABLEHLO + _PYTORCH + _FROM_TVM for entry in entries]
+# Only //benchmarks:panel runs these.
+_FOR_THE_PANEL = [
+    model(
+        name = "kws",
+        family = "ds_cnn",
+        encoding = "tflite_int8",
+        architecture = "ds_cnn",
+        inputs = ["1x49x10x1xi8"],
+        published = _GITHUB + "mlcommons/tiny/1afd2c9820f795965a6134facd0b4dfae41ef23f/benchmark/training/keyword_spotting/trained_models/kws_ref_model.tflite",
+        platforms = [],
+    ),
+    model(
+        name = "resnet18",
+        family = "resnet",
+        encoding = "pytorch",
+        architecture = "resnet18",
+        inputs = ["1x3x224x224xf32"],
+        published = None,
+        platforms = [],
+        large = True,
+    ),
+    model(
+        name = "vit_base",
+        family = "vit",
+        encoding = "pytorch",
+        architecture = "encoders",
+        inputs = ["1x3x224x224xf32"],
+        published = None,
+        platforms = [],
+        large = True,
+        memory_gib = 4,
+        entry_function = "vit_base",
+    ),
+    model(
+        name = "whisper_tiny_encoder",
+        family = "whisper",
+        encoding = "pytorch",
+        architecture = "encoders",
+        inputs = ["1x80x3000xf32"],
+        published = None,
+        platforms = [],
+        large = True,
+        entry_function = "whisper_tiny_encoder",
+    ),
+]
+
+CATALOG = [entry for entries in _TFLITE + _SAVED_MODELS + _STABLEHLO + _PYTORCH + _FROM_TVM + _FOR_THE_PANEL for entry in entries]

@@ -2,7 +2,7 @@
 
 load("//bench_rules:defs.bzl", "iree_import", "iree_model", "iree_module")
 load("//models/architectures:rebuilt.bzl", "rebuilt_model")
-load(":modules.bzl", "PLATFORMS", "VARIANTS", "module_name")
+load(":modules.bzl", "CPU_PLATFORMS", "PLATFORMS", "VARIANTS", "module_name")
 load(":pins.bzl", "PINS")
 load(":published.bzl", "published_file")
 load(":sources.bzl", "checkpoint_name")
@@ -11,6 +11,8 @@ load(":tuned.bzl", "TUNED")
 visibility("private")
 
 _FILES = "@iree_bench_catalog//:"
+
+_PRESETS = {name: {"preset": name} for name in ["size", "speed"]}
 
 def _rebuilt(name, entry, weights):
     if entry.suffix == ".py":
@@ -82,14 +84,15 @@ def _tuned_module(model, platform, tuned):
     )
 
 def modules_for_every_platform(name, quick = []):
-    """Declares `<name>_<platform>`, and `<name>_<platform>_<variant>` for a suite's variants and for `tuned`.
+    """Declares `<name>_<platform>`, and `<name>_<platform>_<variant>` for a suite's variants, for the presets and for `tuned`.
 
     Args:
       name: The model's name.
       quick: The labels of those that a wildcard should build.
     """
     for platform in PLATFORMS:
-        for variant, attrs in ({"default": {}} | VARIANTS.get(platform, {})).items():
+        presets = _PRESETS if platform in CPU_PLATFORMS else {}
+        for variant, attrs in ({"default": {}} | presets | VARIANTS.get(platform, {})).items():
             module = module_name(name, platform, variant)
             iree_module(
                 name = module,

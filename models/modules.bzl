@@ -4,7 +4,9 @@ load(":catalog.bzl", "ANDROID", "CATALOG")
 
 visibility(["//benchmarks/...", "//tests/..."])
 
-PLATFORMS = ["x86_64", "arm64", "riscv64", "riscv32", "riscv32_zve64x", "cuda", "vulkan", "vmvx"] + ANDROID
+CPU_PLATFORMS = ["x86_64", "x86_64_v4", "arm64", "arm64_i8mm", "riscv64", "riscv32", "riscv32_zve64x"]
+
+PLATFORMS = CPU_PLATFORMS + ["cuda", "vulkan", "vmvx"] + ANDROID
 
 # A suite's variants, as iree_module's attributes. Any other has the default one alone.
 VARIANTS = {

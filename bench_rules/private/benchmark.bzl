@@ -82,7 +82,8 @@ def _iree_benchmark_test_impl(ctx):
     command = [ctx.executable._runner.short_path, "--benchmark=" + file.short_path]
     script = ctx.actions.declare_file(script_name(ctx.label, ".sh"))
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
-    runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]])
+    optional = [each for each in [module["preset_report"], run.description["layers"]] if each]
+    runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]] + optional)
     runfiles = runfiles.merge_all([run.runfiles, ctx.attr._runner[DefaultInfo].default_runfiles])
 
     # Graceful termination gives the test time after a Ctrl-C to put the device back as it was.

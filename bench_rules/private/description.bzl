@@ -5,6 +5,7 @@ become paths when it is written.
 """
 
 load(":labels.bzl", "display")
+load(":preset.bzl", "compiler_input", "preset_of")
 load(":rewrites.bzl", "has_repairs", "rewrites_of")
 
 visibility("private")
@@ -22,7 +23,7 @@ def describe_module(module):
     Returns:
       A Module.
     """
-    imported = module.imported
+    imported, preset = module.imported, preset_of(module)
     return {
         "architecture": module.platform.architecture,
         "attributes": getattr(module, "attributes", {}),
@@ -35,6 +36,10 @@ def describe_module(module):
         "metadata": imported.metadata,
         "mlir": imported.mlir,
         "model": str(imported.model.importer.label),
+        "preset": preset.name,
+        "preset_flags": preset.flags,
+        "preset_mlir": preset.mlir,
+        "preset_report": preset.report,
         "repairs": has_repairs(imported),
         "report": module.report,
         "rewrites": rewrites_of(imported),
@@ -44,7 +49,8 @@ def describe_module(module):
 
 def compile_inputs(module):
     """What repeating a compile by hand needs. The compile itself isn't run, since it may be what fails."""
-    return [module.imported.mlir, module.imported.metadata] + module.linker + module.iree.compiler_files.to_list()
+    report = preset_of(module).report
+    return [compiler_input(module), module.imported.metadata] + ([report] if report else []) + module.linker + module.iree.compiler_files.to_list()
 
 def _path(value, for_runfiles):
     if type(value) != "File":

@@ -2,6 +2,7 @@
 
 load(":description.bzl", "describe_module", "files_in", "write_description")
 load(":plan.bzl", "PlanInfo")
+load(":preset.bzl", "compiler_input")
 load(":providers.bzl", "IreeModuleInfo")
 
 visibility("private")
@@ -48,7 +49,7 @@ def _diagnosis_impl(target, ctx):
     # Each stage is a group of its own, since it may be the one that fails.
     return [OutputGroupInfo(
         iree_diagnose = depset(files, transitive = [iree.compiler_files] + [tool.default_runfiles.files for tool in tools]),
-        iree_diagnose_import = [imported.mlir, imported.metadata],
+        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)],
         iree_diagnose_reference = [imported.model.reference],
     )]
 

@@ -2,7 +2,7 @@
 
 load("@platforms//host:constraints.bzl", "HOST_CONSTRAINTS")
 
-visibility(["//bench_rules/...", "//platforms", "//tools/..."])
+visibility(["//benchmarks", "//bench_rules/...", "//platforms", "//tools/..."])
 
 # As the ARCHITECTURES table spells it.
 HOST_ARCHITECTURE = [Label(value).name for value in HOST_CONSTRAINTS if Label(value).package == "cpu"][0]

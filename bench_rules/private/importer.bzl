@@ -31,7 +31,7 @@ def choose_importer(name, format, file):
 
 def peer_for(importer):
     """The program that runs the importer's models in their own framework, or None."""
-    has_peer = importer.name == "sniffing" or FORMATS[importer.name]["has_peer"]
+    has_peer = importer.name == "sniffing" or FORMATS[importer.name]["peer"]
     return Label("//tools/iree_bench/peers:" + importer.name) if has_peer else None
 
 def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):

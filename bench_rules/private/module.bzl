@@ -6,6 +6,7 @@ load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
 load(":labels.bzl", "display", "refuse", "script_name")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
+load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
 load(":rewrites.bzl", "has_repairs", "rewrites_of")
@@ -31,30 +32,50 @@ def _linker_with_libcalls(ctx, iree, libcalls):
     ctx.actions.write(script, text, is_executable = True)
     return [script, libcalls]
 
-def _compile(ctx, module):
+def _run_compiler(ctx, module, own_args, inputs = [], **kwargs):
     args = ctx.actions.args()
     args.add(display(ctx.label), format = "--target=%s")
     args.add(module.iree.compiler, format = "--compiler=%s")
-    args.add(module.imported.mlir, format = "--mlir=%s")
+    args.add(compiler_input(module), format = "--mlir=%s")
     args.add(module.imported.metadata, format = "--metadata=%s")
+    ctx.actions.run(
+        executable = ctx.executable._compile,
+        arguments = [args, own_args, ctx.actions.args().add_all(module.flags, format_each = "--flag=%s")],
+        inputs = [compiler_input(module), module.imported.metadata] + inputs,
+        tools = [module.iree.compiler_files],
+        resource_set = resources(module.imported.model.importer.memory_gib),
+        toolchain = TOOLCHAIN_TYPE,
+        **kwargs
+    )
+
+def _compile(ctx, module):
+    args = ctx.actions.args()
     args.add(module.vmfb, format = "--vmfb=%s")
     args.add(module.report, format = "--report=%s")
     args.add_all(module.linker[:1], format_each = "--flag=--iree-llvmcpu-embedded-linker-path=%s")
-    args.add_all(module.flags, format_each = "--flag=%s")
     if getattr(ctx.attr, "_may_fail", False):
         args.add("--may_fail")
     if getattr(ctx.attr, "cpu_limit", 0):
         args.add(ctx.attr.cpu_limit, format = "--cpu_limit=%s")
-    ctx.actions.run(
-        executable = ctx.executable._compile,
-        arguments = [args],
-        inputs = [module.imported.mlir, module.imported.metadata] + module.linker,
-        tools = [module.iree.compiler_files],
+    _run_compiler(
+        ctx,
+        module,
+        args,
+        inputs = module.linker,
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
         progress_message = "Compiling %%{label} for %s" % module.platform.name,
-        resource_set = resources(module.imported.model.importer.memory_gib),
-        toolchain = TOOLCHAIN_TYPE,
+    )
+
+def _find_layers(ctx, module):
+    """An action of its own, which only a profile needs. Asking the compile for its IR would change the module."""
+    _run_compiler(
+        ctx,
+        module,
+        ctx.actions.args().add(module.layers, format = "--layers=%s"),
+        outputs = [module.layers],
+        mnemonic = "IreeLayers",
+        progress_message = "Finding the layers of each kernel of %{label}",
     )
 
 def _own_flags(ctx):
@@ -75,24 +96,29 @@ def _iree_module_impl(ctx):
     imported = ctx.attr.src[IreeImportInfo]
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
     customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported) or not has_repairs(imported)
+    preset = apply_preset(ctx, imported, platform, platform.flags + flags)
     module = IreeModuleInfo(
         attributes = {
             "compiler": label_of(ctx.attr.compiler),
             "dispatch_repeats": ctx.attr.dispatch_repeats,
             "flags": ctx.attr.flags,
             "platform": label_of(ctx.attr.platform),
+            "preset": ctx.attr.preset or None,
             "src": label_of(ctx.attr.src),
         },
-        flags = platform.flags + flags,
+        flags = platform.flags + (preset.flags if preset else []) + flags,
         imported = imported,
         iree = iree,
+        layers = ctx.actions.declare_file(ctx.label.name + ".layers.json"),
         linker = _linker_with_libcalls(ctx, iree, platform.libcalls),
         platform = platform,
+        preset = preset,
         report = ctx.actions.declare_file(ctx.label.name + ".compile.json"),
-        variant = ctx.attr.variant or (ctx.label.name if customised else "default"),
+        variant = ctx.attr.variant or (ctx.label.name if customised else ctx.attr.preset or "default"),
         vmfb = ctx.actions.declare_file(ctx.label.name + ".vmfb"),
     )
     _compile(ctx, module)
+    _find_layers(ctx, module)
     description = write_description(ctx, ".module.json", describe_module(module))
     return [
         DefaultInfo(files = depset([module.vmfb])),
@@ -109,7 +135,7 @@ def _module_rule(extra_attrs):
         implementation = _iree_module_impl,
         doc = "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics.",
         cfg = module_transition,
-        attrs = extra_attrs | COMPILER_ATTRS | {
+        attrs = extra_attrs | COMPILER_ATTRS | PRESET_ATTRS | {
             "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to [`//compilers:use`](compilers.md), or else to the registered one."),
             "dispatch_repeats": attr.int(
                 default = 1,
@@ -121,7 +147,7 @@ def _module_rule(extra_attrs):
                 doc = "An iree_platform. Defaults to `--platforms`, or else to the stock one for this machine.",
             ),
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
-            "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to `default`."),
+            "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to the preset's name or to `default`."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
             "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),

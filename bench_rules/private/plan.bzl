@@ -136,6 +136,7 @@ def _benchmark_plan_impl(ctx):
         "flags": _flags_by_stage(ctx, module),
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
+        "layers": getattr(module, "layers", None) if ctx.attr._profile[BuildSettingInfo].value and not ctx.attr.compile_only else None,
         "model": model.name,
         "module": describe_module(module),
         "platform": module.platform.name,

@@ -1,7 +1,9 @@
 """What `bench doctor` reads."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":host.bzl", "HOST_ARCHITECTURE")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
+load(":providers.bzl", "IreePlatformInfo")
 load(":qemu.bzl", "QemuInfo")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 
@@ -9,18 +11,22 @@ visibility("private")
 
 def _setup_impl(ctx):
     iree = default_iree(ctx)
+    platforms = [each[IreePlatformInfo] for each in ctx.attr.platforms]
+    targets = {each.name: each.cpu_target for each in platforms if each.architecture == HOST_ARCHITECTURE}
     description = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(description, json.encode({
         "compiler": iree.compiler.path,
         "devices": ctx.attr._devices[BuildSettingInfo].value,
+        "platforms": {name: file.path for name, file in targets.items()},
         "run_module": iree.run_module.path,
         "runtime_version": iree.runtime_version,
     }))
-    return [DefaultInfo(files = depset([description, iree.run_module], transitive = [iree.compiler_files]))]
+    return [DefaultInfo(files = depset([description, iree.run_module] + targets.values(), transitive = [iree.compiler_files]))]
 
 setup = rule(
     implementation = _setup_impl,
     attrs = COMPILER_ATTRS | {
+        "platforms": attr.label_list(providers = [IreePlatformInfo], doc = "Those that a machine can time by default."),
         "_devices": attr.label(default = "//platforms:devices"),
     },
     toolchains = [TOOLCHAIN_TYPE],

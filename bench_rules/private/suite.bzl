@@ -20,18 +20,25 @@ def _ready_rows(modules):
         for module, settings in _with_settings(modules)
     ]
 
+_VARIANT_ATTRS = ["compiler", "dispatch_repeats", "flags", "preset"]
+
+def _variant_attrs(name, variant, given):
+    if type(given) == "string" or (type(given) == "dict" and [key for key in given if key not in _VARIANT_ATTRS]):
+        refuse(name, 'the variant %r is %r. Give a list of flags, or a dict of some of %s, such as {"preset": "speed"}.' % (variant, given, _VARIANT_ATTRS))
+    return given if type(given) == "dict" else {"flags": given}
+
 def _matrix_rows(name, models, platforms, variants, compiler):
     rows = []
     for model, settings in _with_settings(models):
         for platform in platforms:
-            for variant, flags in variants.items():
+            for variant, given in variants.items():
                 stem = "_".join([_target_name(model), _target_name(platform), variant])
                 rows.append(struct(
                     stem = stem,
                     tags = [_target_name(platform), variant],
                     settings = settings,
                     module = "%s_%s_module" % (name, stem),
-                    attrs = {"compiler": compiler, "flags": flags, "platform": platform, "src": model, "variant": variant},
+                    attrs = {"compiler": compiler} | _variant_attrs(name, variant, given) | {"platform": platform, "src": model, "variant": variant},
                 ))
     return rows
 
@@ -75,7 +82,8 @@ def iree_benchmark_suite(
       platforms: iree_platform targets.
       modules: Existing iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. This may be a dict too.
         Use these when several suites share a compile.
-      variants: A dict from a variant's name to its iree-compile flags. Defaults to `{"default": []}`.
+      variants: A dict from a variant's name to its iree-compile flags, or to a dict of iree_module's `preset`, `flags`, `compiler`
+        and `dispatch_repeats`, such as `{"default": [], "speed": {"preset": "speed"}}`. Defaults to `{"default": []}`.
       run_configs: A dict from a name to iree_benchmark's attributes, such as `{"2t": {"threads": 2}}`. By default there is one configuration, with no attributes.
       compiler: An iree_toolchain.
       known_failures: A dict from a pattern of benchmark names to the reason why they fail, such as `{"kws_riscv32_*": "why"}`. A pattern may leave out `<name>_`, and must match

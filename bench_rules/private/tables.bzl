@@ -1,6 +1,6 @@
 """Generated from tools/iree_bench/tables by `bazelw run //docs:update`. Edit those."""
 
-visibility(["//bench_rules/...", "//tools/..."])
+visibility(["//bench_rules/...", "//compilers", "//tools/..."])
 
 ARCHITECTURES = {
     "aarch64": {
@@ -71,61 +71,72 @@ BACKENDS = {
 
 FORMATS = {
     "jax": {
-        "has_peer": False,
         "is_light": False,
         "locks": ["jax"],
+        "peer": "xla",
         "reads_scripts": True,
         "suffixes": [".jax"],
     },
     "keras": {
-        "has_peer": False,
         "is_light": False,
         "locks": ["tensorflow"],
+        "peer": "tensorflow",
         "reads_scripts": False,
         "suffixes": [".keras", ".h5", ".hdf5"],
     },
     "mlir": {
-        "has_peer": False,
         "is_light": True,
         "locks": ["iree_compiler", "iree_runtime", "mlir"],
+        "peer": "",
         "reads_scripts": False,
         "suffixes": [".mlir", ".mlirbc"],
     },
     "onnx": {
-        "has_peer": True,
         "is_light": True,
         "locks": ["iree_compiler", "onnx"],
+        "peer": "onnx",
         "reads_scripts": False,
         "suffixes": [".onnx"],
     },
     "pytorch": {
-        "has_peer": False,
         "is_light": False,
         "locks": ["iree_compiler", "iree_runtime", "torch"],
+        "peer": "pytorch",
         "reads_scripts": True,
         "suffixes": [".pt2"],
     },
     "savedmodel": {
-        "has_peer": False,
         "is_light": False,
         "locks": ["tensorflow"],
+        "peer": "tensorflow",
         "reads_scripts": False,
         "suffixes": ["saved_model.pb"],
     },
     "stablehlo": {
-        "has_peer": False,
         "is_light": False,
         "locks": ["jax"],
+        "peer": "xla",
         "reads_scripts": False,
         "suffixes": [".stablehlo"],
     },
     "tflite": {
-        "has_peer": True,
         "is_light": True,
         "locks": ["iree_compiler", "tflite"],
+        "peer": "tflite",
         "reads_scripts": False,
         "suffixes": [".tflite", ".lite"],
     },
 }
 
 METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "init_instructions", "kernel_instructions", "latency", "modelled_critical_path", "module_size", "peak_host_memory", "peak_memory"]
+
+NO_PRESET = "none"
+
+PRESETS = {
+    "size": {
+        "flags": ["--iree-llvmcpu-debug-symbols=false", "--iree-vm-bytecode-module-strip-source-map", "--iree-opt-const-expr-max-size-increase-threshold=0"],
+    },
+    "speed": {
+        "flags": [],
+    },
+}

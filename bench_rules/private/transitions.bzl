@@ -15,6 +15,7 @@ _OUTGROWS_HOST = str(Label(":outgrows_host"))
 _OVERRIDES = str(Label(":overrides"))
 _USE = str(Label("//compilers:use"))
 _FLAG = str(Label("//compilers:flag"))
+_PRESET = str(Label("//compilers:preset"))
 
 # IREE's output doesn't depend on `-c opt`.
 _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
@@ -39,11 +40,12 @@ once_transition = transition(
 
 def _overrides_transition_impl(settings, _attr):
     compiler = [] if settings[_USE] == Label(":no_override") else ["use=" + display(settings[_USE])]
-    return {_OVERRIDES: compiler + ["flag=" + flag for flag in settings[_FLAG]]}
+    preset = ["preset=" + settings[_PRESET]] if settings[_PRESET] else []
+    return {_OVERRIDES: compiler + preset + ["flag=" + flag for flag in settings[_FLAG]]}
 
 # A path shows only what a transition changed, and not what the command line set. With this copy,
-# each choice of compiler and flags has its own outputs, and going back to one rebuilds nothing.
-overrides_transition = transition(implementation = _overrides_transition_impl, inputs = [_USE, _FLAG], outputs = [_OVERRIDES])
+# each choice of compiler, preset and flags has its own outputs, and going back to one rebuilds nothing.
+overrides_transition = transition(implementation = _overrides_transition_impl, inputs = [_USE, _FLAG, _PRESET], outputs = [_OVERRIDES])
 
 def platform_fields_name(platform_name):
     """A rule can't read a platform, so iree_platform puts its fields in a target of this name."""
@@ -58,7 +60,7 @@ def _module_transition_impl(settings, attr):
 
 module_transition = transition(
     implementation = _module_transition_impl,
-    inputs = [_PLATFORMS, _USE, _FLAG],
+    inputs = [_PLATFORMS, _USE, _FLAG, _PRESET],
     outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM, _OVERRIDES],
 )
 

@@ -7,7 +7,17 @@ from typing import Any
 
 import tensorflow as tf
 
-from architectures import bert, efficientnet, gpt2, mobilebert, mobilenet, resnet, squeezenet, t5
+from architectures import (
+    bert,
+    efficientnet,
+    gpt2,
+    keyword_spotting,
+    mobilebert,
+    mobilenet,
+    resnet,
+    squeezenet,
+    t5,
+)
 from architectures.weights import Tensor, Weights
 from iree_bench.base.arrays import Array
 from iree_bench.base.signature import ELEMENTS, TensorType
@@ -21,6 +31,7 @@ _ALL: list[Callable[..., list[Tensor]]] = [
     efficientnet.efficientnet_v2_s,
     gpt2.gpt2_next_token,
     gpt2.gpt2_prompt,
+    keyword_spotting.ds_cnn,
     mobilebert.mobilebert,
     mobilenet.deeplab_v3,
     mobilenet.mobile_ssd,

@@ -6,6 +6,7 @@ from iree_bench.base.errors import UserError
 from iree_bench.devices import cores, features, gpus
 from iree_bench.devices.conditions import Conditions
 from iree_bench.devices.facts import CPUS, Facts, core_file, parse_cores
+from iree_bench.tables.architectures import features_of_target
 
 # Little, middle and prime cores, as in a Pixel 6.
 PHONE = [160] * 4 + [498] * 2 + [1024] * 2
@@ -100,7 +101,7 @@ def test_cores_that_are_not_allowed(wanted):
     ],
 )
 def test_features(wanted, cpuinfo, missing):
-    needed = features.of_target(f'{{cpu = "x", cpu_features = "{wanted}", a = "+sve"}}')
+    needed = features_of_target(f'{{cpu = "x", cpu_features = "{wanted}", a = "+sve"}}')
     assert features.missing(needed, Facts.parse(cpuinfo)) == missing
 
 

@@ -7,11 +7,12 @@ from iree_bench.tables.architectures import ARCHITECTURES
 from iree_bench.tables.backends import BACKENDS
 from iree_bench.tables.formats import FORMATS
 from iree_bench.tables.metrics import METRICS
+from iree_bench.tables.presets import NO_PRESET, PRESETS
 from reference import markdown
 
 _HEADER = '''"""Generated from tools/iree_bench/tables by `bazelw run //docs:update`. Edit those."""
 
-visibility(["//bench_rules/...", "//tools/..."])'''
+visibility(["//bench_rules/...", "//compilers", "//tools/..."])'''
 
 
 def _columns(table: Mapping[str, object], names: str) -> dict[str, dict[str, object]]:
@@ -24,8 +25,10 @@ def for_starlark() -> Iterator[str]:
     tables = {
         "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu is_riscv needs_libcalls"),
         "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
-        "FORMATS": _columns(FORMATS, "has_peer is_light locks reads_scripts suffixes"),
+        "FORMATS": _columns(FORMATS, "is_light locks peer reads_scripts suffixes"),
         "METRICS": sorted(METRICS),
+        "NO_PRESET": NO_PRESET,
+        "PRESETS": _columns(PRESETS, "flags"),
     }
     yield _HEADER
     yield from (f"{name} = {starlark.literal(table)}" for name, table in tables.items())
@@ -50,6 +53,15 @@ def for_markdown() -> Iterator[str]:
                 row.meaning,
             ]
             for row in METRICS.values()
+        ),
+    )
+    yield "## Presets"
+    yield "[Make a model faster](tuning.md#use-a-preset) explains them."
+    yield markdown.table(
+        ["`preset`", "What it gives", "Flags that it adds"],
+        (
+            [f"`{row.name}`", row.meaning, ", ".join(f"`{flag}`" for flag in row.flags) or "None"]
+            for row in PRESETS.values()
         ),
     )
     yield "## Formats"

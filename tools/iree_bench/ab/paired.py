@@ -9,8 +9,8 @@ from iree_bench.base.errors import UserError
 from iree_bench.compare import latency
 from iree_bench.compare.intervals import Interval, Samples
 from iree_bench.devices import kinds
+from iree_bench.devices.hardware import Skip
 from iree_bench.harness.sampler import Sampler
-from iree_bench.harness.setup import Skip
 from iree_bench.harness.timer import Timer
 
 SECONDS_EACH = 30

@@ -68,7 +68,13 @@ class Choice:
 
     @classmethod
     def of(
-        cls, name: str, bazel: Bazel, flags: list[str], compiler: str | None, commit: str | None
+        cls,
+        name: str,
+        bazel: Bazel,
+        flags: list[str],
+        compiler: str | None,
+        commit: str | None,
+        preset: str | None = None,
     ) -> "Choice":
         try:
             flags = [flag for text in flags for flag in shlex.split(text)]
@@ -76,7 +82,12 @@ class Choice:
             raise UserError(f"--{name}_flags can't be read: {error}.", "Fix its quotes.") from error
         bazel_flags = [f"--{_COMPILERS}:flag={flag}" for flag in flags]
         bazel_flags += _compiler_flags(name, compiler, bazel) if compiler else []
-        words = [compiler and f"compiler {compiler}", shlex.join(flags)]
+        bazel_flags += [f"--{_COMPILERS}:preset={preset}"] if preset else []
+        words = [
+            compiler and f"compiler {compiler}",
+            preset and f"preset {preset}",
+            shlex.join(flags),
+        ]
         commit = None if commit is None else revision.resolve(commit)
         return cls(name, commit, bazel_flags, [each for each in words if each])
 

@@ -44,7 +44,8 @@ def compare_sides(
     if choices[0] == choices[1] and shortcut:
         raise UserError(
             "The two sides are the same.",
-            "Give one of them flags, a compiler or a revision, such as --base_revision=HEAD.",
+            "Give one of them flags, a preset, a compiler or a revision, such as"
+            " --base_revision=HEAD.",
         )
     with tempfile.TemporaryDirectory() as scratch:
         base = _prepare(choices[0], targets, bazel, scratch)

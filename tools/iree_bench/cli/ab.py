@@ -13,8 +13,9 @@ from iree_bench.compare import markdown
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.report import page
 from iree_bench.results.schema import format_results
+from iree_bench.tables.presets import NO_PRESET, PRESETS
 
-_SIDES, _KEYS = ("base", "new"), ("flags", "compiler", "revision")
+_SIDES, _KEYS = ("base", "new"), ("flags", "compiler", "revision", "preset")
 
 
 def _add_side(parser: argparse.ArgumentParser, name: str) -> None:
@@ -30,6 +31,11 @@ def _add_side(parser: argparse.ArgumentParser, name: str) -> None:
         f"--{name}_compiler",
         metavar="COMPILER",
         help="A release such as 3.13, the folder of a build of IREE, or an iree_toolchain's label.",
+    )
+    group.add_argument(
+        f"--{name}_preset",
+        choices=[*PRESETS, NO_PRESET],
+        help="The preset of every module, in place of its own.",
     )
     group.add_argument(f"--{name}_revision", metavar="REVISION", help="A git revision.")
 

@@ -80,6 +80,9 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         main_note = result.known_failure or result.reason or check_note
         for note in filter(None, [main_note, result.note]):
             targets_by_note[result.outcome, note].append(target)
+        if result.peer and (advantage := result.peer.advantage):
+            note = f"{advantage}. `bench doctor` names the platform that best fits this machine."
+            targets_by_note["peer", note].append(target)
         for warning in result.warnings:
             targets_by_note["warning", warning].append(target)
     for id_, targets in targets_by_id.items():

@@ -48,6 +48,7 @@ def _settings(result: Result) -> dict[str, object]:
     return {
         **{name: _GIT_HASH.sub("", version) for name, version in result.versions.items()},
         **{f"label {name}": result.labels.get(name) for name in ORIGIN_LABELS},
+        "preset": result.preset and result.preset.name,
         "driver": result.driver,
         "threads": result.threads,
         "emulated CPU": result.emulated_cpu,

@@ -29,12 +29,21 @@ class Module(msgspec.Struct, frozen=True):
     vmfb: Path
     report: Path
     linker: Path | None = None
+    preset: str | None = None
+    preset_flags: list[str] = []  # They are among `flags`.
+    # Only a module for a CPU has these two.
+    preset_mlir: Path | None = None
+    preset_report: Path | None = None
     # `bench tune` declares its candidates from these.
     import_flags: list[str] = []
     repairs: bool = True
     rewrites: list[str] = []
     attributes: dict[str, Any] = {}
     candidates_package: str = ""
+
+    @property
+    def compiler_input(self) -> Path:
+        return self.preset_mlir or self.mlir
 
     @property
     def import_attributes(self) -> dict[str, Any]:
@@ -115,6 +124,7 @@ class Benchmark(Plan, frozen=True, kw_only=True):
     run: Run | None = None  # None if it only compiles.
     emulation: Emulation | None = None
     runtime_version: str | None = None
+    layers: Path | None = None  # Each kernel's, if a profile is wanted.
     budgets: dict[str, float] = {}
     known_failure: str | None = None
     attributes: dict[str, Any] = {}  # iree_benchmark's, for `bench tune`.

@@ -11,6 +11,8 @@ from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature
 
 MAX_INPUT_COUNT = 1000
+# In a peer's folder, it says why the model couldn't be written there.
+PEER_FAILURE = "failure.txt"
 
 Bound = Annotated[float, msgspec.Meta(ge=0)] | None
 

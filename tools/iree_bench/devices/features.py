@@ -31,12 +31,6 @@ _RISCV_LETTERS = {*"mafdcv"}
 _RISCV_WORDS = {"zba", "zbb", "zbs", "zcb", "zfa", "zfh", "zicond", "zvbb", "zvfh"}
 
 
-def of_target(description: str) -> set[str]:
-    """Reads a platform's CPU features from the IR in which the compiler has listed them."""
-    listed = re.search(r'cpu_features = "([^"]*)"', description)
-    return set(re.findall(r"\+([^,]+)", listed[1])) if listed else set()
-
-
 def _missing_flags(names: dict[str, str]) -> Callable[[Set[str], str], set[str]]:
     return lambda wanted, line: {
         name for name in wanted & names.keys() if names[name] not in line.split()
@@ -60,6 +54,12 @@ _READERS = {
     "isa": _missing_extensions,
 }
 
+# Those that give wider vectors, or more products in one instruction.
+_WIDE = {
+    "flags": ["avx2", "avx512f", "avx512vnni", "avxvnni", "amx-int8"],
+    "Features": ["dotprod", "i8mm", "sve", "sme"],
+}
+
 
 def missing(wanted: Set[str], facts: Facts) -> list[str]:
     """The wanted features that any core lacks."""
@@ -67,3 +67,10 @@ def missing(wanted: Set[str], facts: Facts) -> list[str]:
         read(wanted, line) for key, read in _READERS.items() for line in facts.values.get(key, ())
     )
     return sorted(set().union(*lacking))
+
+
+def wider(used: Set[str], facts: Facts) -> list[str]:
+    """The features that would speed up a framework on this CPU, and aren't among those used."""
+    found = [name for key in _WIDE if key in facts.values for name in _WIDE[key]]
+    used = {*used, "avxvnni"} if "avx512vnni" in used else used  # The same, in narrower vectors.
+    return [name for name in found if name not in used and not missing({name}, facts)]

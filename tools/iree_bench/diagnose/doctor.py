@@ -9,12 +9,13 @@ from typing import NamedTuple
 import msgspec
 
 from iree_bench.base import files, process
-from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.bazel.client import RULES, Bazel
 from iree_bench.compile.compiler import compiler_version
 from iree_bench.contracts.benchmark import locator
-from iree_bench.devices import facts, gpus
+from iree_bench.devices import facts, features, gpus
 from iree_bench.emulator.qemu import Qemu
+from iree_bench.tables.architectures import features_of_target
 from iree_bench.tables.backends import BY_GPU_DRIVER
 
 _SETUP = f"{RULES}bench_rules/private:setup"
@@ -34,6 +35,9 @@ _QEMU_REMEDY = "See docs/emulator.md for how to get another QEMU."
 class _Setup(msgspec.Struct):
     compiler: Path
     devices: list[str]
+    platforms: dict[
+        str, Path
+    ]  # The stock ones for this machine's kind of CPU, with their features.
     run_module: Path
     runtime_version: str
 
@@ -69,9 +73,20 @@ def _gpus(driver: str, run_module: Path, declared: list[str]) -> Finding:
     return Finding(subject, found if driver in declared else f"{found}, which {flag} would use")
 
 
+def _best_platform(setup: _Setup, host: facts.Facts) -> str:
+    used = {name: features_of_target(file.read_text()) for name, file in setup.platforms.items()}
+    fitting = [name for name in used if not features.missing(used[name], host)]
+    if not (best := max(fitting, key=lambda name: len(used[name]), default=None)):
+        return "no stock platform fits this CPU, so declare an iree_platform for it"
+    wider = features.wider(used[best], host)
+    unused = f", although it doesn't use {listing(wider)}" if wider else ""
+    return f"{RULES}platforms:{best} fits this CPU best{unused}"
+
+
 def _devices(setup: _Setup) -> Iterator[Finding]:
     host = facts.Facts.parse(process.run(["sh", "-c", facts.PROBE], remedy="").stdout)
     yield Finding("Host", f"{host.cpu}, {len(host.cores)} cores, load {host.load}")
+    yield Finding("Platform", _best_platform(setup, host))
     for driver in BY_GPU_DRIVER:
         yield _gpus(driver, setup.run_module, setup.devices)
     if others := [name for name in setup.devices if name not in BY_GPU_DRIVER]:

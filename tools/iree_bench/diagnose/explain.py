@@ -12,7 +12,7 @@ from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_la
 from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
 from iree_bench.contracts.model import Metadata
 from iree_bench.devices.device import loadable_name
-from iree_bench.harness import invocations
+from iree_bench.harness import invocations, presets
 
 
 def _comment(text: str) -> str:
@@ -27,8 +27,16 @@ def _compile_steps(target: str, module: Module) -> Iterator[str]:
     metadata = files.read_json(module.metadata, Metadata)
     yield _comment(f"{target}\nCompile. {metadata.importer} made the input from the source.")
     yield from (_comment(f"  Repaired. {repair}.") for repair in metadata.repairs)
+    if module.preset:
+        applied = presets.report_of(module).applied
+        yield from (_comment(f"  Preset {module.preset}. {each}.") for each in applied)
     linker = [f"--iree-llvmcpu-embedded-linker-path={module.linker}"] if module.linker else []
-    command = [str(module.compiler), str(module.mlir), *linker, *metadata.flags_with(module.flags)]
+    command = [
+        str(module.compiler),
+        str(module.compiler_input),
+        *linker,
+        *metadata.flags_with(module.flags),
+    ]
     yield _command([*command, f"-o={loadable_name(module.vmfb)}"])
 
 

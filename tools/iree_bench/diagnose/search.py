@@ -78,6 +78,8 @@ class Search:
         self._setup = Setup(self._setup.flags, run)
         self._fault = stages.attempt(self._subject, self._whole, self._setup)
         if not (fault := self._fault):
+            if self._blame_preset():
+                return True
             self._found(_CHECKED if run else _ONLY_COMPILED)
             return False
         if fault.stage == Stage.COMPILE:
@@ -90,6 +92,21 @@ class Search:
         else:
             self._blame_node(fault)
         return True
+
+    def _blame_preset(self) -> bool:
+        """The rest of the search does without its kernels, which aren't IREE's own."""
+        module = self._subject.module
+        if not module.preset_mlir:
+            return False
+        say(f"Trying it with the kernels of the preset {module.preset}.")
+        prepared = self._whole._replace(mlir=module.preset_mlir)
+        if fault := stages.attempt(self._subject, prepared, self._setup):
+            self._found(f"The model {fault.stage.value}. {fault.message}", is_cause=False)
+            self._found(
+                f"It is right without a preset. What breaks it is the preset {module.preset}."
+                " Remove that, and report this to rules_iree_bench."
+            )
+        return bool(fault)
 
     def _settings(self) -> list[_Setting]:
         module, run = self._subject.module, self._setup.run

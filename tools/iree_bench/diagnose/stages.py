@@ -17,11 +17,13 @@ from iree_bench.compile.compiler import FlagError, compile_module
 from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.diagnosis import Source, Subject
 from iree_bench.contracts.model import Metadata
-from iree_bench.devices import features, kinds
+from iree_bench.devices import kinds
 from iree_bench.devices.device import Unlocked
+from iree_bench.devices.hardware import Skip
 from iree_bench.emulator import emulation
 from iree_bench.harness import checking, setup
 from iree_bench.results.checks import Check
+from iree_bench.tables.architectures import features_of_target
 
 HOST_FLAGS = [
     "--iree-hal-target-device=local",
@@ -102,11 +104,11 @@ def _check(run: Run, scratch: Path) -> Check:
         return checking.check(emulation.make_runner(run, scratch), run)
     if not run.cpu_target and run.hardware.kind == "host" and run.driver == "local-sync":
         return checking.check(Unlocked(scratch), run)
-    cpu_features = features.of_target(run.cpu_target.read_text()) if run.cpu_target else set()
+    cpu_features = features_of_target(run.cpu_target.read_text()) if run.cpu_target else set()
     with kinds.holding(run.hardware, cpu_features) as device:
         try:
             return checking.check(device, run, lambda *given: setup.set_up(device, *given)[0])
-        except setup.Skip as skip:
+        except Skip as skip:
             raise Interruption(str(skip), "Name a benchmark that runs here.") from skip
 
 

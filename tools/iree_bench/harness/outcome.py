@@ -11,6 +11,7 @@ class Outcome(msgspec.Struct):
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}
+    dispatch_times: dict[str, int] = {}  # In ns, if a profile is wanted.
     versions: dict[str, str] = {}
     emulated_cpu: str | None = None
     note: str | None = None

@@ -4,15 +4,11 @@ import dataclasses
 
 from iree_bench.base.errors import listing
 from iree_bench.devices import governors, gpus
-from iree_bench.devices.hardware import Hardware
+from iree_bench.devices.hardware import Hardware, Skip
 from iree_bench.harness import workers
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 from iree_bench.tables.backends import BY_GPU_DRIVER
-
-
-class Skip(Exception):  # noqa: N818
-    """The device works, but doesn't suit this benchmark."""
 
 
 def _take_cores(device: Hardware, runtime: Runtime, invocation: Invocation) -> Invocation:

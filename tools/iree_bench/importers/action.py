@@ -7,7 +7,7 @@ from pathlib import Path
 from absl import app, flags
 
 from iree_bench.base import errors, files
-from iree_bench.contracts.model import CheckSettings, Declaration
+from iree_bench.contracts.model import PEER_FAILURE, CheckSettings, Declaration
 from iree_bench.importers import parts, reference, time_limit
 from iree_bench.importers.model import Cases, Model
 from iree_bench.sources.source import Source, open_source
@@ -69,6 +69,17 @@ def _inputs_for_part(model: Model, check: Path) -> Cases:
     return reference.some_inputs(model, CheckSettings.read(check), [*map(Path, _INPUT_DATA.value)])
 
 
+def _write_for_peer(model: Model, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    try:
+        model.write_for_peer(folder)
+    except (MemoryError, OSError):
+        raise
+    except Exception as error:  # Whatever a framework can't save, IREE can still be timed.
+        cause = f"{model.framework} can't save the model: {errors.shorten(error)}"
+        files.write(folder / PEER_FAILURE, cause.encode())
+
+
 def _act(model: Model) -> None:
     if not model.signature.outputs:
         raise errors.UserError(
@@ -81,8 +92,7 @@ def _act(model: Model) -> None:
     if _METADATA.value:
         files.write_json(Path(_METADATA.value), model.metadata())
     if _PEER.value:
-        Path(_PEER.value).mkdir(exist_ok=True)
-        model.write_for_peer(Path(_PEER.value))
+        _write_for_peer(model, Path(_PEER.value))
     if _REFERENCE.value and _CHECK.value:
         _write_reference(model, Path(_CHECK.value), Path(_REFERENCE.value))
     if _PART.value and _CHECK.value:

@@ -19,6 +19,7 @@ from iree_bench.base.process import stderr_discarded
 from iree_bench.importers import refusals
 from iree_bench.sources.source import Source
 
+_IN_LAYER = " in the layer "
 _PLAIN_CONTAINERS = (None, "builtins.dict", "builtins.list", "builtins.tuple")
 _BITWISE = {
     getattr(torch.ops.aten, f"__{name}__").Tensor: getattr(torch.ops.aten, f"bitwise_{name}").Tensor
@@ -83,17 +84,37 @@ def weights_as_bits() -> Iterator[None]:
 
 
 def shorten_locations(program: Any, original: Any) -> None:
-    """Leaves each node the file and line of the model's own code, with no path of any machine.
+    """Leaves each node its layer and the line of the model's own code, with no machine's path.
 
     `program` was exported from `original`'s generated code, if the source is a .pt2 file.
     """
-    traces = {node.name: node.stack_trace for node in original.graph.nodes}
+    originals = {node.name: node for node in original.graph.nodes}
     for node in program.graph.nodes:
         generated = re.search(r"<eval_with_key>.*\n\s+(\w+) = ", node.stack_trace or "")
-        trace = traces.get(generated[1]) if generated else node.stack_trace
-        frames = re.findall(r'File "([^"<]+)", line (\d+)', trace or "")
+        source = originals.get(generated[1], node) if generated else node
+        frames = re.findall(r'File "([^"<]+)", line (\d+)', source.stack_trace or "")
         own = [each for each in frames if not re.search("/(torch|iree_bench)/", each[0])]
         node.stack_trace = "".join(f'File "{Path(x).name}", line {n},' for x, n in own[-1:])
+        paths = [path for path, _ in source.meta.get("nn_module_stack", {}).values()]
+        # A node of `program` is inside the importer's own wrapper, which calls the model `model`.
+        layer = re.sub(r"^model(\.|$)" if source is node else "^", "", paths[-1]) if paths else ""
+        node.stack_trace += _IN_LAYER + layer if layer else ""
+
+
+@contextlib.contextmanager
+def named_locations() -> Iterator[None]:
+    """Has Turbine name each location after the submodule that `shorten_locations` found."""
+    from iree.compiler import ir
+    from iree.compiler.extras.fx_importer import ContextCache
+
+    locate = ContextCache.get_node_location
+
+    def named(cache: Any, node: Any) -> Any:
+        location, layer = locate(cache, node), (node.stack_trace or "").partition(_IN_LAYER)[2]
+        return ir.Location.name(layer, location, location.context) if layer else location
+
+    with mock.patch.object(ContextCache, "get_node_location", named):
+        yield
 
 
 def _spell_out_bitwise_operators(program: Any) -> bool:

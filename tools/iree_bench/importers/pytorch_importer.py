@@ -11,13 +11,14 @@ import torch
 from torch.utils import _pytree as pytree
 
 from iree_bench.base import signature
-from iree_bench.base.arrays import Array, dtype_named, dtype_of
+from iree_bench.base.arrays import dtype_of
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check import perturbation
 from iree_bench.importers import action, iree_wheel, pytorch_adapters, refusals, script
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
+from iree_bench.runtime.torch_arrays import to_numpy, to_torch
 
 _ENTRY = "main"
 _EXPORT_REMEDY = "It must pass torch.export.export: no branch may depend on a tensor's values."
@@ -41,18 +42,6 @@ _KEEPS_VALUES = {
 def _describe(name: str, tensor: Any) -> Tensor:
     shape = [size if isinstance(size, int) else None for size in tensor.shape]
     return Tensor.from_numpy(name, shape, str(tensor.dtype).removeprefix("torch."))
-
-
-def _to_torch(array: Array) -> Any:
-    # By its bytes, since numpy and PyTorch have different types for bfloat16.
-    data = torch.from_numpy(np.array(array).reshape(-1).view(np.uint8))
-    return data.view(getattr(torch, array.dtype.name)).reshape(array.shape)
-
-
-def _to_numpy(tensor: Any) -> Array:
-    data = tensor.contiguous().reshape(-1).view(torch.uint8).numpy()
-    dtype = dtype_named(str(tensor.dtype).removeprefix("torch."))
-    return np.array(data.view(dtype).reshape(tensor.shape))
 
 
 class _Flat(torch.nn.Module):  # type: ignore[misc]
@@ -113,7 +102,7 @@ class PytorchModel(Model):
         }
         self._original = program
         self._flat = _Flat(model, program.example_inputs)
-        zeros = [_to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
+        zeros = [to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
         self._program = self._export(self._flat, tuple(zeros))
         results = self._program.graph.output_node().args[0]
         outputs = [_describe(f"output{i}", node.meta["val"]) for i, node in enumerate(results)]
@@ -152,7 +141,7 @@ class PytorchModel(Model):
                 pytorch_adapters.shorten_locations(program, self._original)
                 repairs = pytorch_adapters.REPAIRS if self.works_around else {}
                 self.repairs = [summary for summary, apply in repairs.items() if apply(program)]
-                with pytorch_adapters.weights_as_bits():
+                with pytorch_adapters.weights_as_bits(), pytorch_adapters.named_locations():
                     exported = aot.export(program)
         except UserError:
             raise
@@ -172,10 +161,14 @@ class PytorchModel(Model):
                 "Export it after eval(), with any state as an input and an output.",
             )
 
+    def write_for_peer(self, folder: Path) -> None:
+        with stderr_discarded():
+            torch.export.save(self._program, folder / "model.pt2")
+
     def run(self, cases: Inputs) -> Cases:
         try:
             with torch.no_grad():
-                return [[*map(_to_numpy, self._flat(*map(_to_torch, case)))] for case in cases]
+                return [[*map(to_numpy, self._flat(*map(to_torch, case)))] for case in cases]
         except (AssertionError, IndexError, RuntimeError) as error:
             raise refusals.cannot_run(self.framework, error) from error
 
@@ -188,7 +181,7 @@ class PytorchModel(Model):
         originals = [weight.data for weight in weights]
         try:
             for weight in weights:
-                weight.data = _to_torch(perturb(_to_numpy(weight.data)))
+                weight.data = to_torch(perturb(to_numpy(weight.data)))
             return self.run(cases)
         finally:
             for weight, original in zip(weights, originals, strict=True):

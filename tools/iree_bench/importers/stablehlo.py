@@ -78,13 +78,32 @@ def fix_shapes(module: Any, inputs: Sequence[TensorType]) -> None:
         raise refusals.wrong_inputs(error) from error
 
 
+def _keep_only_name(operation: Any) -> Any:
+    """A profile shows the name, which is a layer's. The rest of a location has paths."""
+    location = operation.location
+    while isinstance(location, ir.FusedLoc | ir.CallSiteLoc):
+        location = location.locations[-1] if isinstance(location, ir.FusedLoc) else location.callee
+    # JAX puts an operator's type, which ends with a colon, around its name.
+    while isinstance(location, ir.NameLoc) and location.name_str.endswith(":"):
+        location = location.child_loc
+    is_named = isinstance(location, ir.NameLoc) and operation.name.startswith("stablehlo.")
+    operation.location = ir.Location.name(location.name_str) if is_named else ir.Location.unknown()
+    for region in operation.regions:
+        for block in region:
+            for argument in block.arguments:
+                argument.set_location(ir.Location.unknown())
+    return ir.WalkResult.ADVANCE
+
+
 def serialize(module: Any) -> bytes:
     """A portable artifact that holds no path of this machine. It uses the module up."""
     # TensorFlow puts a counter in the name, and the runtime has no use for the rest.
     for attribute in list(module.operation.attributes):
         del module.operation.attributes[attribute]
     try:
-        _apply(module, "func.func(chlo-legalize-to-stablehlo)", "strip-debuginfo")
+        _apply(module, "func.func(chlo-legalize-to-stablehlo)")
+        with module.context:
+            module.operation.walk(_keep_only_name)
         with module.context.attach_diagnostic_handler(lambda _: True):
             return bytes(stablehlo.serialize_portable_artifact(module, _VERSION))
     except (ir.MLIRError, ValueError) as error:

@@ -51,13 +51,19 @@ class StablehloModel(Model):
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         refusals.refuse_flags(flags, self.format)
+        path.write_bytes(self._serialized(self.signature.function))
+
+    def write_for_peer(self, folder: Path) -> None:
+        (folder / "model.stablehlo").write_bytes(self._serialized("main"))
+
+    def _serialized(self, entry_name: str) -> bytes:
         with self._module.context:
             module = ir.Module.parse("")
             for function in self._module.body.operations:
                 with ir.InsertionPoint(module.body):
                     function.operation.clone()
-        stablehlo.make_entry(module, stablehlo.functions(module)["main"], self.signature.function)
-        path.write_bytes(stablehlo.serialize(module))
+        stablehlo.make_entry(module, stablehlo.functions(module)["main"], entry_name)
+        return stablehlo.serialize(module)
 
     def run(self, cases: Inputs) -> Cases:
         return self._run(self._module, cases)

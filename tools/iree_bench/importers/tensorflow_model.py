@@ -84,6 +84,13 @@ class TensorflowModel(Model):
         with stderr_discarded():
             path.write_bytes(tensorflow_lowering.to_stablehlo(self._function, self._specs, name))
 
+    def write_for_peer(self, folder: Path) -> None:
+        concrete, saved = self._function.get_concrete_function(*self._specs), tf.Module()
+        saved.weights = list(concrete.variables)
+        saved.infer = tf.function(concrete.__call__, self._specs, autograph=False)
+        with stderr_discarded():
+            tf.saved_model.save(saved, str(folder / "model.savedmodel"))
+
     def run(self, cases: Inputs) -> Cases:
         # Grappler would copy the weights several times, to speed up three runs.
         tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})

@@ -35,6 +35,7 @@ def _facts(result: Result) -> dict[str, str]:
         "machine": machine_name(result),
         **set_up(result),
         "peer": result.peer_summary,
+        "preset": result.preset and ". ".join([result.preset.name, *result.preset.applied]),
         "emulated CPU": result.emulated_cpu,
         **{f"label {name}": value for name, value in result.labels.items()},
         **{flags_title(stage): shlex.join(flags) for stage, flags in result.flags.items()},

@@ -33,3 +33,8 @@ class CompileReport(msgspec.Struct):
         if compile_time := report.metrics.get("compile_time"):
             compile_time.cached = path.stat().st_mtime != report.compiled_at.timestamp()
         return report
+
+
+class PresetReport(msgspec.Struct):
+    applied: list[str]
+    cpu_nanoseconds: int

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from iree_bench.base import files
-from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.results.checks import Check
 from iree_bench.results.measurements import Metric
 from iree_bench.results.units import format_ratio, format_value
@@ -51,12 +51,35 @@ class Machine(msgspec.Struct, omit_defaults=True):
         return {name: value for name, value in parts.items() if value}
 
 
-class Peer(msgspec.Struct):
+class Peer(msgspec.Struct, omit_defaults=True):
     """The model's own framework. Each of its samples was taken together with one of IREE's."""
 
     name: str
     latency: Metric
     check: Check
+    wider_features: list[str] = []  # The CPU's, which the peer could use and the module couldn't.
+
+    @property
+    def advantage(self) -> str | None:
+        if not self.wider_features:
+            return None
+        return f"{self.name} could use {listing(self.wider_features)}, which the platform lacks"
+
+
+class Preset(msgspec.Struct):
+    name: str
+    applied: list[str]
+
+
+class Kernel(msgspec.Struct):
+    name: str
+    layers: list[str]  # The source model's. Layers of one shape may share a kernel.
+    cost: int  # In one inference.
+
+
+class Profile(msgspec.Struct):
+    unit: Literal["ns", "count"]  # The emulator counts instructions.
+    kernels: list[Kernel]  # The costliest first.
 
 
 class Result(msgspec.Struct, omit_defaults=True):
@@ -69,6 +92,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
+    profile: Profile | None = None
     peer: Peer | None = None
     note: str | None = None  # Why a metric is missing.
     warnings: list[str] = []  # What may have spoilt the measurement.
@@ -80,6 +104,7 @@ class Result(msgspec.Struct, omit_defaults=True):
     threads: int | None = None
     labels: dict[str, str] = {}
     flags: dict[str, list[str]] = {}  # By stage.
+    preset: Preset | None = None
     repairs: list[str] = []  # What the importer changed, so that IREE would run the model.
     digests: dict[str, str] = {}
     versions: dict[str, str] = {}
@@ -117,7 +142,8 @@ class Result(msgspec.Struct, omit_defaults=True):
         if not (self.peer and (ratio := self.peer_ratio)):
             return None
         took = format_value(self.peer.latency.median, "ns")
-        return f"{self.peer.name} takes {took}, and IREE {format_ratio(ratio)} as long"
+        summary = f"{self.peer.name} takes {took}, and IREE {format_ratio(ratio)} as long"
+        return ". ".join(filter(None, [summary, self.peer.advantage]))
 
     @property
     def outcome(self) -> str:

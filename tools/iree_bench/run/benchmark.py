@@ -7,15 +7,16 @@ from msgspec.structs import asdict, replace
 
 from iree_bench.base import files
 from iree_bench.base.errors import Interruption, UserError, listing
-from iree_bench.contracts.benchmark import Benchmark, Plan
+from iree_bench.contracts.benchmark import Benchmark, Module, Plan
 from iree_bench.contracts.model import Metadata
+from iree_bench.devices.hardware import Skip
+from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
-from iree_bench.harness.setup import Skip
+from iree_bench.results.budgets import overruns
 from iree_bench.results.compile_report import CompileReport
 from iree_bench.results.measurements import Metric
-from iree_bench.results.schema import Result, Status
+from iree_bench.results.schema import Kernel, Preset, Profile, Result, Status
 from iree_bench.run import mismatch
-from iree_bench.tables.metrics import METRICS
 
 
 def blank_result(plan: Plan, status: Status, reason: str | None = None) -> Result:
@@ -45,14 +46,7 @@ def budget_overruns(
     budgets: dict[str, float], metrics: dict[str, Metric], note: str | None = None
 ) -> str | None:
     """A budget that can't be judged fails too. `note` says why a metric is absent."""
-    lines = []
-    for name in filter(metrics.__contains__, budgets):
-        kind, value, limit = METRICS[name], metrics[name].median, budgets[name]
-        if kind.cost(value) > kind.cost(limit):
-            side = "under" if kind.higher_is_better else "over"
-            lines.append(
-                f"{name} is {value:.15g} ({kind.unit}), {side} its budget of {limit:.15g}."
-            )
+    lines = [*overruns(budgets, {name: metric.median for name, metric in metrics.items()})]
     if lines:
         lines.append("Find what made it worse, or change the budget.")
     if absent := [name for name in budgets if name not in metrics]:
@@ -72,6 +66,25 @@ def _apply_known_failure(result: Result, why: str) -> None:
         result.reason = f"It passed, but is listed as a known failure ({why}).\nRemove the entry."
 
 
+def _add_preset(module: Module, report: CompileReport) -> Preset | None:
+    """Its time counts as part of the compile's."""
+    if not module.preset:
+        return None
+    prepared = presets.report_of(module)
+    if compile_time := report.metrics.get("compile_time"):
+        compile_time.samples[0] += prepared.cpu_nanoseconds
+    return Preset(module.preset, prepared.applied)
+
+
+def _profile(outcome: Outcome, layers_file: Path | None) -> Profile | None:
+    costs = outcome.dispatch_times or outcome.dispatch_instructions
+    if not (costs and layers_file):
+        return None
+    layers = files.read_json(layers_file, dict[str, list[str]])
+    kernels = [Kernel(name, layers.get(name, []), cost) for name, cost in costs.items()]
+    return Profile("ns" if outcome.dispatch_times else "count", kernels)
+
+
 def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.inf) -> Result:
     """A failure is a result too. A profile's files go in `outputs`.
 
@@ -79,6 +92,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     """
     module, runtime_version = benchmark.module, benchmark.runtime_version
     metadata, report = files.read_json(module.metadata, Metadata), CompileReport.read(module.report)
+    preset = _add_preset(module, report)
     try:
         if report.failure:
             outcome = Outcome(error=report.failure)
@@ -93,10 +107,11 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
     failure = outcome.failure or budget_overruns(benchmark.budgets, metrics, outcome.note)
 
-    found = {name: value for name, value in asdict(outcome).items() if name != "error"}
+    found = {x: value for x, value in asdict(outcome).items() if x in Result.__struct_fields__}
     result = replace(blank_result(benchmark, "failed" if failure else "ok", failure), **found)
     result.metrics, result.compiled_at = metrics, report.compiled_at
-    result.repairs = metadata.repairs
+    result.repairs, result.preset = metadata.repairs, preset
+    result.profile = _profile(outcome, benchmark.layers)
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}
     if benchmark.run:  # A local build keeps its version as it changes.
         result.digests["runtime"] = files.sha256(benchmark.run.benchmark_module)

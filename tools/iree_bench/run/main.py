@@ -34,6 +34,9 @@ def _print(result: schema.Result) -> None:
         print(f"  {result.note}")
     for repair in result.repairs:
         print(f"  Repaired. {repair}.")
+    if preset := result.preset:
+        for applied in preset.applied:
+            print(f"  Preset {preset.name}. {applied}.")
     for warning in result.warnings:
         print(f"  Warning: {warning}")
     if machine := result.machine:

@@ -1,8 +1,11 @@
 """The model's own framework, checked and timed as a module is."""
 
-from iree_bench.base.errors import UserError
+from iree_bench.base import files
+from iree_bench.base.errors import UserError, listing
 from iree_bench.check import judge
 from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.model import PEER_FAILURE
+from iree_bench.devices import features
 from iree_bench.devices.hardware import Hardware
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Peer
@@ -26,8 +29,11 @@ class PeerTimer:
     def check(self) -> None:
         run = self._run
         if not (run.peer_model and any(run.peer_model.iterdir())):
-            formats = " and ".join(row.label for row in FORMATS.values() if row.has_peer)
-            self.warning = f"There is no peer, since only {formats} models have one."
+            formats = listing(row.label for row in FORMATS.values() if not row.peer)
+            self.warning = f"There is no peer, since a model in {formats} has no framework."
+            return
+        if (failure := run.peer_model / PEER_FAILURE).exists():
+            self.warning = f"The peer failed: {files.read_text(failure)}"
             return
         (outputs := self._device.scratch / "peer").mkdir()
         count = [f"--input_count={run.input_count}"] if run.input_count else []
@@ -50,4 +56,7 @@ class PeerTimer:
         return int(self._call(*timed.sample_length))
 
     def result(self, samples: list[float]) -> Peer | None:
-        return None if self.warning else Peer(self._name, Metric("ns", samples), self._check)
+        if self.warning:
+            return None
+        wider = features.wider(self._device.features, self._device.facts)
+        return Peer(self._name, Metric("ns", samples), self._check, wider)

@@ -4,7 +4,6 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from iree_bench.base import files, process
@@ -55,13 +54,19 @@ class Profiler:
             pool.shutdown(wait=False)
             self._capture(near, traced)
 
-    def profile(self, device: Hardware, runtime: Runtime, invocation: Invocation) -> Iterator[str]:
-        """Yields what it couldn't keep, and why."""
+    def profile(
+        self, device: Hardware, runtime: Runtime, invocation: Invocation
+    ) -> tuple[dict[str, int], list[str]]:
+        """Each kernel's ns, and a warning for whatever it couldn't keep."""
+        warnings = []
         if times := runtime.dispatch_times(invocation):
             files.write_json(self.folder / "dispatch_times.json", times)
         else:
-            yield f"There are no dispatch times: this runtime's {invocation.driver} gives none."
+            warnings.append(
+                f"There are no dispatch times: this runtime's {invocation.driver} gives none."
+            )
         if self.run.tracy_benchmark_module and self.run.tracy_capture:
             self._trace(device, self.run.tracy_benchmark_module, invocation)
         else:
-            yield "There is no Tracy capture. Give the runtime a tracy_benchmark_module."
+            warnings.append("There is no Tracy capture. Give the runtime a tracy_benchmark_module.")
+        return times, warnings

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict
 
 from iree_bench.contracts.benchmark import Run
-from iree_bench.devices import facts, features, governors, kinds
+from iree_bench.devices import facts, governors, kinds
 from iree_bench.devices.conditions import Conditions, describe_machine
 from iree_bench.devices.gpus import Gpu
 from iree_bench.devices.hardware import Hardware
@@ -22,7 +22,7 @@ from iree_bench.run.peer import PeerTimer
 from iree_bench.run.profiling import Profiler
 from iree_bench.runtime.commands import LATENCY_SAMPLES, Invocation
 from iree_bench.runtime.programs import Runtime
-from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
+from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, features_of_target, vector_length
 from iree_bench.tables.metrics import LATENCY
 
 _NO_MEMORY = "There is no peak memory, since the runtime's allocator reported none."
@@ -114,10 +114,11 @@ class _Timer(checking.Meter):
         self.peer_result = peer.result(samples["peer"]) if run.peer else None
 
         warnings = [*self._warnings(checked, len(samples["iree"])), *filter(None, [peer.warning])]
-        if run.profile:
-            warnings += Profiler(run, self.outputs).profile(self.device, runtime, checked)
+        profiler = Profiler(run, self.outputs)
+        times, gaps = profiler.profile(self.device, runtime, checked) if run.profile else ({}, [])
         metrics = {LATENCY: Metric("ns", samples["iree"])} | memory
-        return Outcome(metrics=metrics, note=None if memory else _NO_MEMORY, warnings=warnings)
+        note = None if memory else _NO_MEMORY
+        return Outcome(metrics=metrics, dispatch_times=times, note=note, warnings=warnings + gaps)
 
 
 def _doubts(cpu_features: Set[str]) -> list[str]:
@@ -131,7 +132,7 @@ def _doubts(cpu_features: Set[str]) -> list[str]:
 
 
 def measure(run: Run, outputs: Path, deadline: float) -> TimedOutcome:
-    cpu_features = features.of_target(run.cpu_target.read_text()) if run.cpu_target else set()
+    cpu_features = features_of_target(run.cpu_target.read_text()) if run.cpu_target else set()
     with kinds.holding(run.hardware, cpu_features) as device:
         timer = _Timer(run, device, outputs, deadline)
         outcome = checking.check_then_measure(device, timer, run)

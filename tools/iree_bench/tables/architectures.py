@@ -25,6 +25,12 @@ ARCHITECTURES = {row.name: row for row in _ROWS}
 MIN_VECTOR_LENGTH = 128
 
 
+def features_of_target(description: str) -> set[str]:
+    """Reads a platform's CPU features from the IR in which the compiler has listed them."""
+    listed = re.search(r'cpu_features = "([^"]*)"', description)
+    return set(re.findall(r"\+([^,]+)", listed[1])) if listed else set()
+
+
 def vector_length(extensions: Iterable[str]) -> int:
     """The VLEN in bits that code for these RISC-V extensions may assume, or 0 without vectors."""
     lengths = (re.fullmatch(r"zvl(\d+)b", name) for name in extensions)

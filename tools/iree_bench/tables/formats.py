@@ -25,29 +25,30 @@ class Format(NamedTuple):
     mistaken_for: tuple[str | None, ...] = ()  # What the tests may take it for. None is nothing.
     reads_scripts: bool = False
     is_light: bool = False  # Whether to install it for a file whose name doesn't tell its format.
-    has_peer: bool = False  # Whether peers/NAME_peer.py runs it in its own framework.
+    peer: str = ""  # peers/PEER_peer.py runs it in its own framework.
 
 
 # In the order in which a file is tested, so the surest test comes first.
 _ROWS = [
     Format("tflite", "TFLite", [".tflite", ".lite"], "tosa-converter-for-tflite",
            "LiteRT's reference kernels", ["iree_compiler", "tflite"],
-           magic=b".{4}TFL3", is_light=True, has_peer=True),
+           magic=b".{4}TFL3", is_light=True, peer="tflite"),
     Format("keras", "Keras", [".keras", ".h5", ".hdf5"], "TensorFlow's XLA",
            "Keras on TensorFlow", ["tensorflow"],
-           magic=HDF5, zip_members=(r"config\.json", r"model\.weights\.\w+")),
+           magic=HDF5, zip_members=(r"config\.json", r"model\.weights\.\w+"), peer="tensorflow"),
     Format("pytorch", "PyTorch", [".pt2"], "iree-turbine", "PyTorch",
            ["iree_compiler", "iree_runtime", "torch"],
-           zip_members=("[^/]*/archive_format",), reads_scripts=True),
+           zip_members=("[^/]*/archive_format",), reads_scripts=True, peer="pytorch"),
     Format("stablehlo", "StableHLO", [".stablehlo"], "JAX's MLIR", "XLA", ["jax"],
-           magic=MLIR_BYTECODE + b".{0,17}StableHLO_v", mistaken_for=("mlir",)),
+           magic=MLIR_BYTECODE + b".{0,17}StableHLO_v", mistaken_for=("mlir",), peer="xla"),
     Format("savedmodel", "SavedModel", [SAVED_MODEL], "TensorFlow's XLA", "TensorFlow",
-           ["tensorflow"], file_name=SAVED_MODEL),
+           ["tensorflow"], file_name=SAVED_MODEL, peer="tensorflow"),
     # What jax.export serializes has no magic number.
-    Format("jax", "JAX", [".jax"], "JAX", "XLA", ["jax"], mistaken_for=(None,), reads_scripts=True),
+    Format("jax", "JAX", [".jax"], "JAX", "XLA", ["jax"], mistaken_for=(None,), reads_scripts=True,
+           peer="xla"),
     # ONNX has none either, but it begins with its version as protobuf field 1.
     Format("onnx", "ONNX", [".onnx"], "iree-import-onnx", "ONNX Runtime, unoptimized",
-           ["iree_compiler", "onnx"], magic=rb"\x08[\x01-\x3f]", is_light=True, has_peer=True),
+           ["iree_compiler", "onnx"], magic=rb"\x08[\x01-\x3f]", is_light=True, peer="onnx"),
     Format("mlir", "MLIR", [".mlir", ".mlirbc"], "iree-opt", "A plain host build by IREE",
            ["iree_compiler", "iree_runtime", "mlir"], magic=MLIR_BYTECODE, is_light=True,
            text=r'\s*(//|#\w+ = |!\w+ = |"?(builtin\.)?module\b|"?(func|util)\.\w+)'),

@@ -1,7 +1,7 @@
 """Declares candidates as targets, and writes the winner as lines to paste."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -23,6 +23,7 @@ class Subject(NamedTuple):
 
     module: Module
     benchmark: dict[str, Any]  # iree_benchmark's attributes.
+    budgets: Mapping[str, float] = {}
 
 
 def _digest(*parts: object) -> str:
@@ -31,12 +32,15 @@ def _digest(*parts: object) -> str:
 
 def name_of(module: Module, candidate: Candidate) -> str:
     """It is the same in every search, so that a later search finds the candidate's outputs."""
-    return "candidate_" + _digest(module.label, candidate.flags, candidate.rewrites)
+    return "candidate_" + _digest(
+        module.label, candidate.flags, candidate.rewrites, candidate.preset
+    )
 
 
 def _declarations(subject: Subject, candidate: Candidate, cpu_limit: int) -> Iterator[str]:
-    module, benchmark = subject
+    module, benchmark = subject.module, subject.benchmark
     attributes = module.attributes | {"cpu_limit": cpu_limit, "flags": candidate.flags}
+    attributes["preset"] = candidate.preset
     if [*candidate.rewrites] != module.rewrites:
         imported = {"model": module.model, **module.import_attributes}
         imported["rewrites"] = [*candidate.rewrites]
@@ -58,6 +62,8 @@ def text(subject: Subject, candidates: Iterable[Candidate], cpu_limit: int) -> s
 def to_paste(module: Module, winner: Candidate, compiler: str) -> str:
     lines = [f"# Found by `bench tune` with IREE {compiler.split()[0]}."]
     attributes = [f"flags = {starlark.literal(winner.flags, expand_lists=True)},"]
+    if winner.preset != module.attributes.get("preset"):
+        attributes.append(f"preset = {starlark.literal(winner.preset)},")
     if [*winner.rewrites] != module.rewrites:
         name, typed = module.label.rpartition(":")[2] + "_import", module.model.lstrip("@")
         model = typed if typed.startswith("//") else module.model

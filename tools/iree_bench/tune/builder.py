@@ -12,7 +12,9 @@ from iree_bench.base.errors import UserError, say
 from iree_bench.bazel.client import Bazel
 from iree_bench.bazel.collect import collect, timed_runs
 from iree_bench.harness.timer import Timer
+from iree_bench.results.budgets import overruns
 from iree_bench.results.compile_report import CompileReport
+from iree_bench.tables.metrics import LATENCY
 from iree_bench.tune import build_file, timing
 from iree_bench.tune.build_file import Subject
 from iree_bench.tune.candidates import Candidate
@@ -92,6 +94,15 @@ class CandidateBuilder:
             own = replace(run, vmfb=link, flags=self._subject.benchmark.get("flags", []))
             trials[_name_in(run.target)].timer = Timer.of(own)
 
+    def _judge_budgets(self, trial: Trial) -> None:
+        """A candidate's own run is too brief to judge its latency, so the ratio is used."""
+        if not (trial.has_passed and (result := trial.measured.result)):
+            return
+        medians = {name: metric.median for name, metric in result.metrics.items()}
+        if (ratio := trial.value(LATENCY)) and LATENCY in self._subject.budgets:
+            medians[LATENCY] = round(ratio * timing.latency_of(self._default))
+        trial.overrun = "\n".join(overruns(self._subject.budgets, medians)) or None
+
     def try_default(self, candidate: Candidate) -> Trial:
         """Tries the target as it is declared, with Bazel's output shown and no deadline."""
         trials = self._declare([candidate])
@@ -103,6 +114,7 @@ class CandidateBuilder:
             )
         self._by_digest[result.digests["module"]] = self._default
         self._cpu_limit = self._cpu_limit or _cpu_limit(result.metrics["compile_time"].median / 1e9)
+        self._judge_budgets(self._default)
         return self._default
 
     def try_batch(
@@ -119,4 +131,6 @@ class CandidateBuilder:
             self._check(bazel, new)
         if timed := [each for each in new.values() if each.timer]:
             timing.time_against(self._default, [best.measured, *timed])
+        for trial in best, *trials.values():
+            self._judge_budgets(trial)
         return [*trials.values()]

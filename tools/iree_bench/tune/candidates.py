@@ -22,6 +22,7 @@ class Candidate:
     flags: tuple[str, ...]
     rewrites: tuple[str, ...]
     choices: Mapping[str, str] = dataclasses.field(default_factory=dict, compare=False)
+    preset: str | None = None
 
     def __str__(self) -> str:
         return (
@@ -45,10 +46,11 @@ class Neighbourhood:
     default: Candidate  # The target as it is declared.
 
     def moved(self, start: Candidate, *moves: Move) -> Candidate:
-        """An option that is set replaces those of the target's flags and rewrites that it owns."""
+        """An option that is set replaces whatever it owns of the target's own settings."""
         wanted = {**start.choices, **dict(moves)}
         choices = {k: wanted[k] for k in self.space if wanted.get(k, AS_DECLARED) != AS_DECLARED}
         groups, rewrites = _grouped(self.default.flags), [*self.default.rewrites]
+        preset = self.default.preset
         for name, chosen in choices.items():
             option = self.space[name]
             choice = option.choices.get(chosen, Choice())
@@ -57,7 +59,8 @@ class Neighbourhood:
             rewrites = [each for each in rewrites if not option.owns_rewrite(each)] + [
                 *choice.rewrites
             ]
-        return Candidate(tuple(itertools.chain(*groups)), tuple(rewrites), choices)
+            preset = choice.preset if option.owns_preset else preset
+        return Candidate(tuple(itertools.chain(*groups)), tuple(rewrites), choices, preset)
 
     def moves(self) -> list[Move]:
         """Every move, in the order of the space. An option's later choices are tried later."""

@@ -55,6 +55,8 @@ class Search:
         return [*self._proposed]
 
     def _beats(self, trial: Trial, rival: Trial) -> bool:
+        if trial.overrun or rival.overrun:
+            return trial.has_passed and not trial.overrun
         is_simpler = len(trial.candidate.choices) < len(rival.candidate.choices)
         cost, other = self._cost(trial), self._cost(rival)
         return cost < other * self._margin or (is_simpler and cost <= other)

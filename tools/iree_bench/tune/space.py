@@ -15,6 +15,7 @@ from iree_bench.base.files import read_text
 from iree_bench.tables.architectures import ARCHITECTURES
 from iree_bench.tables.backends import BACKENDS
 from iree_bench.tables.metrics import METRICS
+from iree_bench.tables.presets import PRESETS
 
 OBJECTIVES = [row.name for row in METRICS.values() if row.is_objective]
 
@@ -35,10 +36,13 @@ def flag_name(flag: str) -> str:
 class Choice(msgspec.Struct, forbid_unknown_fields=True):
     flags: tuple[_Flag, ...] = ()
     rewrites: tuple[_Name, ...] = ()
+    preset: str | None = None
     mends: tuple[_Name, ...] = ()  # The old name of `rewrites`.
 
     def __post_init__(self) -> None:
         self.rewrites, self.mends = self.rewrites + self.mends, ()
+        if self.preset not in (None, *PRESETS):
+            raise ValueError(f"{self.preset!r} isn't one of {', '.join(PRESETS)}")
 
 
 class Option(msgspec.Struct, forbid_unknown_fields=True):
@@ -59,6 +63,10 @@ class Option(msgspec.Struct, forbid_unknown_fields=True):
 
     def owns_rewrite(self, rewrite: str) -> bool:
         return any(rewrite in choice.rewrites for choice in self.choices.values())
+
+    @property
+    def owns_preset(self) -> bool:
+        return any(choice.preset for choice in self.choices.values())
 
     def applies_to(self, architecture: str) -> bool:
         names = {architecture, *(["llvm-cpu"] if architecture in ARCHITECTURES else [])}
@@ -102,6 +110,18 @@ def joined(own: Space, only: Sequence[str] = ()) -> Space:
         if name not in space:
             raise UserError(f"There is no option {shorten(name)!r}.", f"Use {listing(space)}.")
     return {name: option for name, option in space.items() if name in only or not only}
+
+
+def in_order(space: Space, objective: str) -> Space:
+    """The search starts from the objective's preset, and then tries the options that help it."""
+
+    def helps(choice: Choice) -> bool:
+        return bool(choice.preset and objective in PRESETS[choice.preset].helps)
+
+    for option in space.values():
+        option.choices = dict(sorted(option.choices.items(), key=lambda each: not helps(each[1])))
+    ranks = {name: (not x.owns_preset, objective not in x.helps) for name, x in space.items()}
+    return {name: space[name] for name in sorted(space, key=ranks.__getitem__)}
 
 
 def refusals(compiler: Path, space: Space) -> Iterator[tuple[str, str, str]]:

@@ -32,7 +32,7 @@ def progress(trial: Trial, default: Trial, objective: str) -> str:
     if trial.duplicate_of:
         return f"{trial.candidate}: the same module as {trial.duplicate_of.candidate}"
     outcome = figure(trial, default, objective) if trial.has_passed else "failed"
-    return f"{trial.candidate}: {outcome}"
+    return f"{trial.candidate}: {outcome}{', which breaks a budget' if trial.overrun else ''}"
 
 
 def frontier(trials: Sequence[Trial], metrics: Sequence[str]) -> list[Trial]:
@@ -74,6 +74,9 @@ def notes(trials: Sequence[Trial]) -> Iterator[str]:
         lines = [cause[0], *(line for line in cause[1:2] if line.startswith(" "))]
         reason = textwrap.indent("\n".join(map(printable, lines)), "  ")
         yield f"failed: {trial.candidate}\n{reason}"
+    for trial in trials:
+        if trial.overrun and not trial.duplicate_of:
+            yield f"breaks a budget: {trial.candidate}\n{textwrap.indent(trial.overrun, '  ')}"
     duplicates = sum(trial.has_passed and trial.duplicate_of is not None for trial in trials)
     yield (
         f"{len(trials)} tried: {len(trials) - len(failed) - duplicates} measured,"

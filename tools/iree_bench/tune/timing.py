@@ -1,5 +1,7 @@
 """Times candidates in turns with the default, since a machine's speed changes by the second."""
 
+import functools
+import statistics
 from collections.abc import Sequence
 from operator import truediv
 
@@ -11,6 +13,7 @@ from iree_bench.compare.thresholds import Thresholds
 from iree_bench.devices import kinds
 from iree_bench.harness.sampler import Sampler
 from iree_bench.harness.timer import Timer
+from iree_bench.runtime.commands import LATENCY_SAMPLES
 from iree_bench.tables.metrics import LATENCY
 from iree_bench.tune.trial import Trial
 
@@ -21,6 +24,15 @@ def _timer(trial: Trial, default: Trial) -> Timer:
     assert trial.timer
     assert default.result
     return trial.timer.shortened(default.result.metrics[LATENCY].median)
+
+
+@functools.cache
+def latency_of(trial: Trial) -> float:
+    """In ns, from samples of the usual length."""
+    assert trial.timer
+    with kinds.holding(trial.timer.hardware) as device:
+        timer = trial.timer.on(device)
+        return statistics.median(timer.sample() for _ in range(LATENCY_SAMPLES))
 
 
 def time_against(default: Trial, trials: Sequence[Trial]) -> None:

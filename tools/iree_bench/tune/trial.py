@@ -20,6 +20,8 @@ class Trial:
     # Its latency over the default's, in each round that timed both.
     latency_ratios: list[float] = dataclasses.field(default_factory=list)
 
+    overrun: str | None = None  # How it breaks the benchmark's budgets, which bars it from winning.
+
     @property
     def measured(self) -> "Trial":
         return self.duplicate_of or self

@@ -52,7 +52,7 @@ def _subject(target: str, bazel: Bazel) -> build_file.Subject:
     benchmark = files.read_json(file, Benchmark, locate)
     if not benchmark.run:
         raise UserError(f"{target} runs nothing, so nothing could be checked.", "Tune its module.")
-    return build_file.Subject(benchmark.module, benchmark.attributes)
+    return build_file.Subject(benchmark.module, benchmark.attributes, benchmark.budgets)
 
 
 def _usable(options: space.Space, own: space.Space, module: Module) -> space.Space:
@@ -89,6 +89,11 @@ def _search(
 
 def _verdict(default: Trial, best: Trial, objective: str) -> tuple[bool, str]:
     """Whether the best is worth having, and why."""
+    if best.overrun:
+        return False, f"No candidate keeps to the benchmark's budgets. As it is: {best.overrun}"
+    if default.overrun:
+        figure = summary.figure(best, default, objective)
+        return True, f"Best within the budgets: {best.candidate}. Its {objective} is {figure}."
     if best.measured is default:
         return False, f"No candidate has a better {objective}. Keep the target as it is."
     if objective != LATENCY:
@@ -111,11 +116,15 @@ def tune(bazel: Bazel, request: Request) -> Tuned:
         module = (subject := _subject(request.target, bazel)).module
         builder = CandidateBuilder(bazel, subject, Path(scratch), request.cpu_limit)
         default = builder.try_default(
-            Candidate((*module.attributes["flags"],), (*module.rewrites,))
+            Candidate(
+                (*module.attributes["flags"],),
+                (*module.rewrites,),
+                {},
+                module.attributes.get("preset"),
+            )
         )
         objective = _objective(request.objective, default)
-        options = _usable(options, own, module)
-        options = dict(sorted(options.items(), key=lambda each: objective not in each[1].helps))
+        options = space.in_order(_usable(options, own, module), objective)
         search = Search(Neighbourhood(options, default.candidate), objective, default)
         _search(search, builder, objective, request.jobs, request.budget)
         has_winner, verdict = _verdict(default, search.best, objective)

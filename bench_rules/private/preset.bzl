@@ -1,0 +1,77 @@
+"""iree_module's `preset`."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":compile_flags.bzl", "parse_flags")
+load(":labels.bzl", "display", "refuse")
+load(":resources.bzl", "resources")
+load(":tables.bzl", "NO_PRESET", "PRESETS")
+
+visibility("private")
+
+PRESET_ATTRS = {
+    "preset": attr.string(doc = "A [preset](tuning.md#use-a-preset): `%s`. By default the model is compiled as stock IREE would." % "` or `".join(PRESETS)),
+    "_preset_override": attr.label(default = "//compilers:preset"),
+    "_preset_tool": attr.label(default = "//tools/iree_bench/presets", cfg = "exec", executable = True),
+}
+
+def _write_kernels(ctx, preset, imported, platform, flags):
+    args = ctx.actions.args()
+    args.add(display(ctx.label), format = "--target=%s")
+    args.add(preset.name, format = "--preset=%s")
+    args.add(imported.mlir, format = "--mlir=%s")
+    args.add(imported.metadata, format = "--metadata=%s")
+    args.add(platform.architecture, format = "--architecture=%s")
+    args.add(platform.cpu_target, format = "--cpu_target=%s")
+    args.add(preset.mlir, format = "--output=%s")
+    args.add(preset.report, format = "--report=%s")
+
+    # No other flag has a say in it, so changing one doesn't repeat it.
+    for name, value in parse_flags(flags):
+        if name.startswith(("iree-input-", "iree-torch-")):
+            args.add(name + ("=" + value if value else ""), format = "--flag=--%s")
+    ctx.actions.run(
+        executable = ctx.executable._preset_tool,
+        arguments = [args],
+        inputs = [imported.mlir, imported.metadata, platform.cpu_target],
+        outputs = [preset.mlir, preset.report],
+        mnemonic = "IreePreset",
+        progress_message = "Applying the preset %s to %%{label}" % preset.name,
+        resource_set = resources(imported.model.importer.memory_gib),
+    )
+
+def apply_preset(ctx, imported, platform, flags):
+    """Writes `<name>.preset.mlirbc`, if there is a preset and the platform is a CPU.
+
+    Args:
+      ctx: The context of a rule that has PRESET_ATTRS.
+      imported: An IreeImportInfo.
+      platform: An IreePlatformInfo.
+      flags: The module's other flags, which overrule the preset's.
+
+    Returns:
+      IreeModuleInfo.preset.
+    """
+    if ctx.attr.preset and ctx.attr.preset not in PRESETS:
+        refuse(ctx.label, "preset = %r is unknown. Use one of %s, or leave it out." % (ctx.attr.preset, PRESETS.keys()))
+    name = ctx.attr._preset_override[BuildSettingInfo].value or ctx.attr.preset
+    if name in ["", NO_PRESET]:
+        return None
+    given = dict(parse_flags(flags))
+    own_flags = [flag for flag in PRESETS[name]["flags"] if parse_flags([flag])[0][0] not in given]
+    if not platform.cpu_target:
+        return struct(flags = own_flags, mlir = None, name = name, report = None)
+    preset = struct(
+        flags = own_flags,
+        mlir = ctx.actions.declare_file(ctx.label.name + ".preset.mlirbc"),
+        name = name,
+        report = ctx.actions.declare_file(ctx.label.name + ".preset.json"),
+    )
+    _write_kernels(ctx, preset, imported, platform, flags)
+    return preset
+
+def preset_of(module):
+    """A user's own rule may provide an IreeModuleInfo without that field."""
+    return getattr(module, "preset", None) or struct(flags = [], mlir = None, name = None, report = None)
+
+def compiler_input(module):
+    return preset_of(module).mlir or module.imported.mlir

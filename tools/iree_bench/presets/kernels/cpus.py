@@ -1,0 +1,73 @@
+"""What a kernel's shape depends on, from a platform's CPU features."""
+
+import dataclasses
+from collections.abc import Mapping, Set
+
+from iree_bench.tables.architectures import ARCHITECTURES, vector_length
+
+
+@dataclasses.dataclass(frozen=True)
+class DotProduct:
+    """An instruction that adds several products of narrow integers to each 32-bit lane."""
+
+    intrinsics: Mapping[int, str]  # LLVM's names, by the number of lanes.
+    element: str  # Of both operands.
+    is_unsigned: bool = False  # Whether the activations are. The weights are always signed.
+    accumulates: bool = True
+
+    @property
+    def group(self) -> int:
+        return 32 // int(self.element[1:])
+
+
+@dataclasses.dataclass(frozen=True)
+class Cpu:
+    vector_bits: int = 0  # 0 without vectors.
+    registers: int = 32
+    # How many registers an instruction may treat as one. RISC-V calls it LMUL.
+    register_groups: tuple[int, ...] = (1,)
+    scalar_only: frozenset[str] = frozenset()  # The types that its vectors can't hold.
+    dot_product: DotProduct | None = None
+    multiplies_by_scalar: bool = False  # Without a vector register for the scalar.
+    multiplies_by_lane: bool = False  # So one load serves several steps of a reduction.
+
+
+def _x86(features: Set[str]) -> Cpu:
+    bits = 512 if "avx512bw" in features else 256 if "avx2" in features else 128
+    if {"avx512vnni", "avx512vl"} <= features or ("avxvnni" in features and bits == 256):
+        names = {lanes: f"llvm.x86.avx512.vpdpbusd.{32 * lanes}" for lanes in (4, 8, 16)}
+        dot = DotProduct(names, "i8", is_unsigned=True)
+    else:
+        names = {
+            4: "llvm.x86.sse2.pmadd.wd",
+            8: "llvm.x86.avx2.pmadd.wd",
+            16: "llvm.x86.avx512.pmaddw.d.512",
+        }
+        dot = DotProduct(names, "i16", accumulates=False)
+    return Cpu(bits, 32 if bits == 512 else 16, dot_product=dot)
+
+
+def _arm(features: Set[str]) -> Cpu:
+    dot = DotProduct({4: "llvm.aarch64.neon.sdot"}, "i8") if "dotprod" in features else None
+    return Cpu(128, dot_product=dot, multiplies_by_lane=True)
+
+
+def _riscv(features: Set[str]) -> Cpu:
+    subsets = {"zve64d"} if "v" in features else {name for name in features if name[:3] == "zve"}
+    has = {
+        "f32": any(not name.endswith("x") for name in subsets),
+        "i64": any(name.startswith("zve64") for name in subsets),
+    }
+    bits = max(vector_length(features), 128 if "v" in features else 64 if has["i64"] else 32)
+    return Cpu(
+        bits if subsets else 0,
+        register_groups=(1, 2, 4),
+        scalar_only=frozenset(type_ for type_ in has if not has[type_]),
+        multiplies_by_scalar=True,
+    )
+
+
+def describe(architecture: str, features: Set[str]) -> Cpu:
+    if ARCHITECTURES[architecture].is_riscv:
+        return _riscv(features)
+    return {"aarch64": _arm, "x86_64": _x86}[architecture](features)

@@ -1,0 +1,190 @@
+"""Builds expressions, and computes at once whatever is constant."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from iree_bench.base.arrays import Array
+from iree_bench.presets.kernels.expressions import (
+    DTYPES,
+    Affine,
+    Buffer,
+    Expression,
+    Load,
+    Loop,
+    Operation,
+    constant,
+    is_number,
+    transformed,
+    values_of,
+    volume,
+)
+
+# A folded constant may have this many elements, or as many as its largest operand.
+_SMALL = 4096
+
+
+def _unsigned(array: Array) -> Array:
+    return array.view(f"u{array.itemsize}")
+
+
+def _signed(array: Array) -> Array:
+    return -array.astype(np.int8) if array.dtype == bool else array
+
+
+def _extreme(choose: Callable[..., Array], of_zeros: Callable[..., Array]) -> Callable[..., Array]:
+    """MLIR orders -0 before +0, and numpy doesn't."""
+    return lambda a, b: np.where(
+        a == b, of_zeros(_unsigned(a), _unsigned(b)).view(a.dtype), choose(a, b)
+    )
+
+
+# Only those that are exact, so that a folded value is the one that the device would compute.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "arith.addf": np.add,
+    "arith.addi": lambda a, b: _signed(a) + _signed(b) & (1 if a.dtype == bool else -1),
+    "arith.andi": np.bitwise_and,
+    "arith.divf": np.divide,
+    "arith.extf": np.asarray,
+    "arith.extsi": _signed,
+    "arith.extui": _unsigned,
+    "arith.maximumf": _extreme(np.maximum, np.bitwise_and),
+    "arith.maxsi": lambda a, b: np.maximum(_signed(a), _signed(b)),
+    "arith.minimumf": _extreme(np.minimum, np.bitwise_or),
+    "arith.minsi": lambda a, b: np.minimum(_signed(a), _signed(b)),
+    "arith.mulf": np.multiply,
+    "arith.muli": np.multiply,
+    "arith.negf": np.negative,
+    "arith.ori": np.bitwise_or,
+    "arith.select": np.where,
+    "arith.shli": np.left_shift,
+    "arith.shrsi": np.right_shift,
+    "arith.shrui": lambda a, b: _unsigned(a) >> _unsigned(b),
+    "arith.sitofp": _signed,
+    "arith.subf": np.subtract,
+    "arith.subi": lambda a, b: _signed(a) - _signed(b),
+    "arith.truncf": np.asarray,
+    "arith.trunci": np.asarray,
+    "arith.uitofp": _unsigned,
+    "arith.xori": np.bitwise_xor,
+    "math.absf": np.abs,
+    "math.ceil": np.ceil,
+    "math.floor": np.floor,
+    "math.roundeven": np.rint,
+    "math.rsqrt": lambda a: 1 / np.sqrt(a),
+    "math.sqrt": np.sqrt,
+}
+
+# By the number of arith.cmpi's predicate. The unsigned forms of the last four follow them.
+_COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
+SIGNED_AT_LEAST = _COMPARISONS.index(operator.ge)
+
+# The right operand that leaves the left one as it is.
+_NEUTRAL = {"arith.muli": 1, "arith.mulf": 1, "arith.divf": 1, "arith.andi": -1} | dict.fromkeys(
+    ["arith.addi", "arith.subi", "arith.shli", "arith.shrsi", "arith.shrui", "arith.xori"], 0
+)
+_COMMUTATIVE = {"arith.addi", "arith.muli", "arith.mulf", "arith.andi"}
+
+
+def _function(name: str, predicate: int | None) -> Callable[..., Any] | None:
+    if name != "arith.cmpi" or predicate is None:
+        return _FUNCTIONS.get(name)
+    if predicate < len(_COMPARISONS):
+        return lambda a, b: _COMPARISONS[predicate](_signed(a), _signed(b))
+    return lambda a, b: _COMPARISONS[predicate - 4](_unsigned(a), _unsigned(b))
+
+
+def loops_of(expressions: Sequence[Expression]) -> list[Loop]:
+    return sorted(frozenset().union(*(each.loops for each in expressions)))
+
+
+def _folded(node: Operation) -> Expression | None:
+    function, loops = _function(node.name, node.predicate), loops_of(node.operands)
+    if not (function and all(each.is_constant for each in node.operands)):
+        return None
+    if volume(loops) > max(_SMALL, *(volume(each.loops) for each in node.operands)):
+        return None
+    with np.errstate(all="ignore"):
+        result = function(*(values_of(each, loops) for each in node.operands))
+        if node.type == "i1" and node.name == "arith.trunci":
+            result = result & 1
+        return constant(result, node.type, loops)
+
+
+def _simplified(node: Operation) -> Expression:
+    name, operands = node.name, node.operands
+    if name in _COMMUTATIVE and operands[0].is_constant:
+        operands = operands[::-1]
+    if name in _NEUTRAL and is_number(operands[1], _NEUTRAL[name]):
+        return operands[0]
+    match name, operands:
+        case "arith.select", (condition, yes, no) if condition.is_constant and not condition.loops:
+            return yes if values_of(condition) else no
+        case "arith.muli" | "arith.andi", (_, zero) if is_number(zero, 0):
+            return zero
+        case "arith.addi", (Operation(name="arith.addi", operands=(x, first)), second) if (
+            first.is_constant and second.is_constant
+        ):
+            if (both := apply("arith.addi", first, second)).is_constant:
+                return apply("arith.addi", x, both)
+        case "arith.trunci", (Operation(name="arith.extsi" | "arith.extui", operands=(x,)),) if (
+            x.type == node.type
+        ):
+            return x
+        case "math.fpowi" | "math.powf", (x, exponent) if is_number(exponent, 2):
+            return apply("arith.mulf", x, x)
+    return Operation(node.type, operands, name, node.predicate)
+
+
+def apply(
+    name: str, *operands: Expression, to: str | None = None, predicate: int | None = None
+) -> Expression:
+    """`to` is the result's type, which defaults to that of the last operand."""
+    node = Operation(to or operands[-1].type, operands, name, predicate)
+    return _folded(node) or _simplified(node)
+
+
+def resized(integer: Expression, to: str) -> Expression:
+    """A signed integer in another width."""
+    if integer.type == to:
+        return integer
+    grows = integer.type == "i1" or DTYPES[to].itemsize > DTYPES[integer.type].itemsize
+    return apply("arith.extsi" if grows else "arith.trunci", integer, to=to)
+
+
+def replaced(root: Expression, old: Expression, new: Expression) -> Expression:
+    def change(node: Expression) -> Expression:
+        if node is old:
+            return new
+        return _simplified(node) if isinstance(node, Operation) and new in node.nodes else node
+
+    return transformed(root, change)
+
+
+def as_affine(index: Expression) -> Affine | None:
+    """The constant as a function of its loops, if it is an affine one."""
+    if not index.is_constant:
+        return None
+    loops = loops_of([index])
+    values = values_of(index, loops).astype(np.int64)
+    strides = {}
+    for axis, loop in enumerate(loops):
+        steps = np.diff(values, axis=axis)
+        if (steps != steps.flat[0]).any():
+            return None
+        strides[loop] = int(steps.flat[0])
+    return Affine.of(strides, int(values.flat[0]))
+
+
+def gather(buffer: Buffer, index: Affine, offset: Expression) -> Expression:
+    """Reads a buffer at an index to which a computed offset is added."""
+    node = Load(buffer.type, (offset,), buffer, index)
+    if buffer.data is None or not offset.is_constant or volume(node.loops) > buffer.size + _SMALL:
+        return node
+    loops = loops_of([node])
+    grid = np.indices([loop.extent for loop in loops], sparse=True)
+    steps = sum(axis * index.stride(loop) for axis, loop in zip(grid, loops, strict=True))
+    places = values_of(offset, loops) + index.offset + steps
+    return constant(buffer.data.take(places, mode="clip"), buffer.type, loops)

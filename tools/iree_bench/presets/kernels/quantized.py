@@ -1,0 +1,227 @@
+"""Faster forms of quantized arithmetic. Each gives the same integers as what it replaces."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from iree_bench.presets.kernels.cpus import Cpu, DotProduct
+from iree_bench.presets.kernels.expressions import (
+    DTYPES,
+    Affine,
+    Expression,
+    Load,
+    Loop,
+    Operation,
+    Reduction,
+    constant,
+    is_number,
+    values_of,
+    volume,
+)
+from iree_bench.presets.kernels.folding import SIGNED_AT_LEAST, apply, loops_of, resized
+
+# Operations of our own, which `emitting` knows.
+DOT_PRODUCT, FLIPPED_DOT_PRODUCT, UNSIGNED_DOT_PRODUCT = "dot", "flipped_dot", "unsigned_dot"
+DOT_PRODUCTS = (DOT_PRODUCT, FLIPPED_DOT_PRODUCT, UNSIGNED_DOT_PRODUCT)
+HIGH_PRODUCT = "high_product"
+
+_HALF = 1 << 30  # In the fixed-point numbers that TOSA scales by.
+_LARGEST_BYTE = 255
+
+
+class Bytes(NamedTuple):
+    """8-bit integers that are widened, and then have a zero point subtracted."""
+
+    stored: Expression
+    is_unsigned: bool
+    zero_point: Expression
+
+
+def as_bytes(expression: Expression) -> Bytes | None:
+    match expression:
+        case Operation(name="arith.extsi" | "arith.extui" as name, operands=(x,)) if x.type == "i8":
+            return Bytes(x, name == "arith.extui", constant(0, "i32"))
+        case Operation(name="arith.extsi", operands=(x,)):
+            return as_bytes(x)
+        case Operation(name="arith.subi", operands=(x, zero_point)) if _is_a_byte(zero_point):
+            if (found := as_bytes(x)) and is_number(found.zero_point, 0):
+                return found._replace(zero_point=resized(zero_point, "i32"))
+    return None
+
+
+def _is_a_byte(expression: Expression) -> bool:
+    if expression.is_constant:
+        values = values_of(expression, loops_of([expression]))
+        return bool(values.min() >= -_LARGEST_BYTE and values.max() <= _LARGEST_BYTE)
+    return (found := as_bytes(expression)) is not None and is_number(found.zero_point, 0)
+
+
+def _column_sums(weights: Expression, over: tuple[Loop, ...]) -> Expression:
+    kept = sorted(weights.loops - {*over})
+    values = values_of(weights, [*kept, *over])
+    sums = values.sum(tuple(range(len(kept), values.ndim)), dtype=np.int64)
+    return constant(sums * volume({*over} - weights.loops), "i32", kept)
+
+
+def without_zero_point(total: Reduction) -> Expression:
+    """Takes the activations' zero point out of a sum of products, and sums in 32 bits."""
+    match total:
+        case Reduction(
+            combiner="arith.addi", operands=(Operation(name="arith.muli", operands=(x, weights)),)
+        ) if weights.is_constant and _is_a_byte(weights):
+            found = as_bytes(x)
+        case _:
+            return total
+    fits = total.type == "i32" or volume(total.over) * 2 * _LARGEST_BYTE**2 < 2**31
+    if not (found and fits) or found.zero_point.loops & {*total.over}:
+        return total
+    wide = apply("arith.extui" if found.is_unsigned else "arith.extsi", found.stored, to="i32")
+    weights = resized(weights, "i32")
+    products = Reduction("i32", (apply("arith.muli", wide, weights),), "arith.addi", total.over)
+    negated = apply("arith.muli", _column_sums(weights, total.over), constant(-1, "i32"))
+    corrected = apply("arith.addi", products, apply("arith.muli", found.zero_point, negated))
+    return resized(corrected, total.type)
+
+
+def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expression | None:
+    """Sums the innermost loop a group at a time, with the weights of a group in one word."""
+    match total.type, total.combiner, total.term:
+        case "i32", "arith.addi", Operation(
+            name="arith.muli",
+            operands=(
+                Operation(name=widen, operands=(Load(type="i8", operands=()) as x,)),
+                weights,
+            ),
+        ) if widen in ("arith.extsi", "arith.extui") and weights.is_constant:
+            *outer, inner = total.over
+        case _:
+            return None
+    groups = Loop.new(-(-inner.extent // dot.group))
+    index = x.index.at({inner: Affine.of({groups: dot.group})})
+    if (
+        x.index.stride(inner) != 1
+        or along in x.loops
+        or not ({along, inner} <= weights.loops and _is_a_byte(weights))
+        # A last group that isn't full has weights of zero, but still reads the activations.
+        or index.highest + dot.group > x.buffer.size
+    ):
+        return None
+    others = sorted(weights.loops - {inner})
+    rest = values_of(weights, [*others, inner]).astype(np.int16)
+    rest = np.pad(rest, [(0, 0)] * len(others) + [(0, -inner.extent % dot.group)])
+
+    # Without their zero point, uint8 weights need 9 bits, and so are a sum of several parts.
+    limits, parts = np.iinfo(DTYPES[dot.element]), []
+    while not parts or rest.any():
+        parts.append(rest.clip(limits.min, limits.max))
+        rest = rest - parts[-1]
+    words = np.ascontiguousarray(parts, DTYPES[dot.element]).view(np.int32)
+    part = Loop.new(len(parts))
+    is_unsigned = widen == "arith.extui"
+    flips = dot.element == "i8" and is_unsigned != dot.is_unsigned
+    name = FLIPPED_DOT_PRODUCT if flips else UNSIGNED_DOT_PRODUCT if is_unsigned else DOT_PRODUCT
+    operands = (
+        Load(f"i{8 * dot.group}", (), x.buffer, index),
+        constant(words, "i32", [part, *others, groups]),
+    )
+    term = Operation("i32", operands, name, None)
+    summed = Reduction("i32", (term,), "arith.addi", (part, *outer, groups))
+    # To flip a byte's top bit is to add 128 to a signed one, or take 128 from an unsigned one.
+    shift = constant(flips * (128 if is_unsigned else -128), "i32")
+    correction = apply("arith.muli", _column_sums(weights, total.over), shift)
+    return apply("arith.addi", summed, correction)
+
+
+def is_dot_product(total: Reduction) -> bool:
+    return isinstance(total.term, Operation) and total.term.name in DOT_PRODUCTS
+
+
+class _Product(NamedTuple):
+    """A value times a constant, plus a constant that depends on the value's sign."""
+
+    value: Expression
+    multiplier: Expression
+    if_positive: Expression
+    if_negative: Expression
+
+
+def _as_product(expression: Expression) -> _Product | None:
+    match expression:
+        case Operation(
+            name="arith.muli", operands=(Operation(name="arith.extsi", operands=(x,)), multiplier)
+        ) if multiplier.is_constant:
+            return _Product(x, multiplier, constant(0, "i64"), constant(0, "i64"))
+        case Operation(name="arith.select", operands=(condition, yes, no)):
+            first, second = _as_product(yes), _as_product(no)
+            if first and second and first[:2] == second[:2]:
+                pairs = zip(first[2:], second[2:], strict=True)
+                return _Product(*first[:2], *(apply("arith.select", condition, *p) for p in pairs))
+        case Operation(name="arith.addi", operands=(first_term, second_term)):
+            for rest, addend in (first_term, second_term), (second_term, first_term):
+                if found := _as_product(rest):
+                    pairs = zip(found[2:], _by_sign(addend, found.value), strict=True)
+                    return _Product(*found[:2], *(apply("arith.addi", *pair) for pair in pairs))
+    return None
+
+
+def _by_sign(addend: Expression, value: Expression) -> tuple[Expression, Expression]:
+    match addend:
+        case Operation(
+            name="arith.select",
+            operands=(Operation(name="arith.cmpi", operands=(x, zero)) as test, yes, no),
+        ) if x is value and is_number(zero, 0) and test.predicate == SIGNED_AT_LEAST:
+            return yes, no
+    return addend, addend
+
+
+def _doubled_high_product(
+    value: Expression, multiplier: Expression, nudge: Expression, cpu: Cpu
+) -> Expression:
+    """(value * multiplier + nudge) >> 31, where the nudge is a half or nothing."""
+    if "i64" not in cpu.scalar_only:
+        product = apply("arith.muli", resized(value, "i64"), resized(multiplier, "i64"))
+        nudged = apply("arith.addi", product, resized(nudge, "i64"))
+        return resized(apply("arith.shrui", nudged, constant(31, "i64")), "i32")
+    high = Operation("i32", (value, multiplier), HIGH_PRODUCT, None)
+    low = apply("arith.muli", value, multiplier)
+    quarters = [apply("arith.shrui", each, constant(30, "i32")) for each in (low, nudge)]
+    carried = apply("arith.shrui", apply("arith.addi", *quarters), constant(1, "i32"))
+    return apply("arith.addi", apply("arith.addi", high, high), carried)
+
+
+def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
+    """TOSA's rescale comes as 64-bit arithmetic, of which only one product needs that width."""
+    match expression:
+        case Operation(
+            name="arith.trunci",
+            type="i32",
+            operands=(Operation(name="arith.shrsi", type="i64", operands=(total, amount)),),
+        ) if found := _as_product(total):
+            constants = [*found[1:], amount]
+        case _:
+            return expression
+    if not all(each.is_constant for each in constants):
+        return expression
+    loops = loops_of(constants)
+    multiplier, if_positive, if_negative, shift = (values_of(each, loops) for each in constants)
+    half = np.left_shift(1, shift) >> 1
+    rounds_twice = (shift > 31) & (if_positive == half + _HALF) & (if_negative == half - _HALF)
+    rounds_once = (if_positive == half) & (if_negative == half)
+    in_range = (shift >= 2) & (shift <= 62) & (multiplier >= 0) & (multiplier < 2 * _HALF)
+    if not np.all((rounds_once | rounds_twice) & in_range):
+        return expression
+
+    def table(values: object) -> Expression:
+        return constant(values, "i32", loops)
+
+    # TOSA requires a value that is small enough for these shifts to the left.
+    value, right = resized(found.value, "i32"), np.maximum(shift - 31, 0)
+    if np.all((multiplier == _HALF) & (shift <= 30)):
+        return apply("arith.shli", value, table(30 - shift))
+    raised = apply("arith.shli", value, table(np.maximum(31 - shift, 0)))
+    nudge = table(_HALF * (rounds_twice | (shift <= 31)))
+    high = _doubled_high_product(raised, table(multiplier), nudge, cpu)
+    sign = apply("arith.shrsi", value, constant(31, "i32"))
+    high = apply("arith.addi", high, apply("arith.andi", sign, table(-1 * rounds_twice)))
+    rounded = apply("arith.addi", high, table(np.left_shift(1, right) >> 1))
+    return apply("arith.shrsi", rounded, table(right))

@@ -1,0 +1,44 @@
+"""Finds the tensors that more than one kernel will read."""
+
+import collections
+from collections.abc import Iterator, Sequence
+
+from iree_bench.presets.kernels.reading import MlirOperation, Value, producer
+
+
+def within(operation: MlirOperation) -> Iterator[MlirOperation]:
+    """The operation, and all those in its regions."""
+    yield operation
+    for region in operation.regions:
+        for block in region.blocks:
+            for inner in block.operations:
+                yield from within(inner.operation)
+
+
+def pads_with_constant(pad: MlirOperation) -> bool:
+    filler = producer([*pad.regions[0].blocks[0].operations][-1].operands[0])
+    return filler is not None and filler.name == "arith.constant"
+
+
+def _is_elementwise(operation: MlirOperation) -> bool:
+    is_generic = operation.name == "linalg.generic"
+    return is_generic and "reduction" not in str(operation.attributes["iterator_types"])
+
+
+def shared_results(operations: Sequence[MlirOperation]) -> dict[Value, list[MlirOperation]]:
+    """Each with its users. Elementwise users with one result, as in x * f(x), are one kernel."""
+    users: dict[Value, list[int]] = collections.defaultdict(list)
+    for number, operation in enumerate(operations):
+        for value in {each for inner in within(operation) for each in inner.operands}:
+            users[value].append(number)
+    kernel_of: dict[int, int] = {}
+    shared = {}
+    for number, operation in reversed([*enumerate(operations)]):
+        readers = [user for result in operation.results for user in users[result]]
+        kernels = {kernel_of[user] for user in readers}
+        joins = _is_elementwise(operation) and all(_is_elementwise(operations[x]) for x in readers)
+        kernel_of[number] = min(kernels) if joins and len(kernels) == 1 else number
+        if len(kernels) > 1:
+            for result in operation.results:
+                shared[result] = [operations[user] for user in users[result]]
+    return shared

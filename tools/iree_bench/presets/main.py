@@ -1,0 +1,58 @@
+"""The action behind iree_module's `preset`."""
+
+import os
+import shutil
+from pathlib import Path
+
+from absl import app, flags
+from iree.compiler import ir
+
+from iree_bench.base import errors, files, process
+from iree_bench.contracts.model import Metadata
+from iree_bench.presets import rewriting
+from iree_bench.presets.kernels import cpus
+from iree_bench.results.compile_report import PresetReport
+from iree_bench.tables.architectures import features_of_target
+from iree_bench.tables.presets import PRESETS
+
+_TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
+_PRESET = flags.DEFINE_enum("preset", None, [*PRESETS], "Its name.", required=True)
+_MLIR = flags.DEFINE_string("mlir", None, "The import.", required=True)
+_METADATA = flags.DEFINE_string("metadata", None, "The import's.", required=True)
+_ARCHITECTURE = flags.DEFINE_string("architecture", None, "The platform's.", required=True)
+_CPU_TARGET = flags.DEFINE_string("cpu_target", None, "Lists the CPU's features.", required=True)
+_FLAGS = flags.DEFINE_multi_string("flag", [], "The module's, for iree-compile's input phase.")
+_OUTPUT = flags.DEFINE_string("output", None, "The bytecode to write.", required=True)
+_REPORT = flags.DEFINE_string("report", None, "What was applied.", required=True)
+
+
+def _apply(mlir: Path, output: Path) -> list[str]:
+    features = features_of_target(Path(_CPU_TARGET.value).read_text())
+    cpu = cpus.describe(_ARCHITECTURE.value, features)
+    options = files.read_json(Path(_METADATA.value), Metadata).flags_with(_FLAGS.value)
+    is_compact = PRESETS[_PRESET.value].is_compact
+    try:
+        return rewriting.rewrite(mlir, options, output, cpu, is_compact=is_compact)
+    except process.ToolError as error:
+        if not error.repeatable:
+            raise
+        # The module's own compiler either takes the import, or says better what is wrong with it.
+        shutil.copyfile(mlir, output)
+        cause = errors.shorten(error.cause)
+        return [f"No kernel is rewritten, since the model can't be lowered to linalg: {cause}"]
+    except ir.MLIRError as error:
+        raise errors.UserError(
+            f"The preset {_PRESET.value} can't rewrite the model: {errors.shorten(error)}",
+            "Remove the preset, and report this to rules_iree_bench.",
+        ) from error
+
+
+def main(_argv: list[str]) -> None:
+    with errors.reported_for(_TARGET.value):
+        applied = _apply(Path(_MLIR.value), Path(_OUTPUT.value))
+        report = PresetReport(applied, round(sum(os.times()[:4]) * 1e9))
+        files.write_json(Path(_REPORT.value), report)
+
+
+if __name__ == "__main__":
+    app.run(main)
