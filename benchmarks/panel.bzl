@@ -32,8 +32,7 @@ _VARIANTS = {
 }
 
 _RUN_CONFIGS = {
-    # The peers' threads spin while they wait for work, and IREE's do so only if asked.
-    "2t": {"flags": ["--task_worker_spin_us=1000"], "threads": 2},
+    "2t": {"threads": 2},
     "sync": {"driver": "local-sync"},
 }
 

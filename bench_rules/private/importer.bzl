@@ -76,21 +76,27 @@ def import_model(ctx, model, stem, flags, repairs = True):
     """
     mlir = ctx.actions.declare_file(stem + ".mlirbc")
     metadata = ctx.actions.declare_file(stem + ".import.json")
-    args = ctx.actions.args()
-    args.add(mlir, format = "--mlir=%s")
-    args.add(metadata, format = "--metadata=%s")
-    args.add_all(flags, format_each = "--flag=%s")
-    args.add_all([] if repairs else ["--norepairs"])
+    named = ctx.actions.declare_file(stem + ".named.mlirbc")
+    settings = ["--flag=" + flag for flag in flags] + ([] if repairs else ["--norepairs"])
     run_importer(
         ctx,
         model.importer,
-        args = args,
+        args = ctx.actions.args().add(mlir, format = "--mlir=%s").add(metadata, format = "--metadata=%s").add_all(settings),
         inputs = [],
         outputs = [mlir, metadata],
         mnemonic = "IreeImport",
         progress_message = "Importing %{label}",
     )
-    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, repairs = repairs, rewrites = [])
+    run_importer(
+        ctx,
+        model.importer,
+        args = ctx.actions.args().add(named, format = "--mlir=%s").add("--name_layers").add_all(settings),
+        inputs = [metadata],
+        outputs = [named],
+        mnemonic = "IreeLayers",
+        progress_message = "Naming the layers of %{label}",
+    )
+    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, named_mlir = named, repairs = repairs, rewrites = [])
 
 def declare_model(ctx, importer, **fields):
     """An IreeModelInfo whose reference and peer belong to this target, for `run_framework` to write."""

@@ -6,7 +6,7 @@ load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
 load(":labels.bzl", "display", "refuse", "script_name")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
-load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input")
+load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input", "named_compiler_input")
 load(":providers.bzl", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":resources.bzl", "resources")
 load(":rewrites.bzl", "has_repairs", "rewrites_of")
@@ -32,16 +32,16 @@ def _linker_with_libcalls(ctx, iree, libcalls):
     ctx.actions.write(script, text, is_executable = True)
     return [script, libcalls]
 
-def _run_compiler(ctx, module, own_args, inputs = [], **kwargs):
+def _run_compiler(ctx, module, mlir, own_args, inputs = [], **kwargs):
     args = ctx.actions.args()
     args.add(display(ctx.label), format = "--target=%s")
     args.add(module.iree.compiler, format = "--compiler=%s")
-    args.add(compiler_input(module), format = "--mlir=%s")
+    args.add(mlir, format = "--mlir=%s")
     args.add(module.imported.metadata, format = "--metadata=%s")
     ctx.actions.run(
         executable = ctx.executable._compile,
         arguments = [args, own_args, ctx.actions.args().add_all(module.flags, format_each = "--flag=%s")],
-        inputs = [compiler_input(module), module.imported.metadata] + inputs,
+        inputs = [mlir, module.imported.metadata] + inputs,
         tools = [module.iree.compiler_files],
         resource_set = resources(module.imported.model.importer.memory_gib),
         toolchain = TOOLCHAIN_TYPE,
@@ -60,6 +60,7 @@ def _compile(ctx, module):
     _run_compiler(
         ctx,
         module,
+        compiler_input(module),
         args,
         inputs = module.linker,
         outputs = [module.vmfb, module.report],
@@ -68,10 +69,11 @@ def _compile(ctx, module):
     )
 
 def _find_layers(ctx, module):
-    """An action of its own, which only a profile needs. Asking the compile for its IR would change the module."""
+    """Only a profile needs this."""
     _run_compiler(
         ctx,
         module,
+        named_compiler_input(module),
         ctx.actions.args().add(module.layers, format = "--layers=%s"),
         outputs = [module.layers],
         mnemonic = "IreeLayers",

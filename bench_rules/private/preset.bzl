@@ -4,6 +4,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "parse_flags")
 load(":labels.bzl", "display", "refuse")
 load(":resources.bzl", "resources")
+load(":rewrites.bzl", "named_mlir_of")
 load(":tables.bzl", "NO_PRESET", "PRESETS")
 
 visibility("private")
@@ -14,30 +15,36 @@ PRESET_ATTRS = {
     "_preset_tool": attr.label(default = "//tools/iree_bench/presets", cfg = "exec", executable = True),
 }
 
-def _write_kernels(ctx, preset, imported, platform, flags):
+def _preset(name = None, flags = [], mlir = None, named_mlir = None, report = None):
+    return struct(flags = flags, mlir = mlir, name = name, named_mlir = named_mlir, report = report)
+
+def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemonic):
+    """Returns the MLIR and the report."""
+    outputs = [ctx.actions.declare_file(ctx.label.name + suffix + extension) for extension in [".mlirbc", ".json"]]
     args = ctx.actions.args()
     args.add(display(ctx.label), format = "--target=%s")
-    args.add(preset.name, format = "--preset=%s")
-    args.add(imported.mlir, format = "--mlir=%s")
+    args.add(name, format = "--preset=%s")
+    args.add(mlir, format = "--mlir=%s")
     args.add(imported.metadata, format = "--metadata=%s")
     args.add(platform.architecture, format = "--architecture=%s")
     args.add(platform.cpu_target, format = "--cpu_target=%s")
-    args.add(preset.mlir, format = "--output=%s")
-    args.add(preset.report, format = "--report=%s")
+    args.add(outputs[0], format = "--output=%s")
+    args.add(outputs[1], format = "--report=%s")
 
     # No other flag has a say in it, so changing one doesn't repeat it.
-    for name, value in parse_flags(flags):
-        if name.startswith(("iree-input-", "iree-torch-")):
-            args.add(name + ("=" + value if value else ""), format = "--flag=--%s")
+    for flag, value in parse_flags(flags):
+        if flag.startswith(("iree-input-", "iree-torch-")):
+            args.add(flag + ("=" + value if value else ""), format = "--flag=--%s")
     ctx.actions.run(
         executable = ctx.executable._preset_tool,
         arguments = [args],
-        inputs = [imported.mlir, imported.metadata, platform.cpu_target],
-        outputs = [preset.mlir, preset.report],
-        mnemonic = "IreePreset",
-        progress_message = "Applying the preset %s to %%{label}" % preset.name,
+        inputs = [mlir, imported.metadata, platform.cpu_target],
+        outputs = outputs,
+        mnemonic = mnemonic,
+        progress_message = "Applying the preset %s to %%{label}" % name,
         resource_set = resources(imported.model.importer.memory_gib),
     )
+    return outputs
 
 def apply_preset(ctx, imported, platform, flags):
     """Writes `<name>.preset.mlirbc`, if there is a preset and the platform is a CPU.
@@ -59,19 +66,17 @@ def apply_preset(ctx, imported, platform, flags):
     given = dict(parse_flags(flags))
     own_flags = [flag for flag in PRESETS[name]["flags"] if parse_flags([flag])[0][0] not in given]
     if not platform.cpu_target:
-        return struct(flags = own_flags, mlir = None, name = name, report = None)
-    preset = struct(
-        flags = own_flags,
-        mlir = ctx.actions.declare_file(ctx.label.name + ".preset.mlirbc"),
-        name = name,
-        report = ctx.actions.declare_file(ctx.label.name + ".preset.json"),
-    )
-    _write_kernels(ctx, preset, imported, platform, flags)
-    return preset
+        return _preset(name, own_flags)
+    mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = imported.mlir, suffix = ".preset", mnemonic = "IreePreset")
+    named, _ = _write_kernels(ctx, name, imported, platform, flags, mlir = named_mlir_of(imported), suffix = ".named_preset", mnemonic = "IreeLayers")
+    return _preset(name, own_flags, mlir, named, report)
 
 def preset_of(module):
     """A user's own rule may provide an IreeModuleInfo without that field."""
-    return getattr(module, "preset", None) or struct(flags = [], mlir = None, name = None, report = None)
+    return getattr(module, "preset", None) or _preset()
 
 def compiler_input(module):
     return preset_of(module).mlir or module.imported.mlir
+
+def named_compiler_input(module):
+    return preset_of(module).named_mlir or named_mlir_of(module.imported)

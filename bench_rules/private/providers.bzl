@@ -22,6 +22,7 @@ IreeImportInfo = provider(
         "metadata": "File: JSON with the entry function, the signature and the source's digest.",
         "mlir": "File: MLIR bytecode.",
         "model": "IreeModelInfo: the source.",
+        "named_mlir": "File: `mlir` with the layers' names as its locations. Only a profile builds it, since the names would enlarge a module.",
         "repairs": "bool: whether the importer was allowed to work around IREE's faults.",
         "rewrites": "list of str: the rewrites that were applied after the import.",
     },

@@ -23,6 +23,28 @@ def has_repairs(imported):
     """A user's own rule may provide an IreeImportInfo without that field."""
     return getattr(imported, "repairs", True)
 
+def named_mlir_of(imported):
+    """A user's own rule may provide an IreeImportInfo without that field."""
+    return getattr(imported, "named_mlir", imported.mlir)
+
+def _rewrite_file(ctx, imported, mlir, names, suffix, mnemonic):
+    rewritten = ctx.actions.declare_file(ctx.label.name + suffix)
+    args = ctx.actions.args()
+    args.add(display(ctx.label), format = "--target=%s")
+    args.add(mlir, format = "--mlir=%s")
+    args.add(rewritten, format = "--output=%s")
+    args.add_all(names, format_each = "--rewrite=%s")
+    ctx.actions.run(
+        executable = ctx.executable._rewrite,
+        arguments = [args],
+        inputs = [mlir],
+        outputs = [rewritten],
+        mnemonic = mnemonic,
+        progress_message = "Rewriting %{label}",
+        resource_set = resources(imported.model.importer.memory_gib),
+    )
+    return rewritten
+
 def rewrite(ctx, imported, names):
     """Writes `<name>.mlirbc`.
 
@@ -37,19 +59,6 @@ def rewrite(ctx, imported, names):
     for name in names:
         if name not in _REWRITES:
             refuse(ctx.label, "rewrites has %r, which is unknown. Use some of %s." % (name, _REWRITES))
-    rewritten = ctx.actions.declare_file(ctx.label.name + ".mlirbc")
-    args = ctx.actions.args()
-    args.add(display(ctx.label), format = "--target=%s")
-    args.add(imported.mlir, format = "--mlir=%s")
-    args.add(rewritten, format = "--output=%s")
-    args.add_all(names, format_each = "--rewrite=%s")
-    ctx.actions.run(
-        executable = ctx.executable._rewrite,
-        arguments = [args],
-        inputs = [imported.mlir],
-        outputs = [rewritten],
-        mnemonic = "IreeRewrite",
-        progress_message = "Rewriting %{label}",
-        resource_set = resources(imported.model.importer.memory_gib),
-    )
-    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, repairs = has_repairs(imported), rewrites = names)
+    rewritten = _rewrite_file(ctx, imported, imported.mlir, names, ".mlirbc", "IreeRewrite")
+    named = _rewrite_file(ctx, imported, named_mlir_of(imported), names, ".named.mlirbc", "IreeLayers")
+    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, named_mlir = named, repairs = has_repairs(imported), rewrites = names)

@@ -21,6 +21,7 @@ _METADATA = flags.DEFINE_string("metadata", None, "The JSON file to write.")
 _MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
 _FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
 _REPAIRS = flags.DEFINE_bool("repairs", True, "Import: whether to work around IREE's faults.")
+_NAME_LAYERS = flags.DEFINE_bool("name_layers", False, "Import: for a profile.")
 
 _REFERENCE = flags.DEFINE_string("reference", None, "Reference: the directory to write.")
 _CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.")
@@ -87,6 +88,7 @@ def _act(model: Model) -> None:
             "Return what it computes.",
         )
     if _MLIR.value:
+        model.names_layers = _NAME_LAYERS.value
         with files.replacing(Path(_MLIR.value).absolute()) as partial:
             model.write_mlir(partial, _FLAGS.value)
     if _METADATA.value:

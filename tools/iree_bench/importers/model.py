@@ -58,6 +58,8 @@ class Model(abc.ABC):
     can_fix_inputs: ClassVar[bool] = False
     # How many of the signature's last inputs, and last outputs, hold the model's state.
     state_count = 0
+    # Whether `write_mlir` makes layers' names its locations, which a module would have to store.
+    names_layers = False
 
     def __init__(
         self, source: Source, declaration: Declaration, scratch: Path, *, works_around: bool = True

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -141,7 +142,8 @@ class PytorchModel(Model):
                 pytorch_adapters.shorten_locations(program, self._original)
                 repairs = pytorch_adapters.REPAIRS if self.works_around else {}
                 self.repairs = [summary for summary, apply in repairs.items() if apply(program)]
-                with pytorch_adapters.weights_as_bits(), pytorch_adapters.named_locations():
+                naming = pytorch_adapters.named_locations() if self.names_layers else nullcontext()
+                with pytorch_adapters.weights_as_bits(), naming:
                     exported = aot.export(program)
         except UserError:
             raise

@@ -95,15 +95,18 @@ def _keep_only_name(operation: Any) -> Any:
     return ir.WalkResult.ADVANCE
 
 
-def serialize(module: Any) -> bytes:
+def serialize(module: Any, *, names_layers: bool = False) -> bytes:
     """A portable artifact that holds no path of this machine. It uses the module up."""
     # TensorFlow puts a counter in the name, and the runtime has no use for the rest.
     for attribute in list(module.operation.attributes):
         del module.operation.attributes[attribute]
     try:
         _apply(module, "func.func(chlo-legalize-to-stablehlo)")
-        with module.context:
-            module.operation.walk(_keep_only_name)
+        if names_layers:
+            with module.context:
+                module.operation.walk(_keep_only_name)
+        else:
+            _apply(module, "strip-debuginfo")
         with module.context.attach_diagnostic_handler(lambda _: True):
             return bytes(stablehlo.serialize_portable_artifact(module, _VERSION))
     except (ir.MLIRError, ValueError) as error:

@@ -63,7 +63,7 @@ class StablehloModel(Model):
                 with ir.InsertionPoint(module.body):
                     function.operation.clone()
         stablehlo.make_entry(module, stablehlo.functions(module)["main"], entry_name)
-        return stablehlo.serialize(module)
+        return stablehlo.serialize(module, names_layers=self.names_layers)
 
     def run(self, cases: Inputs) -> Cases:
         return self._run(self._module, cases)

@@ -34,7 +34,9 @@ def _bind(main: Any, concrete: Any, input_count: int) -> None:
         del main.attributes["arg_attrs"]
 
 
-def to_stablehlo(function: Any, specs: Sequence[Any], name: str) -> bytes:
+def to_stablehlo(
+    function: Any, specs: Sequence[Any], name: str, *, names_layers: bool = False
+) -> bytes:
     """A portable artifact in which `function`, weights and all, is the public function `name`."""
 
     # Not a lambda, whose name could be that of a function in a loaded graph.
@@ -62,4 +64,4 @@ def to_stablehlo(function: Any, specs: Sequence[Any], name: str) -> bytes:
             )
         _bind(main, concrete, len(specs))
     stablehlo.make_entry(module, main, name)
-    return stablehlo.serialize(module)
+    return stablehlo.serialize(module, names_layers=names_layers)

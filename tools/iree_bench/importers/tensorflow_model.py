@@ -82,7 +82,11 @@ class TensorflowModel(Model):
         refusals.refuse_flags(flags, self.format)
         name = self.signature.function
         with stderr_discarded():
-            path.write_bytes(tensorflow_lowering.to_stablehlo(self._function, self._specs, name))
+            path.write_bytes(
+                tensorflow_lowering.to_stablehlo(
+                    self._function, self._specs, name, names_layers=self.names_layers
+                )
+            )
 
     def write_for_peer(self, folder: Path) -> None:
         concrete, saved = self._function.get_concrete_function(*self._specs), tf.Module()

@@ -97,6 +97,7 @@ class TfliteModel(Model):
                 graph.main.tensors[detail["index"]].shape = detail["shape"].tolist()
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        flags = [*flags, "--emit-debug-info"] if self.names_layers else flags
         if self.works_around:
             self.repairs += tflite_lowering.repair(self._graph, self.scratch, path, flags)
         else:
