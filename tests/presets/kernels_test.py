@@ -1,6 +1,7 @@
 """A model gives the same outputs with a preset's kernels as it does without them."""
 
 import os
+from pathlib import Path
 
 import pytest
 from iree.compiler import ir
@@ -76,9 +77,8 @@ def test_vnni_is_exact(tmp_path, seed):
     cpu = cpus.describe("x86_64", {"avx512bw", "avx512vl", "avx512vnni"})
     assert "dot products" in with_kernels(pipeline, cpu)
     pipeline.compile([*CPU, "--iree-llvmcpu-target-cpu=cascadelake"])
-    with open("/proc/cpuinfo") as info:
-        if "avx512_vnni" not in info.read():
-            pytest.skip("This CPU can't run it.")
+    if "avx512_vnni" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("This CPU can't run it.")
     assert pipeline.benchmark().check.exact
 
 

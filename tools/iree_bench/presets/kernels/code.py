@@ -74,6 +74,14 @@ class Code:
         text = f"vector.bitcast {vector} : {vector.type} to vector<{lanes}x{element}>"
         return self.value(text, element, lanes)
 
+    def shuffle(self, vector: Register, lanes: list[int]) -> Register:
+        """`vector` is one even if it has one lane."""
+        type_ = f"vector<{vector.lanes}x{vector.element}>"
+        text = f"vector.shuffle {vector}, {vector} {lanes} : {type_}, {type_}"
+        if len(lanes) == 1:
+            text = f"vector.extract {vector}{lanes} : {vector.element} from {type_}"
+        return self.value(text, vector.element, len(lanes))
+
     def apply(
         self, name: str, *given: Register | int, to: str | None = None, predicate: int | None = None
     ) -> Register:

@@ -121,14 +121,10 @@ class _NestWriter:
             words, lane = tile.unrolled, point[inner].offset
             point = {**point, inner: Place(point[inner].start)}
         elements = self._read(node.buffer, self._address(node.index, point), words * per_word)
+        if node.type == "i16":  # As bytes, since MLIR drops the sign as it widens a bitcast.
+            return code.shuffle(elements, [0, 1] * lanes)
         loaded = code.bitcast(elements, node.type)
-        type_ = f"vector<{words}x{node.type}>"
-        if lanes == 1:
-            return code.value(
-                f"vector.extract {loaded}[{lane}] : {node.type} from {type_}", node.type
-            )
-        text = f"vector.shuffle {loaded}, {loaded} {[lane] * lanes} : {type_}, {type_}"
-        return code.value(text, node.type, lanes)
+        return code.shuffle(loaded, [lane] * lanes)
 
     def _load(self, node: Load, offsets: Sequence[Register], point: Point, lanes: int) -> Register:
         code, address = self._code, self._address(node.index, point)

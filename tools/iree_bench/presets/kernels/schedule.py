@@ -27,6 +27,8 @@ from iree_bench.presets.kernels.expressions import (
 _LOAD, _LOOP, _TILE, _COPY, _HORIZONTAL_SUM = 0.5, 2, 8, 2, 10
 _LATENCY = 8  # Fewer accumulators than this leave the multipliers waiting.
 _MOST_ROWS, _MOST_VECTORS, _MOST_UNROLLED = 14, 4, 7
+# Rows that are far apart compete for the same few lines of the cache.
+_NEAR_BYTES, _MOST_DISTANT_ROWS = 256, 8
 # Larger weights are read a panel at a time, since they wouldn't stay in the cache.
 _CACHED_BYTES = 128 << 10
 _LANES_PER_LOAD = 4
@@ -185,7 +187,10 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
         return
     row_choices: list[tuple[Loop | None, int]] = [(None, 1)]
     for loop in others if total else []:
-        row_choices += [(loop, rows) for rows in range(2, min(loop.extent, _MOST_ROWS) + 1)]
+        assert total
+        gaps = [x.index.stride(loop) * DTYPES[x.buffer.type].itemsize for x in total.term.loads]
+        most = _MOST_DISTANT_ROWS if max(gaps, default=0) > _NEAR_BYTES else _MOST_ROWS
+        row_choices += [(loop, rows) for rows in range(2, min(loop.extent, most) + 1)]
     for lanes, vectors in itertools.product(dict.fromkeys(widths), range(1, _MOST_VECTORS + 1)):
         registers = cpu.registers // cpu.register_groups[widths.index(lanes)]
         is_summed = total and along in total.over
