@@ -13,7 +13,7 @@ from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
 from tests.presets.random_graphs import OnnxGraph, TosaGraph
 from tests.support import tflite_models
-from tests.support.emulated import Emulated
+from tests.support.emulated import MATMUL, Emulated
 from tests.support.pipeline import CPU, HOST, Pipeline
 
 # Pass --test_env=PRESET_SEEDS=100 for a longer search.
@@ -115,6 +115,13 @@ def test_a_loop_a_gather_and_booleans(tmp_path):
     applied = with_kernels(pipeline, AVX2)
     assert applied == "Elementwise operations, fused into vector kernels: 3"
     assert pipeline.compile(HOST).verdict() == "cross-checked"
+
+
+def test_a_float16_model_stays_as_it_is(tmp_path):
+    pipeline = Pipeline(MlirModel, tmp_path, MATMUL.replace("f32", "f16"))
+    before = pipeline.imported().read_bytes()
+    assert "No kernel is rewritten, since most operations" in with_kernels(pipeline, AVX2)
+    assert pipeline.imported().read_bytes() == before
 
 
 def test_the_same_import_gives_the_same_bytes(tmp_path):

@@ -1,13 +1,12 @@
 """The action behind iree_module's `preset`."""
 
 import os
-import shutil
 from pathlib import Path
 
 from absl import app, flags
 from iree.compiler import ir
 
-from iree_bench.base import errors, files, process
+from iree_bench.base import errors, files
 from iree_bench.contracts.model import Metadata
 from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
@@ -33,13 +32,6 @@ def _apply(mlir: Path, output: Path) -> list[str]:
     is_compact = PRESETS[_PRESET.value].is_compact
     try:
         return rewriting.rewrite(mlir, options, output, cpu, is_compact=is_compact)
-    except process.ToolError as error:
-        if not error.repeatable:
-            raise
-        # The module's own compiler either takes the import, or says better what is wrong with it.
-        shutil.copyfile(mlir, output)
-        cause = errors.shorten(error.cause)
-        return [f"No kernel is rewritten, since the model can't be lowered to linalg: {cause}"]
     except ir.MLIRError as error:
         raise errors.UserError(
             f"The preset {_PRESET.value} can't rewrite the model: {errors.shorten(error)}",

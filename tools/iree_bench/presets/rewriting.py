@@ -1,7 +1,8 @@
 """Lowers an import to linalg, and replaces what it can with kernels for one CPU."""
 
-import collections
+import math
 import re
+import shutil
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,33 +10,29 @@ from typing import Any
 
 from iree.compiler import _mlir_libs, ir, passmanager
 
-from iree_bench.base import files, process
-from iree_bench.presets.kernels import reading, sharing
+from iree_bench.base import errors, files, process
+from iree_bench.presets.kernels import sharing
 from iree_bench.presets.kernels.cpus import Cpu
-from iree_bench.presets.kernels.dispatches import DOT_PRODUCT, Dispatcher
+from iree_bench.presets.kernels.dispatches import DOT_PRODUCT, LEFT_TO_IREE, Dispatcher
 from iree_bench.presets.kernels.fusion import BlockRewriter
 from iree_bench.tables.formats import FORMATS, PORTABLE_BYTECODE_VERSION
 
-_LEFT = "left"
+_ATTENTION = "iree_linalg_ext.attention"
 _COMPOSITES = [
-    "iree_linalg_ext.attention",
     "iree_linalg_ext.dequantize_affine",
     "iree_linalg_ext.quantize_affine",
     "linalg.softmax",
 ]
-_TO_GENERIC = (
-    "builtin.module(inline,util.func("
-    f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={','.join(_COMPOSITES)}}},"
-    "convert-elementwise-to-linalg,linalg-generalize-named-ops))"
-)
-_CLEAN_UP = "builtin.module(util.func(canonicalize),symbol-dce)"
+# IREE's own attention is slow, but never holds all the scores at once.
+_MOST_SCORES = 2**26
+
 _SUMMARIES = {
     "contraction": "Matmuls and convolutions, tiled for the registers and fused with what follows",
     DOT_PRODUCT: "Of those, the ones that use the CPU's integer dot products",
     "reduction": "Pools and other reductions, as vector kernels",
     "elementwise": "Elementwise operations, fused into vector kernels",
     "copy": "Copies that pad a tensor or change its layout",
-    _LEFT: "Operations that are left to IREE's own code generator",
+    LEFT_TO_IREE: "Operations that are left to IREE's own code generator",
 }
 
 
@@ -43,20 +40,51 @@ def _lower(mlir: Path, flags: Sequence[str], output: Path) -> None:
     with mlir.open("rb") as file:
         is_portable = re.match(FORMATS["stablehlo"].magic, file.read(64), re.DOTALL)
     # IREE detects portable StableHLO only in a compile that runs to the end.
-    given = [*flags]
-    if is_portable and not any("iree-input-type" in flag for flag in given):
-        given.append("--iree-input-type=stablehlo")
+    if is_portable and not any("iree-input-type" in flag for flag in flags):
+        flags = [*flags, "--iree-input-type=stablehlo"]
     options = ["--compile-to=input", "--emit-mlir-bytecode", "--mlir-print-op-on-diagnostic=false"]
     compiler = Path(_mlir_libs.__file__).with_name("iree-compile")
-    command: process.Command = [compiler, mlir, *options, *given, "-o", output]
-    process.run(command, remedy="")
+    process.run([compiler, mlir, *options, *flags, "-o", output], remedy="")
 
 
-def _count_left(function: Any) -> int:
-    computing = (
-        x for x in sharing.within(function) if x.name.startswith(("linalg.", "iree_linalg_ext."))
-    )
-    return sum(any(map(reading.is_tensor, each.results)) for each in computing)
+def _is_worth_splitting(attention: Any) -> bool:
+    query, key = (operand.type for operand in [*attention.operands][:2])
+    is_plain = query.has_static_shape and key.has_static_shape and str(key.element_type) == "f32"
+    return bool(is_plain and math.prod(query.shape[:-1]) * key.shape[-2] <= _MOST_SCORES)
+
+
+def _apply(module: Any, *passes: str) -> None:
+    passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
+
+
+def _generalize(module: Any) -> None:
+    """Leaves linalg.generic as the only operation that computes."""
+    attentions = (x for x in sharing.within(module.operation) if x.name == _ATTENTION)
+    composites = _COMPOSITES + [_ATTENTION] * all(map(_is_worth_splitting, attentions))
+    split = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={','.join(composites)}}}"
+    generic = "convert-elementwise-to-linalg,linalg-generalize-named-ops"
+    _apply(module, "inline", f"util.func({split},{generic})")
+
+
+def _write_kernels(module: Any, dispatcher: Dispatcher) -> None:
+    top_level = [each.operation for each in module.body.operations]
+    initial_values = {
+        each.attributes["sym_name"].value: each.attributes["initial_value"]
+        for each in top_level
+        if each.name == "util.global"
+        and "initial_value" in each.attributes
+        and "is_mutable" not in each.attributes
+    }
+    for function in top_level:
+        if function.name == "util.func" and len(blocks := function.regions[0].blocks) == 1:
+            BlockRewriter(blocks[0], dispatcher, initial_values, {}).rewrite()
+    _apply(module, "util.func(canonicalize)", "symbol-dce")
+
+
+def _unchanged(mlir: Path, output: Path, why: str) -> list[str]:
+    with files.replacing(output) as partial:
+        shutil.copyfile(mlir, partial)
+    return [f"No kernel is rewritten, since {why}"]
 
 
 def rewrite(
@@ -64,26 +92,20 @@ def rewrite(
 ) -> list[str]:
     """Returns what it did. `flags` are those of the compiler's input phase."""
     with tempfile.TemporaryDirectory() as scratch, ir.Context() as context, ir.Location.unknown():
+        try:
+            _lower(mlir, flags, lowered := Path(scratch, "linalg.mlirbc"))
+        except process.ToolError as error:
+            if not error.repeatable:
+                raise
+            # The module's own compiler either takes the import, or says what is wrong with it.
+            return _unchanged(mlir, output, f"it can't be lowered: {errors.shorten(error.cause)}")
         context.load_all_available_dialects()
-        _lower(mlir, flags, lowered := Path(scratch, "linalg.mlirbc"))
-        module = ir.Module.parseFile(str(lowered))
-        passmanager.PassManager.parse(_TO_GENERIC).run(module.operation)
-        top_level = [each.operation for each in module.body.operations]
-        initial_values = {
-            each.attributes["sym_name"].value: each.attributes["initial_value"]
-            for each in top_level
-            if each.name == "util.global"
-            and "initial_value" in each.attributes
-            and "is_mutable" not in each.attributes
-        }
-        dispatcher = Dispatcher(module, cpu, is_compact=is_compact)
-        for function in top_level:
-            if function.name == "util.func" and len(blocks := function.regions[0].blocks) == 1:
-                BlockRewriter(blocks[0], dispatcher, initial_values, {}).rewrite()
-        passmanager.PassManager.parse(_CLEAN_UP).run(module.operation)
-        functions = [x.operation for x in module.body.operations if x.operation.name == "util.func"]
-        left = sum(map(_count_left, functions))
+        _generalize(module := ir.Module.parseFile(str(lowered)))
+        _write_kernels(module, dispatcher := Dispatcher(module, cpu, is_compact=is_compact))
+        counts = dispatcher.counts
+        if not counts["contraction"] and counts[LEFT_TO_IREE] >= counts.total() / 2:
+            why = "most operations have shapes that vary, or types other than float32 and integers"
+            return _unchanged(mlir, output, why)
         with files.replacing(output) as partial, partial.open("wb") as file:
             module.operation.write_bytecode(file, PORTABLE_BYTECODE_VERSION)
-    counts = dispatcher.counts | collections.Counter({_LEFT: left})
     return [f"{summary}: {counts[kind]}" for kind, summary in _SUMMARIES.items() if counts[kind]]

@@ -20,7 +20,8 @@ from iree_bench.presets.kernels.expressions import (
 )
 from iree_bench.presets.kernels.schedule import Nest, Schedule
 
-DOT_PRODUCT = "dot product"
+# What is counted, besides the kinds of kernels.
+DOT_PRODUCT, LEFT_TO_IREE = "dot product", "left to IREE"
 
 _PLACEHOLDER = "kernel_name"
 
@@ -61,7 +62,7 @@ class Dispatcher:
         self.cpu, self.is_compact = cpu, is_compact
         self._module = module
         self._names: dict[str, str] = {}  # Of the executables, by their text.
-        self.counts: collections.Counter[str] = collections.Counter()  # Of calls, by kind.
+        self.counts: collections.Counter[str] = collections.Counter()
 
     def copy(self, source: Load, innermost: Loop) -> Load:
         """The same values, in a new buffer in which `innermost` is contiguous."""

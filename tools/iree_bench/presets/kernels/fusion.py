@@ -337,6 +337,8 @@ class BlockRewriter:
         self._store(tensor)
 
     def _leave(self, operation: MlirOperation) -> None:
+        if operation.name.startswith(("linalg.", "iree_linalg_ext.")):
+            self._dispatcher.counts[dispatches.LEFT_TO_IREE] += 1
         for user in sharing.within(operation):
             for position, value in enumerate(user.operands):
                 if value in self._replaced and not self._tensors[value].expression.is_constant:

@@ -203,8 +203,8 @@ class ScalarReader:
         source = tensor.expression
         if not isinstance(source, Load) or source.operands:
             raise UnsupportedError
-        index, offset = Affine(source.index.offset), constant(0, "i32")
-        computed: Expression = offset
+        index = Affine(source.index.offset)
+        computed: Expression = constant(0, "i32")
         for loop, each in zip(tensor.loops, indices, strict=True):
             stride = source.index.stride(loop)
             if (affine := folding.as_affine(each)) is not None:

@@ -219,15 +219,9 @@ def _step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
         if is_vector or not cpu.multiplies_by_scalar:
             is_reread = by_row and len(places) < tile.rows * tile.unrolled
             live += count * tile.rows if is_reread else 1 if by_row else count
-    is_fused = (
-        isinstance(total.term, Operation) and total.term.name != quantized.FLIPPED_DOT_PRODUCT
-    )
-    live += (
-        total.type != "f32"
-        and not (cpu.multiplies_by_scalar or cpu.multiplies_by_lane)
-        and is_fused
-    )
-    live += total.term.operation_count > 3
+    multiplies_and_adds = total.type == "f32" or cpu.multiplies_by_scalar or cpu.multiplies_by_lane
+    live += not multiplies_and_adds  # For the product.
+    live += total.term.operation_count > 3  # For a longer term's temporary.
     cost = max(accumulators, _LATENCY) + (_LOAD * loads + _LOOP) / tile.unrolled
     return cost, accumulators + live
 
