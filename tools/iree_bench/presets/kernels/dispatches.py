@@ -6,7 +6,7 @@ from typing import Any
 
 from iree.compiler import ir, passmanager
 
-from iree_bench.presets.kernels import emitting, folding, quantized, schedule
+from iree_bench.presets.kernels import emitting, folding, packing, quantized, schedule
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.expressions import (
     Affine,
@@ -82,7 +82,7 @@ class Dispatcher:
                 if schedule.is_strided(each, along) and steps > 2 * volume(each.loops):
                     expression = folding.replaced(expression, each, self.copy(each, along))
         nest = Nest(nest.loops, expression, nest.destination)
-        return schedule.choose(nest, along, self.cpu, is_compact=self.is_compact)
+        return packing.packed(schedule.choose(nest, along, self.cpu, is_compact=self.is_compact))
 
     def _executable(self, text: str, stem: str) -> str:
         """Returns its name. Layers of the same shape share one."""

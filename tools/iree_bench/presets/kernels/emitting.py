@@ -64,7 +64,7 @@ def _memref(buffer: Buffer) -> str:
 
 
 def _is_literal(node: Load) -> bool:
-    return node.is_constant and not node.loops
+    return node.is_constant and node.buffer.size == 1
 
 
 class _NestWriter:

@@ -14,7 +14,6 @@ from iree_bench.presets.kernels.expressions import (
     Expression,
     Load,
     Loop,
-    Operation,
     Reduction,
     constant,
     reindexed,
@@ -149,8 +148,7 @@ def normalized(nest: Nest) -> Nest:
 
     def in_order(node: Expression) -> Expression:
         loops = [loop for loop in (*parallel, *over) if loop in node.loops]
-        is_table = node.is_constant and loops
-        return constant(values_of(node, loops), node.type, loops) if is_table else node
+        return constant(values_of(node, loops), node.type, loops) if node.is_constant else node
 
     nest = Nest(parallel, transformed(nest.expression, in_order), nest.destination)
     nest, parallel = _merged(nest, parallel)
@@ -240,48 +238,6 @@ def _cost(nest: Nest, tile: Tile, registers: int, cpu: Cpu) -> float:
     return cost * int(np.prod([*map(tile.count, nest.loops)]))
 
 
-def _narrowest(table: Load) -> Expression:
-    """Integer weights in the fewest bytes."""
-    values = values_of(table, loops := folding.loops_of([table]))
-    for type_ in ("i8", "i16", "i32") if table.type[0] == "i" and loops else ():
-        limits = np.iinfo(DTYPES[type_])
-        if DTYPES[type_].itemsize < values.itemsize and (
-            limits.min <= values.min() and values.max() <= limits.max
-        ):
-            return Operation(table.type, (constant(values, type_, loops),), "arith.extsi", None)
-    return table
-
-
-def _packed(schedule: Schedule) -> Expression:
-    """Lays the weights out in the order in which the reduction reads them."""
-    nest, tile, total = schedule.nest, schedule.tile, schedule.nest.reduction
-    in_term = set(total.term.nodes) if total else set()
-    is_dot = bool(total and quantized.is_dot_product(total))
-
-    def pack(node: Expression) -> Expression:
-        if not (isinstance(node, Load) and node.is_constant and node.loops):
-            return node
-        if not (total and node in in_term):
-            # A CPU multiplies 32-bit numbers into 64 bits faster than it does wider ones.
-            return _narrowest(node) if node.type == "i64" else node
-        along = tile.along
-        outer = [loop for loop in nest.loops if loop != along]
-        if along in total.over:
-            loops = [*outer, *(loop for loop in total.over if loop != along), along]
-            table = constant(values_of(node, loops), node.type, loops)
-        elif along in node.loops:
-            starts = np.arange(schedule.panel.extent) * tile.width
-            places = np.minimum(starts, along.extent - tile.width)[:, None] + np.arange(tile.width)
-            panels = values_of(node, [*outer, along, *total.over]).take(places, axis=len(outer))
-            loops = [*outer, schedule.panel, *total.over, schedule.place_in_panel]
-            table = constant(np.moveaxis(panels, len(outer) + 1, -1), node.type, loops)
-        else:
-            table = node
-        return table if is_dot else _narrowest(table)
-
-    return transformed(nest.expression, pack)
-
-
 def _running_order(nest: Nest, tile: Tile) -> list[Loop]:
     total, along = nest.reduction, tile.along
     if not total or along not in nest.loops:
@@ -310,6 +266,6 @@ def choose(nest: Nest, along: Loop | None, cpu: Cpu, *, is_compact: bool) -> Sch
         tile = min(costs, key=costs.__getitem__)
         cost = costs[tile]
     nest = Nest(_running_order(nest, tile), nest.expression, nest.destination)
-    panel = Loop.new(tile.count(along) if along else 1)
-    schedule = Schedule(nest, tile, cost, panel, Loop.new(tile.width))
-    return dataclasses.replace(schedule, nest=Nest(nest.loops, _packed(schedule), nest.destination))
+    return Schedule(
+        nest, tile, cost, Loop.new(tile.count(along) if along else 1), Loop.new(tile.width)
+    )
