@@ -34,10 +34,11 @@ PUBLISHED = {
     # No count is published. This is that of the layout which docs/catalog.md assumes.
     "mobile_ssd": ("1x320x320x3", "1x2034x4 1x2034x91", 6_066_431),
 }
-# These counts are of the convolutions' kernels alone, in tflite-micro's and Coral's files, whose
-# batch norms are folded. Coral's PoseNet lacks the segments' head.
+# These counts are of the convolutions' kernels alone, in MLPerf Tiny's, tflite-micro's and Coral's
+# files, whose batch norms are folded. Coral's PoseNet lacks the segments' head.
 PUBLISHED_KERNELS = {
     "deeplab_v3": ("1x257x257x3", "1x257x257x21", 679_680),
+    "ds_cnn": ("1x49x10x1", "1x12", 22_016),
     "person_detect": ("1x96x96x1", "1x2", 207_968),
     "posenet": ("1x353x257x3", "1x23x17x17 1x23x17x34 1x23x17x64 1x23x17x1", 1_251_024 + 384),
 }

@@ -98,6 +98,7 @@ def test_a_missing_feature_is_found_before_anything_is_sent(stand_in, tmp_path):
     if "amx_tile" in Path("/proc/cpuinfo").read_text():
         pytest.skip("This CPU has them all.")
     result = benchmark(stand_in, {"cpu_target": target}, folder=str(tmp_path))
+    assert result.status == "skipped"
     assert "lacks amx-tile, avx512fp16, which the platform uses" in result.reason
     assert not any((tmp_path / "rules_iree_bench/files").iterdir())
 

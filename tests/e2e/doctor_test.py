@@ -19,6 +19,8 @@ def test_the_set_up(workspace):
     assert found["Emulator"].startswith("qemu-x86_64 version")
     assert found["QEMU origin"] in ("pinned", "distribution")
     assert found["Remote cache"] == "none"
+    has_vnni = "avx512_vnni" in Path("/proc/cpuinfo").read_text()
+    assert f"platforms:{'x86_64_v4' if has_vnni else 'x86_64'} fits" in found["Platform"]
 
 
 def test_a_cache_that_answers_and_then_doesnt(workspace, tmp_path):

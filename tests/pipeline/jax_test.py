@@ -111,3 +111,10 @@ def test_other_dialects_are_sent_to_the_mlir_importer(tmp_path):
         Pipeline(StablehloModel, tmp_path, text).imported()
     with pytest.raises(UserError, match='dialect that its importer lacks.*\n.*format = "mlir"'):
         Pipeline(StablehloModel, tmp_path, TWO_FUNCTIONS.replace("stablehlo.add", "tosa.add"))
+
+
+def test_its_peer_and_its_layers(tmp_path):
+    pipeline = Pipeline(JaxModel, tmp_path, bytes(exported().serialize()))
+    peer = pipeline.peer("jax")
+    assert (peer.name[:10], peer.check.verdict) == ("XLA in JAX", "verified")
+    assert any(name.endswith(("/dot_general", "/tanh")) for name in pipeline.layers())

@@ -73,4 +73,11 @@ def test_nor_does_one_that_crashes_while_it_is_timed(lite, tmp_path):
 
 
 def test_a_format_without_one_says_so(lite):
-    assert "only TFLite and ONNX" in lite.benchmark(peer=True).warnings[-1]
+    assert "a model in MLIR has no framework" in lite.benchmark(peer=True).warnings[-1]
+
+
+def test_a_peer_with_wider_instructions_says_so(lite, tmp_path):
+    (target := tmp_path / "target").write_text('cpu_features = "+sse2"')
+    result = beside_peer(lite, tmp_path, tools={"cpu_target": target})
+    assert "avx2" in result.peer.wider_features
+    assert "LiteRT 2.4.1 could use avx2" in result.peer_summary

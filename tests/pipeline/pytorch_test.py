@@ -141,3 +141,11 @@ def net():
     return Pixels(), (torch.zeros(16, 64),)
 """
     assert Pipeline(PytorchModel, tmp_path, script, "net.py").verdict() == "verified"
+
+
+def test_its_peer_and_its_layers(tmp_path):
+    pipeline = Pipeline(PytorchModel, tmp_path, saved(tmp_path, Residual().eval()))
+    peer = pipeline.peer("pytorch")
+    assert (peer.name[:7], peer.check.verdict) == ("PyTorch", "verified")
+    assert "convolve" in pipeline.layers()
+    assert "dense" in Pipeline(PytorchModel, tmp_path, SCRIPT, "net.py").layers()

@@ -132,3 +132,10 @@ def test_keras_weights_alone_are_refused(tmp_path):
     models.keras_model().save_weights(path := tmp_path / "m.weights.h5")
     with pytest.raises(UserError, match="not weights alone"):
         Pipeline(KerasModel, tmp_path, path)
+
+
+def test_its_peer_and_its_layers(saved):
+    pipeline = saved(models.module(), entry_function="forward")
+    peer = pipeline.peer("savedmodel")
+    assert (peer.name[:10], peer.check.verdict) == ("TensorFlow", "verified")
+    assert any("matmul" in name.lower() for name in pipeline.layers())

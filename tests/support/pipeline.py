@@ -12,6 +12,7 @@ import numpy as np
 
 from iree_bench.base import arrays, files
 from iree_bench.check import judge, manifest
+from iree_bench.compile import layers
 from iree_bench.compile.compiler import compile_module
 from iree_bench.contracts.benchmark import Benchmark, Module, Run
 from iree_bench.contracts.model import CheckSettings, Declaration
@@ -114,6 +115,22 @@ class Pipeline:
         if not self.files.reference.exists():
             self.refer()
         return benchmark.run_benchmark(self.describe(**settings), self.folder, deadline)
+
+    def peer(self, name):
+        """Its check and few samples, since each starts the framework anew."""
+        (folder := self.folder / "peer").mkdir()
+        self.model.write_for_peer(folder)
+        tools = {"peer_tool": Path("tools/iree_bench/peers", name).absolute(), "peer_model": folder}
+        result = self.benchmark(deadline=0, tools=tools, peer=True)
+        assert result.peer, result.warnings
+        return result.peer
+
+    def layers(self):
+        """The names that a profile would show."""
+        self.model.names_layers = True
+        mlir = self.imported()
+        assert str(self.folder.parent).encode() not in mlir.read_bytes()
+        return {name for names in layers.find(COMPILER, mlir, HOST).values() for name in names}
 
     def verdict(self):
         result = self.benchmark()

@@ -3,10 +3,11 @@
 import math
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.tune import summary
+from iree_bench.tune import space, summary
 from iree_bench.tune.candidates import AS_DECLARED, REMOVED, Candidate, Move, Neighbourhood
 from iree_bench.tune.search import Search
 from iree_bench.tune.space import Choice, Option
@@ -97,3 +98,38 @@ def test_the_frontier_is_what_nothing_beats(points):
         if size < least:
             expected.add((count, least := size))
     assert {points[trials.index(each)] for each in found} == expected
+
+
+def test_a_candidate_that_breaks_a_budget_cannot_win():
+    def best(breaks):
+        def measured(candidate):
+            made = trial(
+                candidate, **{COUNT: by_factors({"--a=1": 0.1, "--b=2": 2})(candidate.flags)}
+            )
+            made.overrun = "Over." if breaks(candidate.flags) else None
+            return made
+
+        search = Search(Neighbourhood(SPACE, PLAIN), COUNT, measured(PLAIN))
+        while candidates := search.propose(4):
+            search.record([*map(measured, candidates)])
+        return search.best.candidate.flags
+
+    assert best(lambda flags: False) == ("--a=1",)
+    assert best(lambda flags: "--a=1" in flags) == ()
+    # Where the target itself breaks one, a slower candidate that keeps to it is better.
+    assert best(lambda flags: "--b=2" not in flags or "--a=1" in flags) == ("--b=2",)
+
+
+@pytest.mark.parametrize(("objective", "preset"), [(COUNT, "speed"), ("code_size", "size")])
+def test_it_starts_from_the_preset_of_its_objective(objective, preset):
+    options = space.in_order(space.built_in(), objective)
+    search = Search(Neighbourhood(options, PLAIN), objective, trial(**{objective: 1}))
+    assert search.propose(1) == [Candidate((), (), preset=preset)]
+
+
+def test_rv32_gets_no_microkernels():
+    def flags(architecture):
+        tiling = space.for_architecture(space.built_in(), architecture)["tiling"]
+        return {flag for choice in tiling.choices.values() for flag in choice.flags}
+
+    assert flags("riscv64") - flags("riscv32") == {"--iree-llvmcpu-enable-ukernels=all"}

@@ -122,3 +122,20 @@ def test_only_lasting_competition_is_warned_of(running, is_warned):
         reading = f"/proc/loadavg:9.00 9.00 9.00 {count}/300 7\n/sys/class/thermal/z/temp:274000"
         conditions.add(Facts.parse(reading), [0])
     assert ["competed" in each for each in conditions.warnings(spare_cores=1)] == [True] * is_warned
+
+
+@pytest.mark.parametrize(
+    ("line", "used", "wider"),
+    [
+        (
+            "flags: avx2 avx512f avx512_vnni avx_vnni",
+            {"avx2"},
+            ["avx512f", "avx512vnni", "avxvnni"],
+        ),
+        ("flags: avx2 avx512f avx512_vnni avx_vnni", {"avx2", "avx512f", "avx512vnni"}, []),
+        ("flags: avx2", {"avx2"}, []),
+        ("Features: asimddp i8mm", {"dotprod"}, ["i8mm"]),
+    ],
+)
+def test_features_that_only_a_peer_could_use(line, used, wider):
+    assert features.wider(used, Facts.parse(line)) == wider

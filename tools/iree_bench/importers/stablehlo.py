@@ -82,7 +82,7 @@ def _keep_only_name(operation: Any) -> Any:
     """A profile shows the name, which is a layer's. The rest of a location has paths."""
     location = operation.location
     while isinstance(location, ir.FusedLoc | ir.CallSiteLoc):
-        location = location.locations[-1] if isinstance(location, ir.FusedLoc) else location.callee
+        location = location.locations[0] if isinstance(location, ir.FusedLoc) else location.callee
     # JAX puts an operator's type, which ends with a colon, around its name.
     while isinstance(location, ir.NameLoc) and location.name_str.endswith(":"):
         location = location.child_loc

@@ -47,14 +47,16 @@ def to_stablehlo(
     # Given mere specs, XLA couldn't read a shape that is kept in a variable.
     zeros = [tf.zeros(spec.shape, spec.dtype) for spec in specs]
     try:
-        text = compiled.experimental_get_compiler_ir(*zeros)(stage="stablehlo")
+        # Only the bytecode has locations.
+        stage = "stablehlo_serialized" if names_layers else "stablehlo"
+        mlir = compiled.experimental_get_compiler_ir(*zeros)(stage=stage)
     except (ValueError, tf.errors.OpError) as error:
         raise UserError(
             f"XLA can't convert the model: {shorten(error)}",
             "Export it without that operator, or convert it to TFLite or ONNX.",
         ) from error
     concrete = compiled.get_concrete_function(*zeros)
-    module = stablehlo.parse(text.encode())
+    module = stablehlo.parse(mlir if names_layers else mlir.encode())
     with module.context:
         main = stablehlo.functions(module)["main"]
         if len(main.type.results) > len(concrete.outputs):

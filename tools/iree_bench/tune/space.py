@@ -33,16 +33,27 @@ def flag_name(flag: str) -> str:
     return flag.lstrip("-").partition("=")[0]
 
 
+def _refuse_unknown(given: Sequence[str], known: Sequence[str]) -> None:
+    if unknown := [name for name in given if name not in known]:
+        raise ValueError(f"{unknown[0]!r} isn't one of {', '.join(known)}")
+
+
+def _includes(only_for: Sequence[str], architecture: str) -> bool:
+    names = {architecture, *(["llvm-cpu"] if architecture in ARCHITECTURES else [])}
+    return not only_for or not names.isdisjoint(only_for)
+
+
 class Choice(msgspec.Struct, forbid_unknown_fields=True):
     flags: tuple[_Flag, ...] = ()
     rewrites: tuple[_Name, ...] = ()
     preset: str | None = None
+    only_for: tuple[str, ...] = ()
     mends: tuple[_Name, ...] = ()  # The old name of `rewrites`.
 
     def __post_init__(self) -> None:
         self.rewrites, self.mends = self.rewrites + self.mends, ()
-        if self.preset not in (None, *PRESETS):
-            raise ValueError(f"{self.preset!r} isn't one of {', '.join(PRESETS)}")
+        _refuse_unknown([] if self.preset is None else [self.preset], [*PRESETS])
+        _refuse_unknown(self.only_for, [*ARCHITECTURES, *BACKENDS])
 
 
 class Option(msgspec.Struct, forbid_unknown_fields=True):
@@ -53,9 +64,8 @@ class Option(msgspec.Struct, forbid_unknown_fields=True):
     helps: list[str] = []
 
     def __post_init__(self) -> None:
-        for given, known in (self.only_for, [*ARCHITECTURES, *BACKENDS]), (self.helps, OBJECTIVES):
-            if unknown := [name for name in given if name not in known]:
-                raise ValueError(f"{unknown[0]!r} isn't one of {', '.join(known)}")
+        _refuse_unknown(self.only_for, [*ARCHITECTURES, *BACKENDS])
+        _refuse_unknown(self.helps, OBJECTIVES)
 
     def owns(self, flag: str) -> bool:
         names = {flag_name(each) for choice in self.choices.values() for each in choice.flags}
@@ -69,8 +79,7 @@ class Option(msgspec.Struct, forbid_unknown_fields=True):
         return any(choice.preset for choice in self.choices.values())
 
     def applies_to(self, architecture: str) -> bool:
-        names = {architecture, *(["llvm-cpu"] if architecture in ARCHITECTURES else [])}
-        return not self.only_for or not names.isdisjoint(self.only_for)
+        return _includes(self.only_for, architecture)
 
 
 Space = dict[str, Option]
@@ -110,6 +119,14 @@ def joined(own: Space, only: Sequence[str] = ()) -> Space:
         if name not in space:
             raise UserError(f"There is no option {shorten(name)!r}.", f"Use {listing(space)}.")
     return {name: option for name, option in space.items() if name in only or not only}
+
+
+def for_architecture(space: Space, architecture: str) -> Space:
+    def narrowed(option: Option) -> Option:
+        kept = {k: x for k, x in option.choices.items() if _includes(x.only_for, architecture)}
+        return msgspec.structs.replace(option, choices=kept)
+
+    return {name: narrowed(each) for name, each in space.items() if each.applies_to(architecture)}
 
 
 def in_order(space: Space, objective: str) -> Space:

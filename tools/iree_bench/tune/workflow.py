@@ -57,7 +57,7 @@ def _subject(target: str, bazel: Bazel) -> build_file.Subject:
 
 def _usable(options: space.Space, own: space.Space, module: Module) -> space.Space:
     """The built-in options are for the pinned compiler, and another compiler may lack some."""
-    options = {name: each for name, each in options.items() if each.applies_to(module.architecture)}
+    options = space.for_architecture(options, module.architecture)
     for option, choice, why in [*space.refusals(module.compiler, options)]:
         if option in own:
             raise UserError(f"The compiler refuses {option}={choice}: {why}", "Correct its flags.")

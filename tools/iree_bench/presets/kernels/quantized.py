@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from iree_bench.base.arrays import Array
 from iree_bench.presets.kernels.cpus import Cpu, DotProduct
 from iree_bench.presets.kernels.expressions import (
     DTYPES,
@@ -111,7 +112,8 @@ def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expressio
     rest = np.pad(rest, [(0, 0)] * len(others) + [(0, -inner.extent % dot.group)])
 
     # Without their zero point, uint8 weights need 9 bits, and so are a sum of several parts.
-    limits, parts = np.iinfo(DTYPES[dot.element]), []
+    limits = np.iinfo(DTYPES[dot.element])
+    parts: list[Array] = []
     while not parts or rest.any():
         parts.append(rest.clip(limits.min, limits.max))
         rest = rest - parts[-1]
