@@ -27,7 +27,7 @@ _PLATFORMS = {"aarch64": ["arm64", "arm64_i8mm"], "x86_64": ["x86_64", "x86_64_v
 
 _VARIANTS = {
     # One inference of a default module may take seconds.
-    "default": {"input_count": 1},
+    "default": {"flags": ["--benchmark_min_warmup_time=0"], "input_count": 1},
     "speed": {"peer": True},
 }
 

@@ -63,9 +63,9 @@ def test_a_profile_names_the_layers_and_changes_no_module(results, workspace, tm
 def test_as_a_side_of_ab(workspace):
     write_package(workspace)
     arguments = "//presets:all_conv_riscv64_speed", "--base_preset=none"
-    printed = workspace.bench("ab", *arguments).stdout
+    printed = workspace.bench("ab", *arguments, status=1).stdout  # So small a module grows.
     assert "preset: none -> speed" in printed
-    assert "improved" in printed
+    assert re.search("kernel_instructions .* improved", printed)
 
 
 @pytest.mark.slow
