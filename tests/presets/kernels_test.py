@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from iree.compiler import ir
 
@@ -11,7 +12,7 @@ from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
 from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
-from tests.presets.random_graphs import OnnxGraph, TosaGraph
+from tests.presets.random_graphs import OnnxGraph, TosaGraph, rescale_attributes
 from tests.support import tflite_models
 from tests.support.emulated import MATMUL, Emulated
 from tests.support.pipeline import CPU, HOST, Pipeline
@@ -130,3 +131,27 @@ def test_the_same_import_gives_the_same_bytes(tmp_path):
     for pipeline in pipelines:
         with_kernels(pipeline, AVX2)
     assert len({pipeline.imported().read_bytes() for pipeline in pipelines}) == 1
+
+
+@pytest.mark.parametrize("cpu", [AVX2, cpus.describe("riscv32", {"zve32f", "zvl128b"})])
+def test_a_rescale_of_any_int32_is_exact(tmp_path, cpu):
+    graph, rng, limits = TosaGraph(0), np.random.default_rng(0), np.iinfo(np.int32)
+    multipliers = [limits.max, *rng.integers(2**31, size=31)]
+    shifts, type_ = [32, *range(32, 63)], "tensor<40x32xi32>"
+    operands = [
+        ("%x", type_),
+        graph.constant([*map(int, multipliers)], "i32"),
+        graph.constant(shifts, "i8"),
+    ]
+    operands += [graph.constant([0], "i32")] * 2
+    result, _ = graph.operator("rescale", operands, rescale_attributes(True, "DOUBLE_ROUND"), type_)
+    lines = [
+        f"func.func @f(%x: {type_}) -> {type_} {{",
+        *graph.lines,
+        f"return {result} : {type_} }}",
+    ]
+    values = rng.integers(limits.min, limits.max, (40, 32), np.int32)
+    values[:3] = [[limits.max], [limits.min], [-1]]
+    pipeline = Pipeline(MlirModel, tmp_path, "\n".join(lines)).refer(given=[[values]])
+    with_kernels(pipeline, cpu)
+    assert pipeline.benchmark().check.exact

@@ -162,6 +162,13 @@ def _type(shape, element):
     return f"tensor<{'x'.join(map(str, [*shape, element]))}>"
 
 
+def rescale_attributes(per_channel, rounding):
+    return (
+        f"per_channel = {str(per_channel).lower()}, scale32 = true, input_unsigned = false,"
+        f" output_unsigned = false, rounding_mode = #tosa.rounding_mode<{rounding}>"
+    )
+
+
 class TosaGraph:
     """Convolutions of int8, each with its own zero points, scales and rounding."""
 
@@ -190,10 +197,7 @@ class TosaGraph:
         multipliers = self.constant(self.values.integers(2**30, 2**31, count), "i32")
         shifts = self.constant(31 + magnitude + self.values.integers(-1, 2, count), "i8")
         rounding = self.random.choice(["DOUBLE_ROUND", "DOUBLE_ROUND", "SINGLE_ROUND"])
-        attributes = (
-            f"per_channel = {str(count > 1).lower()}, scale32 = true, input_unsigned = false,"
-            f" output_unsigned = false, rounding_mode = #tosa.rounding_mode<{rounding}>"
-        )
+        attributes = rescale_attributes(count > 1, rounding)
         zero_points = self.constant([0], x[1].rpartition("x")[2][:-1]), self.constant([-3], "i8")
         return self.operator(
             "rescale", [x, multipliers, shifts, *zero_points], attributes, _type(shape, "i8")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from absl import app, flags
 from iree.compiler import ir
+from iree.compiler._mlir_libs import _mlir
 
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import Metadata
@@ -40,6 +41,8 @@ def _apply(mlir: Path, output: Path) -> list[str]:
 
 
 def main(_argv: list[str]) -> None:
+    # Only generic operations are used, and loading each dialect's classes takes a second.
+    _mlir.globals.dialect_search_modules = []
     with errors.reported_for(_TARGET.value):
         applied = _apply(Path(_MLIR.value), Path(_OUTPUT.value))
         report = PresetReport(applied, round(sum(os.times()[:4]) * 1e9))

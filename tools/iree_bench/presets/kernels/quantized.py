@@ -28,6 +28,7 @@ HIGH_PRODUCT = "high_product"
 
 _HALF = 1 << 30  # In the fixed-point numbers that TOSA scales by.
 _LARGEST_BYTE = 255
+_ROOM_ABOVE_BYTES = 22  # In bits, once a zero point is subtracted.
 
 
 class Bytes(NamedTuple):
@@ -216,14 +217,20 @@ def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
     def table(values: object) -> Expression:
         return constant(values, "i32", loops)
 
-    # TOSA requires a value that is small enough for these shifts to the left.
     value, right = resized(found.value, "i32"), np.maximum(shift - 31, 0)
     if np.all((multiplier == _HALF) & (shift <= 30)):
         return apply("arith.shli", value, table(30 - shift))
-    raised = apply("arith.shli", value, table(np.maximum(31 - shift, 0)))
+    left = np.maximum(31 - shift, 0)
+    if left.max() > (_ROOM_ABOVE_BYTES if as_bytes(value) else 0):
+        return expression
+    raised = apply("arith.shli", value, table(left))
     nudge = table(_HALF * (rounds_twice | (shift <= 31)))
     high = _doubled_high_product(raised, table(multiplier), nudge, cpu)
     sign = apply("arith.shrsi", value, constant(31, "i32"))
     high = apply("arith.addi", high, apply("arith.andi", sign, table(-1 * rounds_twice)))
+    if np.any(multiplier + (np.left_shift(1, right) >> 1) >= 2 * _HALF):
+        # Adding the half could overflow, so most of the shift comes first.
+        high = apply("arith.shrsi", high, table(np.maximum(right - 1, 0)))
+        right = np.minimum(right, 1)
     rounded = apply("arith.addi", high, table(np.left_shift(1, right) >> 1))
     return apply("arith.shrsi", rounded, table(right))
