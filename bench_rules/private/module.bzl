@@ -23,6 +23,8 @@ root=${{0%{script}}}
 "${{root}}{lld}" "$@" 2>/dev/null || exec "${{root}}{lld}" "$@" "${{root}}{libcalls}"
 """
 
+_LINKER_FLAG = "--flag=--iree-llvmcpu-embedded-linker-path=%s"
+
 def _linker_with_libcalls(ctx, iree, libcalls):
     """Returns the script, then what it reads."""
     if not libcalls or not iree.linker:
@@ -32,14 +34,14 @@ def _linker_with_libcalls(ctx, iree, libcalls):
     ctx.actions.write(script, text, is_executable = True)
     return [script, libcalls]
 
-def _run_compiler(ctx, module, mlir, own_args, inputs = [], **kwargs):
+def _run_compiler(ctx, module, mlir, own_args, inputs = [], tool = None, **kwargs):
     args = ctx.actions.args()
     args.add(display(ctx.label), format = "--target=%s")
     args.add(module.iree.compiler, format = "--compiler=%s")
     args.add(mlir, format = "--mlir=%s")
     args.add(module.imported.metadata, format = "--metadata=%s")
     ctx.actions.run(
-        executable = ctx.executable._compile,
+        executable = tool or ctx.executable._compile,
         arguments = [args, own_args, ctx.actions.args().add_all(module.flags, format_each = "--flag=%s")],
         inputs = [mlir, module.imported.metadata] + inputs,
         tools = [module.iree.compiler_files],
@@ -52,7 +54,7 @@ def _compile(ctx, module):
     args = ctx.actions.args()
     args.add(module.vmfb, format = "--vmfb=%s")
     args.add(module.report, format = "--report=%s")
-    args.add_all(module.linker[:1], format_each = "--flag=--iree-llvmcpu-embedded-linker-path=%s")
+    args.add_all(module.linker[:1], format_each = _LINKER_FLAG)
     if getattr(ctx.attr, "_may_fail", False):
         args.add("--may_fail")
     if getattr(ctx.attr, "cpu_limit", 0):
@@ -69,7 +71,7 @@ def _compile(ctx, module):
     )
 
 def _find_layers(ctx, module):
-    """Only a profile needs this."""
+    """Only a profile, or a comparison that found a change, needs this."""
     _run_compiler(
         ctx,
         module,
@@ -78,6 +80,23 @@ def _find_layers(ctx, module):
         outputs = [module.layers],
         mnemonic = "IreeLayers",
         progress_message = "Finding the layers of each kernel of %{label}",
+    )
+
+def _dump_kernels(ctx, module):
+    """A compile of its own, since dumping changes the module's debug information."""
+    args = ctx.actions.args()
+    args.add_all([module.kernels], format_each = "--folder=%s", expand_directories = False)
+    args.add_all(module.linker[:1], format_each = _LINKER_FLAG)
+    _run_compiler(
+        ctx,
+        module,
+        compiler_input(module),
+        args,
+        inputs = module.linker,
+        tool = ctx.executable._kernels,
+        outputs = [module.kernels],
+        mnemonic = "IreeKernels",
+        progress_message = "Dumping the kernels of %{label}",
     )
 
 def _own_flags(ctx):
@@ -111,6 +130,7 @@ def _iree_module_impl(ctx):
         flags = platform.flags + (preset.flags if preset else []) + flags,
         imported = imported,
         iree = iree,
+        kernels = ctx.actions.declare_directory(ctx.label.name + ".kernels"),
         layers = ctx.actions.declare_file(ctx.label.name + ".layers.json"),
         linker = _linker_with_libcalls(ctx, iree, platform.libcalls),
         platform = platform,
@@ -121,6 +141,7 @@ def _iree_module_impl(ctx):
     )
     _compile(ctx, module)
     _find_layers(ctx, module)
+    _dump_kernels(ctx, module)
     description = write_description(ctx, ".module.json", describe_module(module))
     return [
         DefaultInfo(files = depset([module.vmfb])),
@@ -128,6 +149,7 @@ def _iree_module_impl(ctx):
             iree_description = [description],
             iree_explain = [description] + compile_inputs(module),
             compile_report = [module.report],
+            kernels = [module.kernels],
         ),
         module,
     ]
@@ -135,7 +157,7 @@ def _iree_module_impl(ctx):
 def _module_rule(extra_attrs):
     return rule(
         implementation = _iree_module_impl,
-        doc = "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics.",
+        doc = "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics, and the [`kernels`](causes.md#read-every-kernel) group each kernel's MLIR and assembly.",
         cfg = module_transition,
         attrs = extra_attrs | COMPILER_ATTRS | PRESET_ATTRS | {
             "compiler": attr.label(providers = [IreeToolchainInfo], doc = "An iree_toolchain. Defaults to [`//compilers:use`](compilers.md), or else to the registered one."),
@@ -151,6 +173,7 @@ def _module_rule(extra_attrs):
             "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
             "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to the preset's name or to `default`."),
             "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
+            "_kernels": attr.label(default = "//tools/iree_bench/kernels", cfg = "exec", executable = True),
             "_more_flags": attr.label(default = "//compilers:flag"),
             "_platform": attr.label(default = ":target_platform"),
             "_for_run": attr.label(default = ":for_run"),

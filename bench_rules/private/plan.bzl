@@ -146,7 +146,12 @@ def _benchmark_plan_impl(ctx):
     file = write_description(ctx, ".json", description)
     return [
         DefaultInfo(files = depset([file])),
-        OutputGroupInfo(iree_description = [file], iree_explain = [file] + explain_inputs(module, description.get("run"))),
+        OutputGroupInfo(
+            iree_description = [file],
+            iree_explain = [file] + explain_inputs(module, description.get("run")),
+            iree_kernels = [module.kernels] if hasattr(module, "kernels") else [],
+            iree_layers = [module.layers] if hasattr(module, "layers") else [],
+        ),
         PlanInfo(description = description, label = label, module = module),
     ]
 

@@ -49,6 +49,7 @@ IreeModuleInfo = provider(
         "flags": "list of str: iree-compile's flags, the platform's included.",
         "imported": "IreeImportInfo: what was compiled.",
         "iree": "Opaque: the compiler, and the runtime that matches it.",
+        "kernels": "Opaque: a folder with each kernel's MLIR and assembly.",
         "layers": "Opaque: the source model's layers that each kernel computes, for a profile.",
         "linker": "Opaque: the files that add the platform's libcalls.",
         "platform": "IreePlatformInfo: what it was compiled for.",

@@ -188,8 +188,8 @@ def test_two_builds_take_turns_on_it(stand_in, tmp_path):
     built, hardware = [], settings(stand_in, cores="big", governor="performance")
     for name in "ab":
         checked = model().benchmark(tools=tools, hardware=hardware)
-        timer = sides.stage(model().run(tools=tools, hardware=hardware), checked, tmp_path / name)
-        built.append(interleaving.Side({checked.id: checked}, {checked.id: timer}))
+        run = sides.stage(model().run(tools=tools, hardware=hardware), checked, tmp_path / name)
+        built.append(interleaving.Side.of({checked.id: checked}, {checked.target: run}))
     (tmp_path / "places").unlink()
     (comparison,) = interleaving.comparisons(*built, Thresholds(), shortcut=False)
     paired.run([comparison], 1)

@@ -9,6 +9,7 @@ from iree_bench.base import process
 from iree_bench.base.errors import UserError
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.harness.timer import Timer
 from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline, script
 
@@ -28,7 +29,7 @@ def builds(tmp_path_factory):
 def side(tmp_path):
     def stage(pipeline, **runtime):
         checked = pipeline.benchmark()
-        timer = sides.stage(pipeline.run(), checked, tmp_path)
+        timer = Timer.of(sides.stage(pipeline.run(), checked, tmp_path))
         timer = dataclasses.replace(timer, runtime=dataclasses.replace(timer.runtime, **runtime))
         return Side({checked.id: checked}, {checked.id: timer})
 

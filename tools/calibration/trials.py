@@ -33,7 +33,7 @@ class Build:
 
     @classmethod
     def of(cls, target: str, scratch: Path) -> "Build":
-        side = sides.prepare(sides.Choice("", None, [], []), [target], Bazel(), scratch)
+        side = sides.prepare(Bazel(), [target], scratch)
         (result,) = side.results.values()
         if result.status != "ok":
             raise UserError(f"{target} didn't pass: {result.reason}", "Fix that first.")

@@ -27,6 +27,9 @@ _AARCH64_RUNTIMES = {version: checksums["aarch64"][1] for version, checksums in 
 # By the variable that names the folder. There are two so that both sides of a comparison stay built.
 BUILDS = {"local": "IREE_BENCH_BUILD", "local_base": "IREE_BENCH_BASE_BUILD"}
 
+# By the variable in which `bench` names a release that isn't declared: its version, then its two checksums.
+NAMED_RELEASES = {"release": "IREE_BENCH_RELEASE", "release_base": "IREE_BENCH_BASE_RELEASE"}
+
 _WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": "iree"}
 
 _BUILD = """\
@@ -43,14 +46,12 @@ def _declare(rctx, rule, **attrs):
     text = ", ".join(["%s = %r" % attr for attr in attrs.items()])
     rctx.file("BUILD.bazel", _BUILD.format(attrs = text, rule = rule, rules = Label("//bench_rules/private:toolchain.bzl")))
 
-def _release_impl(rctx):
-    known = dict(zip(_WHEEL_FOLDERS, RELEASES.get(rctx.attr.version, {}).get(host_architecture(rctx), [])))
+def _fetch_release(rctx, version, checksums):
     unpinned = []
-    for part, folder in _WHEEL_FOLDERS.items():
+    for (part, folder), sha256 in zip(_WHEEL_FOLDERS.items(), checksums):
         # Only its programs are used, so one wheel, and one checksum, serves every Python.
-        requirement = "iree-base-%s==%s" % (part, rctx.attr.version)
+        requirement = "iree-base-%s==%s" % (part, version)
         wheel = download_wheel(rctx, requirement, "3.12", ["manylinux_2_28_" + host_architecture(rctx)])
-        sha256 = getattr(rctx.attr, part + "_sha256") or known.get(part, "")
         found = rctx.download_and_extract(file_url(wheel), part, sha256 = sha256, type = "zip", stripPrefix = folder).sha256
         rctx.delete(wheel)
         if not sha256:
@@ -64,10 +65,14 @@ def _release_impl(rctx):
         compiler = "compiler/iree-compile",
         compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"],
         run_module = "runtime/_runtime_libs/iree-run-module",
-        runtime_version = rctx.attr.version,
+        runtime_version = version,
         tracy_benchmark_module = "runtime/_runtime_libs_tracy/iree-benchmark-module",
         tracy_capture = "runtime/_runtime_libs_tracy/iree-tracy-capture",
     )
+
+def _release_impl(rctx):
+    compiler, runtime = RELEASES.get(rctx.attr.version, {}).get(host_architecture(rctx), ("", ""))
+    _fetch_release(rctx, rctx.attr.version, [rctx.attr.compiler_sha256 or compiler, rctx.attr.runtime_sha256 or runtime])
 
 _RELEASE_ATTRS = {
     "compiler_sha256": attr.string(doc = "The checksum of the compiler's wheel for this machine. Leave it out once, and the error gives it."),
@@ -78,6 +83,15 @@ _RELEASE_ATTRS = {
 release = repository_rule(implementation = _release_impl, attrs = _RELEASE_ATTRS | PIP_ATTRS)
 
 RELEASE = struct(rule = release, attrs = _RELEASE_ATTRS, doc = "A release of IREE's compiler, with its runtime. `@name` is its iree_toolchain.")
+
+def _named_release_impl(rctx):
+    words = rctx.getenv(rctx.attr.variable, "").split(",")
+    if len(words) == 3:
+        _fetch_release(rctx, words[0], words[1:])
+    else:
+        _declare(rctx, "missing_toolchain", message = "%s names no release. Give the version to `bench ab`, or declare it with iree.release." % rctx.attr.variable)
+
+_named_release = repository_rule(implementation = _named_release_impl, attrs = {"variable": attr.string()} | PIP_ATTRS)
 
 _AARCH64_BUILD = """\
 filegroup(
@@ -143,5 +157,7 @@ def compiler_repositories():
     _aarch64_runtimes(name = repository_name("aarch64"))
     for version in RELEASES:
         release(name = repository_name(version), version = version)
+    for name, variable in NAMED_RELEASES.items():
+        _named_release(name = repository_name(name), variable = variable)
     for name, variable in BUILDS.items():
         _local_build(name = repository_name(name), variable = variable)

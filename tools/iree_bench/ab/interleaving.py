@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from iree_bench.ab.paired import PairedComparison
 from iree_bench.compare.pair import Pair
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.contracts.benchmark import Run
 from iree_bench.harness.timer import Timer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
@@ -20,6 +21,18 @@ class Side:
     results: Mapping[str, Result]
     timers: Mapping[str, Timer]
 
+    @classmethod
+    def of(cls, results: Mapping[str, Result], runs: Mapping[str, Run]) -> "Side":
+        """`runs` are by target."""
+        passed = {id_: str(each.target) for id_, each in results.items() if each.status == "ok"}
+        return cls(results, {id_: Timer.of(runs[x]) for id_, x in passed.items() if x in runs})
+
+
+def short_timers(base: Side, new: Side, id_: str) -> list[Timer]:
+    """Both sides run as many inferences, so that any remaining warm-up affects them alike."""
+    slower = max(side.results[id_].metrics[LATENCY].median for side in (base, new))
+    return [side.timers[id_].shortened(slower) for side in (base, new)]
+
 
 def comparisons(
     base: Side, new: Side, thresholds: Thresholds, *, shortcut: bool = True
@@ -29,9 +42,7 @@ def comparisons(
     for id_ in sorted(base.timers.keys() & new.timers.keys()):
         pair = Pair(base.results[id_], new.results[id_], shortcut)
         if pair.has_comparable_latency and not pair.identical:
-            # Both sides run as many inferences, so that any remaining warm-up affects them alike.
-            slower = max(side.results[id_].metrics[LATENCY].median for side in (base, new))
-            timers = [side.timers[id_].shortened(slower) for side in (base, new)]
+            timers = short_timers(base, new, id_)
             found.append(PairedComparison(id_, timers, float(thresholds.of(id_, LATENCY))))
     return [dataclasses.replace(each, tests=len(found)) for each in found]
 

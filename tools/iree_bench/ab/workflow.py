@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench.ab import interleaving, paired, sides
+from iree_bench.ab import interleaving, kernels, paired, sides
 from iree_bench.ab.interleaving import Side
 from iree_bench.base.errors import UserError, say
 from iree_bench.bazel.client import Bazel
@@ -13,13 +13,24 @@ from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Comparison
 
 
+def scratch_folder(choice: sides.Choice, scratch: str) -> Path:
+    """The two sides' folders have names of one length, since even that can move a time."""
+    return Path(scratch, choice.name[0])
+
+
 def _prepare(choice: sides.Choice, targets: Sequence[str], bazel: Bazel, scratch: str) -> Side:
     say(f"Building and checking the {choice.name} side.")
-    try:
-        # The two folders' names have one length, since even that can move a time.
-        return sides.prepare(choice, targets, bazel, Path(scratch, choice.name[0]))
-    except UserError as error:
-        raise UserError(f"On the {choice.name} side: {error.cause}", error.remedy) from error
+    with sides.opened(choice, bazel) as own:
+        return sides.prepare(own, targets, scratch_folder(choice, scratch))
+
+
+def refuse_if_same(choices: Sequence[sides.Choice]) -> None:
+    if choices[0] == choices[1]:
+        raise UserError(
+            "The two sides are the same.",
+            "Give one of them flags, a preset, a compiler or a revision, such as"
+            " --base_revision=HEAD.",
+        )
 
 
 def _refuse_if_broken(base: Side) -> None:
@@ -32,6 +43,18 @@ def _refuse_if_broken(base: Side) -> None:
         )
 
 
+def time_and_judge(
+    base: Side, new: Side, thresholds: Thresholds, budget: float | None, shortcut: bool = True
+) -> Comparison:
+    """Without `shortcut`, identical builds are timed too."""
+    if timed := interleaving.comparisons(base, new, thresholds, shortcut=shortcut):
+        seconds = paired.SECONDS_EACH * len(timed) if budget is None else budget
+        say(f"Timing {len(timed)} in turns, for up to {seconds:g} s.")
+        paired.run(timed, seconds, lambda each: say(f"  {each.id}: {each.sampler.rounds} rounds"))
+    interleaving.record(base, new, timed)
+    return judging.compare(base.results, new.results, thresholds, shortcut=shortcut)
+
+
 def compare_sides(
     bazel: Bazel,
     targets: Sequence[str],
@@ -40,25 +63,23 @@ def compare_sides(
     budget: float | None = None,
     shortcut: bool = True,
 ) -> tuple[Side, Side, Comparison]:
-    """The base's choice comes first. Without `shortcut`, identical builds are timed too."""
-    if choices[0] == choices[1] and shortcut:
-        raise UserError(
-            "The two sides are the same.",
-            "Give one of them flags, a preset, a compiler or a revision, such as"
-            " --base_revision=HEAD.",
-        )
+    """The base's choice comes first."""
+    if shortcut:
+        refuse_if_same(choices)
     with tempfile.TemporaryDirectory() as scratch:
         base = _prepare(choices[0], targets, bazel, scratch)
         if not choices[0].commit:  # A change that fixes a broken revision must be able to pass.
             _refuse_if_broken(base)
         new = _prepare(choices[1], targets, bazel, scratch)
-        if timed := interleaving.comparisons(base, new, thresholds, shortcut=shortcut):
-            seconds = paired.SECONDS_EACH * len(timed) if budget is None else budget
-            say(f"Timing {len(timed)} in turns, for up to {seconds:g} s.")
-            paired.run(
-                timed, seconds, lambda each: say(f"  {each.id}: {each.sampler.rounds} rounds")
-            )
-        interleaving.record(base, new, timed)
-    comparison = judging.compare(base.results, new.results, thresholds, shortcut=shortcut)
+        comparison = time_and_judge(base, new, thresholds, budget, shortcut)
+        changed = [each.id for each in comparison.changed_in_speed]
+        for id_ in changed:
+            kernels.time_in_turns(base, new, id_)
+    if changed:
+        say("Finding the layers of the kernels that changed.")
+        for choice, side in (choices[1], new), (choices[0], base):  # Bazel still has the new one.
+            with sides.opened(choice, bazel) as own:
+                kernels.name_layers(own, map(side.results.__getitem__, changed))
+        comparison = judging.compare(base.results, new.results, thresholds, shortcut=shortcut)
     comparison.base, comparison.new = choices[0].describe(base), choices[1].describe(new)
     return base, new, comparison

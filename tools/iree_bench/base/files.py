@@ -1,6 +1,7 @@
 """Reading and writing files."""
 
 import contextlib
+import fcntl
 import hashlib
 import json
 import os
@@ -10,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from iree_bench.base.errors import UserError
+from iree_bench.base.errors import UserError, say
 
 MAX_TEXT_BYTES = 1 << 30
 
@@ -76,6 +77,20 @@ def cache_folder(purpose: str, key: str) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     home = Path(os.environ.get("IREE_BENCH_HOME") or cache / "rules_iree_bench")
     return home / purpose / hashlib.sha256(os.fsencode(key)).hexdigest()[:16]
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Makes the folder, and keeps other commands out of it meanwhile."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with folder.with_name(f"{folder.name}.lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            say(f"Waiting for another command to finish with {folder}")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        folder.mkdir(exist_ok=True)  # The other command may have removed it.
+        yield
 
 
 def sha256(*paths: Path) -> str:

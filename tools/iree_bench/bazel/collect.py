@@ -132,7 +132,7 @@ def collect(bazel: Bazel, targets: Sequence[str]) -> list[Result]:
 
 def timed_runs(bazel: Bazel, results: Iterable[Result]) -> Iterator[tuple[Result, Run]]:
     """Builds what each result that has a latency ran, so that it can be timed again."""
-    timed = {str(each.target): each for each in results if each.status == "ok" and each.latency}
+    timed = {str(each.target): each for each in results if each.latency}
     if not timed:
         return
     exit_code, built = bazel.build([*map(run_label, timed)], "--output_groups=iree_run_files")

@@ -19,6 +19,8 @@ class Head(NamedTuple):
 
 
 def output(folder: Path, *arguments: str, remedy: str = "Fix that, and run again.") -> str:
+    if not folder.is_dir():
+        raise UserError(f"{folder} is no folder.", remedy)
     try:
         finished = subprocess.run(
             # Or `status` would write to the index.

@@ -1,27 +1,28 @@
 """Checks another revision out, away from the user's work tree, which it only reads."""
 
 import contextlib
-import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, say, shorten
 from iree_bench.bazel import git
-from iree_bench.bazel.client import working_directory, workspace_root
+from iree_bench.bazel.client import Bazel, working_directory, workspace_root
 
 _SUBMODULE_MODE = "160000 "
 
 
-def resolve(revision: str) -> str:
+def resolve(revision: str, repository: Path | None = None) -> str:
+    """The repository defaults to the workspace's."""
     try:
-        name = f"{revision}^{{commit}}"
-        return git.output(workspace_root(), "rev-parse", "--verify", "--end-of-options", name)
+        arguments = "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
+        return git.output(repository or workspace_root(), *arguments)
     except UserError as error:
+        where = f"in {repository}" if repository else "here"
         raise UserError(
-            f"{shorten(revision)!r} is no commit here: {error.cause}",
-            "Name one that this repository has. A shallow clone may have to fetch it.",
+            f"{shorten(revision)!r} is no commit {where}: {error.cause}",
+            "Name one that the repository has. A shallow clone may have to fetch it.",
         ) from error
 
 
@@ -38,7 +39,8 @@ def _link_surroundings(repository: Path, tree: Path) -> Path:
     return copy
 
 
-def _check_out(repository: Path, commit: str, copy: Path) -> None:
+def check_out(repository: Path, commit: str, copy: Path) -> None:
+    """Touches only the files that differ from the copy's last commit, as a rebuild needs."""
     remedy = f"Check that {repository} has that commit, or delete {copy}."
     copy.mkdir(parents=True, exist_ok=True)
     git.output(copy, "init", "--quiet", remedy=remedy)
@@ -53,7 +55,7 @@ def _check_out(repository: Path, commit: str, copy: Path) -> None:
         if entry.startswith(_SUBMODULE_MODE):
             path = entry.partition("\t")[2]
             if (repository / path / ".git").exists():
-                _check_out(repository / path, entry.split()[1], copy / path)
+                check_out(repository / path, entry.split()[1], copy / path)
 
 
 def _link_settings(workspace: Path, copy: Path) -> None:
@@ -63,22 +65,37 @@ def _link_settings(workspace: Path, copy: Path) -> None:
             (copy / name).symlink_to(workspace / name)
 
 
+class Checkout:
+    """A second copy of the workspace, and its output base. Both are kept for the next command."""
+
+    def __init__(self, kept: Path) -> None:
+        self._workspace = workspace_root().resolve()
+        self._repository = Path(git.output(self._workspace, "rev-parse", "--show-toplevel"))
+        self._copy = _link_surroundings(self._repository, kept / "tree")
+        self._startup_options = [f"--output_base={kept / 'output'}"]
+        self._root = self._copy / self._workspace.relative_to(self._repository)
+
+    def at(self, commit: str, flags: Sequence[str]) -> Bazel:
+        """Moves to the commit. The Bazel that it returns stands where the user would."""
+        check_out(self._repository, commit, self._copy)
+        inside = working_directory().resolve().relative_to(self._repository)
+        if not (self._copy / inside).is_dir():
+            raise UserError(f"{commit[:12]} has no {inside}.", "Start from a folder it has.")
+        _link_settings(self._workspace, self._root)
+        return Bazel(flags, self._copy / inside, self._startup_options)
+
+    def shut_down(self) -> None:
+        if self._root.is_dir():
+            Bazel(folder=self._root, startup_options=self._startup_options).shut_down()
+
+
 @contextlib.contextmanager
-def checked_out(commit: str) -> Iterator[tuple[Path, Path]]:
-    """Yields where the user would stand in that commit, and an output base. Both are kept."""
-    workspace = workspace_root().resolve()
-    repository = Path(git.output(workspace, "rev-parse", "--show-toplevel"))
-    kept = files.cache_folder("revisions", str(workspace))
-    kept.mkdir(parents=True, exist_ok=True)
-    with (kept / "lock").open("w") as lock:
-        say(f"Checking out {commit[:12]} in {kept}")
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        copy = _link_surroundings(repository, kept / "tree")
-        _check_out(repository, commit, copy)
-        folder = copy / working_directory().resolve().relative_to(repository)
-        if not folder.is_dir():
-            raise UserError(
-                f"{commit[:12]} has no {folder.relative_to(copy)}.", "Start from a folder it has."
-            )
-        _link_settings(workspace, copy / workspace.relative_to(repository))
-        yield folder, kept / "output"
+def checkout() -> Iterator[Checkout]:
+    kept = files.cache_folder("revisions", str(workspace_root().resolve()))
+    with files.locked(kept):
+        say(f"Revisions are checked out in {kept}")
+        held = Checkout(kept)
+        try:
+            yield held
+        finally:
+            held.shut_down()

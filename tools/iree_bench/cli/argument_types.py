@@ -13,3 +13,9 @@ def positive(text: str) -> int:
     if not 0 < (value := int(text)) < 2**31:
         raise ValueError(text)
     return value
+
+
+def web_address(text: str) -> str:
+    if not text.startswith(("http://", "https://")):
+        raise ValueError(text)
+    return text

@@ -11,9 +11,11 @@ from iree_bench.bazel.client import Bazel, working_directory
 from iree_bench.cli import (
     ab,
     add,
+    bisect,
     comment,
     compare,
     diagnose,
+    diff,
     doctor,
     explain,
     flag_files,
@@ -25,7 +27,10 @@ from iree_bench.cli import (
 )
 
 # Each is a module with add_arguments and main. Its docstring is its help.
-_IN_ORDER = run, compare, ab, tune, history, report, comment, explain, diagnose, add, pin, doctor
+_IN_ORDER = (
+    *(run, compare, ab, bisect, diff, tune, history, report, comment),
+    *(explain, diagnose, add, pin, doctor),
+)
 _COMMANDS = {command.__name__.rpartition(".")[2]: command for command in _IN_ORDER}
 
 

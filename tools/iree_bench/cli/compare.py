@@ -9,6 +9,7 @@ from rich.console import Console
 from iree_bench.base.errors import say
 from iree_bench.base.files import format_json
 from iree_bench.bazel.client import Bazel
+from iree_bench.cli import argument_types
 from iree_bench.cli.output import check_not_an_input, emit
 from iree_bench.compare import judging, markdown, text
 from iree_bench.compare.reading import read_run
@@ -16,15 +17,16 @@ from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Comparison
 from iree_bench.results.schema import Result
 
-_FORMATS: dict[str, Callable[[Comparison], str]] = {
-    "text": text.render,
-    "markdown": markdown.render,
-    "json": lambda comparison: format_json(comparison).decode(),
-}
 
-
-def add_format_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=_FORMATS, default="text", help="Defaults to text.")
+def add_format_arguments(parser: argparse.ArgumentParser) -> None:
+    formats = ["text", "markdown", "json"]
+    parser.add_argument("--format", choices=formats, default="text", help="Defaults to text.")
+    parser.add_argument(
+        "--report_url",
+        type=argument_types.web_address,
+        metavar="URL",
+        help="Where the HTML report will be. The Markdown then links each benchmark to it.",
+    )
 
 
 def add_fail_on_argument(parser: argparse.ArgumentParser) -> None:
@@ -51,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("base", type=Path, help="The result file to compare with.")
     parser.add_argument("new", type=Path, help="The result file to judge.")
     parser.add_argument("--output", type=Path, metavar="FILE", help="Defaults to stdout.")
-    add_format_argument(parser)
+    add_format_arguments(parser)
     add_threshold_argument(parser)
     add_fail_on_argument(parser)
 
@@ -61,12 +63,16 @@ def warn_of_unused(thresholds: Thresholds, comparison: Comparison) -> None:
         say(f"Warning: no id matches the threshold's pattern {pattern!r}.")
 
 
-def show(found: Comparison, thresholds: Thresholds, format_: str, output: Path | None) -> None:
-    """Prints or writes a comparison."""
-    warn_of_unused(thresholds, found)
+def show(found: Comparison, arguments: argparse.Namespace, output: Path | None) -> None:
+    """Prints or writes a comparison, as the arguments of add_format_arguments ask."""
     console = Console()
-    colour = format_ == "text" and not output and console.color_system and not console.no_color
-    emit(text.render(found, colour=True) if colour else _FORMATS[format_](found), output)
+    colour = bool(not output and console.color_system and not console.no_color)
+    formats: dict[str, Callable[[], str]] = {
+        "text": lambda: text.render(found, colour=colour),
+        "markdown": lambda: markdown.render(found, arguments.report_url),
+        "json": lambda: format_json(found).decode(),
+    }
+    emit(formats[arguments.format](), output)
 
 
 def exit_code(found: Comparison, new: Mapping[str, Result], fail_on: Collection[str]) -> int:
@@ -81,5 +87,8 @@ def main(arguments: argparse.Namespace, _bazel: Bazel) -> int:
     check_not_an_input(arguments.output, [arguments.base, arguments.new])
     base, new = read_run([arguments.base]), read_run([arguments.new])
     comparison = judging.compare(base, new, thresholds)
-    show(comparison, thresholds, arguments.format, arguments.output)
+    warn_of_unused(thresholds, comparison)
+    show(comparison, arguments, arguments.output)
+    if any(not (each.id in base and base[each.id].profile) for each in comparison.changed_in_speed):
+        say("To see which layers changed, make both files with `bench run --profile`.")
     return exit_code(comparison, new, arguments.fail_on)

@@ -1,27 +1,15 @@
 """Shows the costliest kernels of profiled results in a terminal."""
 
-from collections.abc import Sequence
-
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from iree_bench.base.errors import shorten
 from iree_bench.cli.table import print_whole
-from iree_bench.compare.wording import printable
+from iree_bench.compare.wording import layers_in_brief, printable
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_value
 
 _MOST_KERNELS = 10
-_LONGEST_NAME = 70
-
-
-def _layers_cell(layers: Sequence[str]) -> str:
-    if not layers:
-        return "-"
-    first = printable(shorten(layers[0]))
-    first = first if len(first) <= _LONGEST_NAME else first[: _LONGEST_NAME - 3] + "..."
-    return f"{first} and {len(layers) - 1} more" if layers[1:] else first
 
 
 def show(result: Result) -> None:
@@ -36,6 +24,6 @@ def show(result: Result) -> None:
     total = sum(kernel.cost for kernel in kernels) or 1
     for kernel in kernels[:_MOST_KERNELS]:
         cost, share = format_value(kernel.cost, unit), f"{kernel.cost / total:.1%}"
-        table.add_row(*map(Text, [cost, share, _layers_cell(kernel.layers), kernel.name]))
+        table.add_row(*map(Text, [cost, share, layers_in_brief(kernel.layers) or "-", kernel.name]))
     print(f"\n{printable(result.id)}: the costliest of {len(kernels)} kernels, in one inference")
     print_whole(table, [])

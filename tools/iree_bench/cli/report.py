@@ -5,6 +5,7 @@ from pathlib import Path
 
 from iree_bench.bazel.client import Bazel
 from iree_bench.cli.compare import add_threshold_argument, warn_of_unused
+from iree_bench.cli.history import add_axis_argument
 from iree_bench.cli.output import check_not_an_input, emit
 from iree_bench.compare import judging
 from iree_bench.compare.reading import read_run
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--history", type=Path, metavar="STORE", help="A history store, to show trends."
     )
+    add_axis_argument(parser)
     add_threshold_argument(parser)
 
 
@@ -42,6 +44,6 @@ def main(arguments: argparse.Namespace, _bazel: Bazel) -> int:
     trends = {}
     if arguments.history:
         with store.reading(arguments.history) as history:
-            trends = {id_: all_series(history, id_, thresholds) for id_ in results}
+            trends = {id_: all_series(history, id_, thresholds, arguments.along) for id_ in results}
     emit(page.render(results, base, comparison, trends), arguments.output)
     return 0

@@ -1,40 +1,78 @@
-"""Finds the dispatches behind a changed instruction count."""
+"""Finds the kernels behind a change in speed."""
 
 import collections
 import heapq
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from iree_bench.compare.verdicts import Moved
+from iree_bench.results.schema import Kernel
 
 MAX_LISTED = 5
 
 # One dispatch more or fewer renumbers all that follow it.
 _NUMBER = re.compile(r"(?<=_dispatch_)\d+")
 
-
-def _by_kind(counts: Mapping[str, int]) -> dict[str, list[str]]:
-    kinds = collections.defaultdict(list)
-    for name in counts:
-        kinds[_NUMBER.sub("*", name)].append(name)
-    return kinds
+Match = tuple[list[Kernel], list[Kernel]]  # The base's, and the new side's. One may be empty.
 
 
-def moved(base: Mapping[str, int], new: Mapping[str, int]) -> list[Moved]:
-    """The dispatches that changed most. Names that differ only in their numbers count as one."""
+def _kind(kernel: Kernel) -> str:
+    return _NUMBER.sub("*", kernel.name)
+
+
+# From the surest sign that two kernels do the same work to the weakest.
+_KEYS: list[Callable[[Kernel], Hashable]] = [
+    lambda kernel: (_kind(kernel), *kernel.layers) if kernel.layers else None,
+    _kind,
+    lambda kernel: kernel.layers[0] if kernel.layers else None,
+]
+
+
+def _grouped(
+    base: Sequence[Kernel], new: Sequence[Kernel], key: Callable[[Kernel], Hashable]
+) -> dict[Hashable, Match]:
+    groups: dict[Hashable, Match] = collections.defaultdict(lambda: ([], []))
+    for side, kernels in enumerate([base, new]):
+        for kernel in kernels:
+            groups[key(kernel)][side].append(kernel)
+    return groups
+
+
+def matched(base: Sequence[Kernel], new: Sequence[Kernel]) -> Iterator[Match]:
+    """Puts each kernel with those of the other side that do its work."""
+    if {each.name for each in base} == {each.name for each in new}:
+        yield from _grouped(base, new, lambda kernel: kernel.name).values()
+        return
+    for key in _KEYS:
+        groups, base, new = _grouped(base, new, key), [], []
+        for value, (before, after) in groups.items():
+            if value is not None and before and after:
+                yield before, after
+            else:
+                base.extend(before)
+                new.extend(after)
+    yield from _grouped(base, new, _kind).values()
+
+
+def cost(kernels: Sequence[Kernel]) -> int:
+    return sum(kernel.cost for kernel in kernels)
+
+
+def _name(kernels: Sequence[Kernel]) -> str:
+    return kernels[0].name if len(kernels) == 1 else " + ".join(dict.fromkeys(map(_kind, kernels)))
+
+
+def describe(match: Match) -> Moved:
+    before, after = match
+    layers = dict.fromkeys(layer for kernel in [*after, *before] for layer in kernel.layers)
+    is_renamed = before and after and {*map(_kind, before)} != {*map(_kind, after)}
+    base_name = _name(before) if is_renamed else None
+    return Moved(_name(after or before), cost(before), cost(after), [*layers], base_name)
+
+
+def moved(base: Sequence[Kernel], new: Sequence[Kernel]) -> list[Moved]:
+    """The kernels that changed most."""
     if not (base and new):
         return []
-    if base.keys() == new.keys():
-        found = [(name, base[name], count) for name, count in new.items()]
-    else:
-        before, after = _by_kind(base), _by_kind(new)
-        found = []
-        for kind in before | after:
-            names = after[kind] or before[kind]
-            counts = (
-                sum(map(base.__getitem__, before[kind])),
-                sum(map(new.__getitem__, after[kind])),
-            )
-            found.append((names[0] if len(names) == 1 else kind, *counts))
-    most = heapq.nlargest(MAX_LISTED, found, key=lambda each: abs(each[2] - each[1]))
-    return [Moved(*each) for each in most if each[1] != each[2]]
+    most = heapq.nlargest(MAX_LISTED, matched(base, new), lambda x: abs(cost(x[1]) - cost(x[0])))
+    return [each for each in map(describe, most) if each.base != each.new]

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from iree_bench.compare import latency
+from iree_bench.compare import failures, latency
 from iree_bench.compare.differences import differences
 from iree_bench.compare.pair import Finding, Pair, lone
 from iree_bench.compare.thresholds import Thresholds, in_usual_order
-from iree_bench.compare.verdicts import VERDICTS, BenchmarkVerdict, Comparison
+from iree_bench.compare.verdicts import CHANGES, VERDICTS, BenchmarkVerdict, Comparison
 from iree_bench.results.merging import describe_commit
 from iree_bench.results.schema import Result
 from iree_bench.tables.metrics import LATENCY
@@ -46,6 +46,8 @@ def _status_finding(base: Result | None, new: Result | None) -> Finding:
 def _unpaired(id_: str, base: Result | None, new: Result | None) -> BenchmarkVerdict:
     verdict, reason = _status_finding(base, new)
     found = BenchmarkVerdict(id_, verdict, reason=reason)
+    if new and verdict == "failed":
+        found.failure = failures.age(base, new)
     for result in filter(None, (base, new)):
         found.target = result.target
         if result.status == "ok":
@@ -94,7 +96,13 @@ def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerd
         limits = metric.threshold or 0, 0 if tested[id_].paired else drift
         metric.verdict, metric.reason = latency.judge(interval, *limits)
         metric.change, metric.interval = interval.change, (interval.low, interval.high)
+        if metric.verdict in CHANGES:  # Otherwise the list would be of noise.
+            metric.dispatches = pairs[id_].moved_kernels(metric.unit)
     return all(samples.paired for samples in tested.values())
+
+
+def _worst_first(benchmark: BenchmarkVerdict) -> tuple[int, bool, str]:
+    return VERDICTS.index(benchmark.verdict), benchmark.failure == "old", benchmark.id
 
 
 def compare(
@@ -121,6 +129,6 @@ def compare(
         benchmark.verdict = min([benchmark.verdict, *verdicts], key=VERDICTS.index)
     for id_ in (base.keys() | new.keys()) - pairs.keys():
         found[id_] = _unpaired(id_, base.get(id_), new.get(id_))
-    ordered = sorted(found.values(), key=lambda each: (VERDICTS.index(each.verdict), each.id))
+    ordered = sorted(found.values(), key=_worst_first)
     confidence = 1 - latency.ERROR_RATE
     return Comparison(FORMAT_VERSION, names[0], names[1], confidence, ordered, is_paired)

@@ -5,11 +5,11 @@ from fractions import Fraction
 from iree_bench.compare import differences, dispatches
 from iree_bench.compare.intervals import Samples
 from iree_bench.compare.latency import MIN_SAMPLES
-from iree_bench.compare.verdicts import MetricVerdict, Verdict
+from iree_bench.compare.verdicts import MetricVerdict, Moved, Verdict
 from iree_bench.results.measurements import Metric
 from iree_bench.results.merging import is_same_build
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import LATENCY, kind_of
+from iree_bench.tables.metrics import LATENCY, Unit, kind_of
 
 Finding = tuple[Verdict, str | None]
 
@@ -98,6 +98,11 @@ class Pair:
         found = MetricVerdict(verdict, self.new.metrics[name].unit, base, new, change)
         found.threshold, found.reason = float(threshold), reason
         if name == "kernel_instructions" and base != new:
-            counts = self.base.dispatch_instructions, self.new.dispatch_instructions
-            found.dispatches = dispatches.moved(*counts)
+            found.dispatches = self.moved_kernels(found.unit)
         return found
+
+    def moved_kernels(self, unit: Unit) -> list[Moved]:
+        base, new = self.base.kernel_costs, self.new.kernel_costs
+        if base and new and base.unit == new.unit == unit:
+            return dispatches.moved(base.kernels, new.kernels)
+        return []

@@ -27,8 +27,8 @@ def _lines(
         base, new, change, interval = wording.cells(metric)
         numbers = f"{printable(name):<22} {base:>13} -> {new:>13} {change:>8}"
         yield f"  {numbers}  {show(metric.verdict)}" + (f" ({interval})" if interval else "")
-        for dispatch in metric.dispatches:
-            yield f"    {wording.movement(dispatch):>20}  {printable(dispatch.name)}"
+        for kernel in metric.dispatches:
+            yield f"    {wording.movement(kernel, metric.unit):>24}  {wording.kernel_title(kernel)}"
     for note in [*wording.reasons(benchmark), *differences]:
         yield from (f"  {printable(line)}" for line in note.split("\n"))
 

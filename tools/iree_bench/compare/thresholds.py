@@ -49,11 +49,20 @@ class Thresholds:
     def __init__(self, rules: Iterable[str] = ()) -> None:
         self._rules = [_parse(text) for text in rules][::-1]
 
+    def __repr__(self) -> str:
+        return f"Thresholds({self._rules})"
+
     def of(self, benchmark: str, metric: str) -> Fraction:
         for rule in self._rules:
             if rule.metric == metric and matches(benchmark, rule.pattern):
                 return rule.fraction
         return _DEFAULTS.get(metric) or Fraction(0)
+
+    def arguments(self, benchmark: str, metric: str) -> list[str]:
+        """What gives another command the same threshold."""
+        if (fraction := self.of(benchmark, metric)) == _DEFAULTS.get(metric, fraction):
+            return []
+        return [f"--threshold={metric}={f'{float(100 * fraction):.9f}'.rstrip('0').rstrip('.')}%"]
 
     def unused_patterns(self, benchmarks: Sequence[str]) -> list[str]:
         patterns = dict.fromkeys(rule.pattern for rule in self._rules)

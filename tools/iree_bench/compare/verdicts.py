@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-from iree_bench.tables.metrics import Unit
+from iree_bench.tables.metrics import SPEEDS, Unit
 
 # Worst first. A benchmark has the first that any of its metrics has.
 Verdict = Literal[
@@ -13,14 +13,20 @@ Verdict = Literal[
 ]  # fmt: skip
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 ALARMS: tuple[Verdict, ...] = ("failed", "regressed", "missing")
+CHANGES: tuple[Verdict, ...] = ("regressed", "improved")
+
+# The base didn't fail, failed in another way, or failed in the same way.
+FailureAge = Literal["new", "different", "old"]
 
 
-class Moved(msgspec.Struct):
-    """A dispatch whose instruction count changed. It has 0 on a side that lacks it."""
+class Moved(msgspec.Struct, omit_defaults=True):
+    """A kernel whose cost changed, in its metric's unit. It has 0 on a side that lacks it."""
 
     name: str
     base: int
     new: int
+    layers: list[str] = []
+    base_name: str | None = None  # If it differs in more than its number.
 
 
 class MetricVerdict(msgspec.Struct, omit_defaults=True):
@@ -43,6 +49,7 @@ class BenchmarkVerdict(msgspec.Struct, omit_defaults=True):
     identical: bool = False  # The same module, run the same way.
     differences: list[str] = []
     target: str | None = None
+    failure: FailureAge | None = None
 
 
 class Comparison(msgspec.Struct):
@@ -56,6 +63,18 @@ class Comparison(msgspec.Struct):
     @property
     def has_alarm(self) -> bool:
         return any(benchmark.verdict in ALARMS for benchmark in self.benchmarks)
+
+    @property
+    def changed_in_speed(self) -> list[BenchmarkVerdict]:
+        """A count that moved within its threshold counts too, since no noise moves a count."""
+        return [
+            benchmark
+            for benchmark in self.benchmarks
+            if any(
+                metric.verdict in CHANGES or metric.dispatches
+                for metric in filter(None, map(benchmark.metrics.get, SPEEDS))
+            )
+        ]
 
     @property
     def summary(self) -> str:

@@ -20,7 +20,7 @@ _CALL = re.compile(rf"flow\.dispatch @\S+?::@(?:{_STRING}|([\w$.]+)).*? loc\((.*
 _PLACE = re.compile(_STRING + r"(?::(\d+))?")
 
 
-def _unescaped(text: str) -> str:
+def unescaped(text: str) -> str:
     """MLIR escapes a byte as two hexadecimal digits."""
     data = re.sub(
         rb"\\([0-9A-F]{2}|.)",
@@ -35,8 +35,8 @@ def parse(lines: Iterable[str]) -> dict[str, list[str]]:
     layers: dict[str, dict[str, None]] = {}
     for call in filter(None, map(_CALL.search, lines)):
         if place := _PLACE.search(call[3]):
-            name = _unescaped(":".join(filter(None, place.groups())))
-            layers.setdefault(call[2] or _unescaped(call[1]), {})[name] = None
+            name = unescaped(":".join(filter(None, place.groups())))
+            layers.setdefault(call[2] or unescaped(call[1]), {})[name] = None
     return {kernel: [*names] for kernel, names in layers.items()}
 
 

@@ -29,6 +29,9 @@ class Module(msgspec.Struct, frozen=True):
     vmfb: Path
     report: Path
     linker: Path | None = None
+    # These two are built only on request.
+    layers: Path | None = None
+    kernels: Path | None = None
     preset: str | None = None
     preset_flags: list[str] = []  # They are among `flags`.
     # Only a module for a CPU has these two.

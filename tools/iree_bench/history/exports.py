@@ -1,10 +1,11 @@
 """Results in other tools' formats."""
 
+import collections
 import csv
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from iree_bench.base.errors import UserError, listing
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.base.files import format_json
 from iree_bench.history.store import ANY_MACHINE, Entry
 from iree_bench.results.merging import by_id
@@ -22,28 +23,39 @@ def _as_text(cell: str) -> str:
 def _csv(entries: Iterable[Entry]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*_CSV_COLUMNS, "metric", "unit", "value"])
-    for machine, result in entries:
+    writer.writerow([*_CSV_COLUMNS, "metric", "unit", "value", "compiler"])
+    for machine, result, _ in entries:
         when = result.committed_at.isoformat() if result.committed_at else ""
         cells = result.commit or "", when, machine, result.id, result.model, result.platform
         start = [*map(_as_text, cells), result.status]
+        compiler = _as_text(result.versions.get("compiler", ""))
         if not result.metrics:
-            writer.writerow([*start, "", "", ""])
+            writer.writerow([*start, "", "", "", compiler])
         for name, metric in result.metrics.items():
-            writer.writerows([*start, _as_text(name), metric.unit, each] for each in metric.samples)
+            for sample in metric.samples:
+                writer.writerow([*start, _as_text(name), metric.unit, sample, compiler])
     return text.getvalue()
 
 
 def _of_one_machine(entries: Iterable[Entry]) -> list[Result]:
-    """Refuses several machines' results, for formats that have no place for the machine."""
+    """Refuses several machines' or compilers' results, for formats that can't tell them apart."""
     entries = list(entries)
-    machines = sorted({machine for machine, _ in entries} - {ANY_MACHINE})
+    machines = sorted({each.machine for each in entries} - {ANY_MACHINE})
     if len(machines) > 1:
         raise UserError(
             f"This format holds one machine's results, and these are of {len(machines)}.",
             f"Give --machine one of: {listing(map(repr, machines))}.",
         )
-    return [result for _, result in entries]
+    compilers: dict[str, set[str]] = collections.defaultdict(set)
+    for _, result, _ in entries:
+        compilers[result.id] |= {*filter(None, [result.versions.get("compiler")])}
+    for id_, names in compilers.items():
+        if len(names) > 1:
+            raise UserError(
+                f"This format holds one compiler's results, and {shorten(id_)} has {len(names)}.",
+                f"Give --compiler a part of one of: {listing(sorted(names))}.",
+            )
+    return [each.result for each in entries]
 
 
 def _google_rows(family: int, result: Result) -> Iterator[dict[str, object]]:

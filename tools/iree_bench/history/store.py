@@ -15,6 +15,7 @@ import msgspec
 
 from iree_bench.base.errors import UserError, listing, say, shorten
 from iree_bench.compare.differences import ORIGIN_LABELS
+from iree_bench.history import builds
 from iree_bench.results.merging import what_ran
 from iree_bench.results.schema import Result
 from iree_bench.tables.metrics import Unit
@@ -43,6 +44,12 @@ _SCHEMA = [
     f"PRAGMA application_id = {_APPLICATION_ID}",
     f"PRAGMA user_version = {_VERSION}",
 ]
+# The first release has no such table, and ignores it. So it may be absent, or lack rows.
+_BUILDS = """builds (
+    result_number INTEGER PRIMARY KEY, target TEXT, compiler TEXT NOT NULL,
+    compiler_time REAL NOT NULL, release TEXT, compiler_flags TEXT NOT NULL,
+    other_flags TEXT NOT NULL, inputs TEXT NOT NULL)"""
+_ADD_BUILD = "INSERT INTO builds VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _JOINED = "results JOIN commits ON commits.number = commit_number"
 # Commits of one second, as a rebase makes them, stay in the order in which they were added.
 _IN_ORDER = "ORDER BY time, commits.number"
@@ -51,6 +58,7 @@ _IN_ORDER = "ORDER BY time, commits.number"
 class Entry(NamedTuple):
     machine: str
     result: Result
+    compiler_time: float | None = None  # That of the compiler's commit, if the user named one.
 
 
 class Measurement(NamedTuple):
@@ -61,8 +69,9 @@ class Measurement(NamedTuple):
     commit: str
     time: float
     weights: str | None
-    build: str | None
+    digest: str | None  # Of the module, the runtime and how they were run.
     samples: str  # A JSON array.
+    build: builds.Build
 
 
 def entry(result: Result, machine: str | None = None) -> Entry:
@@ -70,18 +79,41 @@ def entry(result: Result, machine: str | None = None) -> Entry:
     return Entry(machine or result.machine.name if result.machine else ANY_MACHINE, result)
 
 
-def _build(result: Result) -> str | None:
+def _digest_of_build(result: Result) -> str | None:
     digest = hashlib.sha256(msgspec.json.encode(what_ran(result))).hexdigest()
     return digest[:16] if "module" in result.digests else None
+
+
+def _unpacked(zlib_json: bytes) -> Result:
+    return msgspec.json.decode(zlib.decompress(zlib_json), type=Result)
 
 
 class Store:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
 
+    def complete_builds(self, *, write: bool) -> None:
+        """Describes the builds of an older release's results. A reader does so in a copy."""
+        if not write:
+            has_table = self._execute(
+                "SELECT 1 FROM sqlite_master WHERE name = 'builds'"
+            ).fetchone()
+            counts = "SELECT (SELECT count(*) FROM builds) = count(*) FROM results"
+            if has_table and self._execute(counts).fetchone()[0]:
+                return
+            self._execute(f"CREATE TEMP TABLE {_BUILDS}")
+            if has_table:
+                self._execute("INSERT INTO temp.builds SELECT * FROM main.builds")
+        else:
+            self._execute(f"CREATE TABLE IF NOT EXISTS {_BUILDS}")
+        query = f"""SELECT results.number, time, zlib_json FROM {_JOINED}
+            WHERE results.number NOT IN (SELECT result_number FROM builds)"""
+        for number, when, packed in self._execute(query):
+            self._execute(_ADD_BUILD, [number, *builds.describe(_unpacked(packed), None, when)])
+
     def add(self, new: Entry) -> bool:
         """Returns False if it is there already. Its result must have a commit."""
-        machine, result = new
+        machine, result, compiler_time = new
         text = msgspec.json.encode(result, order="sorted")
         digest = hashlib.sha256(msgspec.json.encode(machine) + text).digest()
         if self._execute("SELECT 1 FROM results WHERE digest = ?", [digest]).fetchone():
@@ -89,12 +121,14 @@ class Store:
         when = result.committed_at.timestamp() if result.committed_at else time.time()
         self._execute("INSERT OR IGNORE INTO commits VALUES (NULL, ?, ?)", [result.commit, when])
         origin = ", ".join(dict.fromkeys(filter(None, map(result.labels.get, ORIGIN_LABELS))))
-        identity = machine, result.id, origin, result.digests.get("source"), _build(result)
+        weights = result.digests.get("source")
+        identity = machine, result.id, origin, weights, _digest_of_build(result)
         number = self._execute(
             """INSERT INTO results
                 SELECT NULL, ?, number, ?, ?, ?, ?, ?, ? FROM commits WHERE name = ?""",
             [digest, *identity, zlib.compress(msgspec.json.encode(result)), result.commit],
         ).lastrowid
+        self._execute(_ADD_BUILD, [number, *builds.describe(result, compiler_time, time.time())])
         for name, metric in result.metrics.items():
             if not metric.cached:  # Or it would stand for a commit that it wasn't measured at.
                 row = number, name, metric.unit, msgspec.json.encode(metric.samples).decode()
@@ -122,16 +156,19 @@ class Store:
         query = f"""SELECT machine, zlib_json FROM {_JOINED}
             WHERE name = ? ORDER BY id, machine, results.number"""
         return [
-            Entry(machine, msgspec.json.decode(zlib.decompress(packed), type=Result))
-            for machine, packed in self._execute(query, [commit])
+            Entry(machine, _unpacked(packed)) for machine, packed in self._execute(query, [commit])
         ]
 
     def measurements(self, benchmark: str) -> Iterator[Measurement]:
         """Oldest first."""
-        query = f"""SELECT machine, origin, metric, unit, name, time, weights, build, samples
-            FROM {_JOINED} JOIN measurements ON result_number = results.number
-            WHERE id = ? {_IN_ORDER}"""
-        return map(Measurement._make, self._execute(query, [benchmark]))
+        query = f"""SELECT machine, origin, metric, unit, name, time, weights, build, samples,
+                target, compiler, compiler_time, release, compiler_flags, other_flags, inputs
+            FROM {_JOINED} JOIN measurements ON measurements.result_number = results.number
+                JOIN builds ON builds.result_number = results.number
+            WHERE id = ? {_IN_ORDER}, results.number"""
+        split = -len(builds.Build._fields)
+        for row in self._execute(query, [benchmark]):
+            yield Measurement._make([*row[:split], builds.Build._make(row[split:])])
 
 
 def _check_kind(connection: sqlite3.Connection, path: Path, may_create: bool) -> None:
@@ -215,7 +252,9 @@ def _transaction(path: Path, *, write: bool) -> Iterator[Store]:
         with _connect(path) as connection:
             _begin(connection, path, write)
             _check_kind(connection, path, may_create=write)
-            yield Store(connection)
+            store = Store(connection)
+            store.complete_builds(write=write)
+            yield store
             connection.execute("COMMIT")
     except (OSError, sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
         state = f"{_roll_back(path)} " if write else ""

@@ -8,16 +8,19 @@ import msgspec
 
 from iree_bench.compare import wording
 from iree_bench.compare.differences import flags_title
-from iree_bench.compare.verdicts import BenchmarkVerdict, Comparison, MetricVerdict
+from iree_bench.compare.verdicts import ALARMS, BenchmarkVerdict, Comparison, MetricVerdict
 from iree_bench.history.series import Series
-from iree_bench.results.merging import describe_commit, machine_name, set_up
+from iree_bench.results.merging import machine_name, set_up
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_ratio, format_value
-from iree_bench.tables.metrics import SPEEDS, kind_of
+from iree_bench.tables.metrics import JUDGED, SPEEDS, kind_of
 
-_BENCH = ["bazel", "run", "@rules_iree_bench//tools:bench", "--"]
-_MAX_DISPATCHES = 8
-_MAX_COMMITS = 200
+_MAX_POINTS = 200
+# A small report lists every kernel. A large one shares these among its benchmarks.
+_KERNELS_IN_ALL = 80_000
+_LEAST_KERNELS = 8
+_MAX_LAYERS = 20
+_FROM_NOTHING = 1e30
 
 Json = dict[str, object]
 
@@ -25,8 +28,8 @@ Json = dict[str, object]
 def _commands(result: Result) -> list[str]:
     if not result.target:
         return []
-    flags = ["--", *result.flags["bazel"]] if result.flags.get("bazel") else []
-    return [shlex.join([*_BENCH, each, result.target, *flags]) for each in ("run", "explain")]
+    flags = result.flags.get("bazel", [])
+    return [wording.bench_command(each, [result.target], flags) for each in ("run", "explain")]
 
 
 def _facts(result: Result) -> dict[str, str]:
@@ -47,11 +50,25 @@ def _facts(result: Result) -> dict[str, str]:
     return {name: value for name, value in facts.items() if value}
 
 
-def _dispatches(result: Result) -> list[tuple[str, int, float]]:
-    counts = result.dispatch_instructions
-    total = sum(counts.values()) or 1
-    costliest = heapq.nlargest(_MAX_DISPATCHES, counts, key=counts.__getitem__)
-    return [(name, counts[name], round(counts[name] / total, 4)) for name in costliest]
+def _layers(names: Sequence[str]) -> list[str]:
+    more = len(names) - _MAX_LAYERS
+    return [*names[:_MAX_LAYERS], *([f"and {more} more"] if more > 0 else [])]
+
+
+def _kernels(result: Result, most: int) -> Json | None:
+    if not (profile := result.kernel_costs):
+        return None
+    total = sum(each.cost for each in profile.kernels) or 1
+    rows = [
+        (
+            each.name,
+            _layers(each.layers),
+            format_value(each.cost, profile.unit),
+            round(each.cost / total, 4),
+        )
+        for each in heapq.nlargest(most, profile.kernels, key=lambda each: each.cost)
+    ]
+    return {"unit": profile.unit, "rows": rows, "count": len(profile.kernels)}
 
 
 def _samples(result: Result | None) -> list[float]:
@@ -69,17 +86,24 @@ def _metrics(result: Result) -> dict[str, tuple[float, str]]:
     return shown
 
 
-def _speed(result: Result) -> tuple[float, str] | None:
-    if not (name := next((each for each in SPEEDS if each in result.metrics), None)):
+def _speed(result: Result, metrics: Mapping[str, tuple[float, str]]) -> tuple[float, str] | None:
+    if not (name := result.speed):
         return None
-    order, text = _metrics(result)[name]
+    order, text = metrics[name]
     if ratio := result.peer_ratio:
         return order, f"{text}, {format_ratio(ratio)} peer"
     return order, f"{text} instr." if result.metrics[name].unit == "count" else text
 
 
-def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) -> Json:
-    variant = None if result.variant == "default" else result.variant
+def _benchmark(
+    result: Result, base: Result | None, trends: Sequence[Series], most_kernels: int
+) -> Json:
+    variant, metrics = None if result.variant == "default" else result.variant, _metrics(result)
+    warnings = (
+        [f"In the base: {each}" for each in base.warnings if each not in result.warnings]
+        if base
+        else []
+    )
     notes = [result.known_failure, result.reason, result.check and result.check.note, result.note]
     return {
         "id": result.id,
@@ -88,15 +112,19 @@ def _benchmark(result: Result, base: Result | None, trends: Sequence[Series]) ->
         "name": " ".join(filter(None, [variant, result.run_config])),
         "ok": result.status == "ok",
         "outcome": result.outcome,
-        "notes": [*dict.fromkeys(filter(None, notes + result.warnings))],
-        "metrics": _metrics(result),
-        "speed": _speed(result),
+        "notes": [*dict.fromkeys(filter(None, notes))],
+        "warnings": result.warnings + warnings,
+        "metrics": metrics,
+        "speed": _speed(result, metrics),
+        "speedMetric": result.speed,
+        "variant": result.variant,
         "samples": {"base": _samples(base), "new": _samples(result)},
-        "dispatches": _dispatches(result),
+        "kernels": _kernels(result, most_kernels),
         "trends": [
-            msgspec.structs.replace(each, points=each.points[-_MAX_COMMITS:]) for each in trends
+            msgspec.structs.replace(each, points=each.points[-_MAX_POINTS:]) for each in trends
         ],
         "facts": _facts(result),
+        "digests": result.digests,
         "commands": _commands(result),
     }
 
@@ -110,8 +138,25 @@ def _row(name: str, metric: MetricVerdict) -> Json:
         "interval": metric.interval,
         "threshold": metric.threshold,
         "reason": metric.reason,
-        "moved": [(each.name, wording.movement(each)) for each in metric.dispatches],
+        "moved": [
+            (wording.kernel_name(each), _layers(each.layers), wording.movement(each, metric.unit))
+            for each in metric.dispatches
+        ],
     }
+
+
+def _harm(benchmark: BenchmarkVerdict) -> tuple[int, float]:
+    """Sorts failures before regressions, and then the largest change for the worse first."""
+    rank = -ALARMS.index(benchmark.verdict) if benchmark.verdict in ALARMS else -len(ALARMS)
+    changes = [
+        # A change from nothing has no fraction.
+        kind_of(name, each.unit).cost(_FROM_NOTHING if each.change is None else each.change)
+        for name, each in benchmark.metrics.items()
+        if each.verdict == benchmark.verdict
+        and name in JUDGED
+        and None not in (each.base, each.new)
+    ]
+    return rank, max(changes, key=abs, default=-(benchmark.failure == "old"))
 
 
 def _verdict(benchmark: BenchmarkVerdict, said: Sequence[str]) -> Json:
@@ -119,6 +164,8 @@ def _verdict(benchmark: BenchmarkVerdict, said: Sequence[str]) -> Json:
         "id": benchmark.id,
         "verdict": benchmark.verdict,
         "reason": benchmark.reason,
+        "failure": benchmark.failure and [benchmark.failure, wording.failure_note(benchmark)],
+        "harm": _harm(benchmark),
         "differences": [line for line in benchmark.differences if line not in said],
         "rows": [_row(*each) for each in wording.notable_metrics(benchmark).items()],
     }
@@ -146,12 +193,14 @@ def content(
     comparison: Comparison | None,
     trends: Mapping[str, Sequence[Series]],
 ) -> Json:
+    most_kernels = max(_KERNELS_IN_ALL // len(results), _LEAST_KERNELS)
+    firsts = {"Base": next(iter(base.values()), None), "New": next(iter(results.values()))}
     return {
-        "commit": describe_commit(next(iter(results.values()))),
+        "commits": {side: [x.commit, x.dirty] for side, x in firsts.items() if x and x.commit},
         "speeds": SPEEDS,
         "machines": sorted({name for each in results.values() if (name := machine_name(each))}),
         "benchmarks": [
-            _encoded(_benchmark(result, base.get(id_), trends.get(id_, ())))
+            _encoded(_benchmark(result, base.get(id_), trends.get(id_, ()), most_kernels))
             for id_, result in results.items()
         ],
         "comparison": comparison and _comparison(comparison),

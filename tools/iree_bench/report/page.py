@@ -11,7 +11,7 @@ from iree_bench.history.series import Series
 from iree_bench.report.content import content
 from iree_bench.results.schema import Result
 
-_SCRIPTS = ["dom", "charts", "comparison", "matrix", "lists", "details", "main"]
+_SCRIPTS = ["view", "dom", "charts", "comparison", "matrix", "lists", "kernels", "details", "main"]
 
 
 def _read(name: str) -> str:

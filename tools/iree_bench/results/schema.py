@@ -12,7 +12,7 @@ from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.results.checks import Check
 from iree_bench.results.measurements import Metric
 from iree_bench.results.units import format_ratio, format_value
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import LATENCY, SPEEDS
 
 FORMAT_VERSION = 1
 REWRITES_KEY = "mends"  # Where `flags` keeps the rewrites in this version.
@@ -71,7 +71,7 @@ class Preset(msgspec.Struct):
     applied: list[str]
 
 
-class Kernel(msgspec.Struct):
+class Kernel(msgspec.Struct, gc=False):
     name: str
     layers: list[str]  # The source model's. Layers of one shape may share a kernel.
     cost: int  # In one inference.
@@ -128,6 +128,18 @@ class Result(msgspec.Struct, omit_defaults=True):
     @property
     def latency(self) -> Metric | None:
         return self.metrics.get(LATENCY)
+
+    @property
+    def speed(self) -> str | None:
+        """The metric that says how fast it is."""
+        return next((name for name in SPEEDS if name in self.metrics), None)
+
+    @property
+    def kernel_costs(self) -> Profile | None:
+        """The profile or, without one, the emulator's counts, which name no layers."""
+        if self.profile or not self.dispatch_instructions:
+            return self.profile
+        return Profile("count", [Kernel(k, [], n) for k, n in self.dispatch_instructions.items()])
 
     @property
     def peer_ratio(self) -> float | None:

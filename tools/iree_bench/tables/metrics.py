@@ -56,6 +56,8 @@ _ROWS = [
 
 METRICS = {row.name: row for row in _ROWS}
 SPEEDS = [row.name for row in _ROWS if row.is_speed]
+# Those whose change can be called real. Any other is a time that has one sample.
+JUDGED = [row.name for row in _ROWS if row.is_exact or row.name == LATENCY]
 
 
 def kind_of(name: str, unit: Unit) -> MetricKind:

@@ -1,4 +1,4 @@
-// The two Plotly charts. Each draws into an element that is already on the page.
+// The Plotly charts. Each draws into an element that is already on the page.
 
 const SCALES = {
   ns: [["s", 1e9], ["ms", 1e6], ["us", 1e3], ["ns", 1]],
@@ -44,11 +44,13 @@ function plotSamples(element, samples) {
   plot(element, traces, { ticksuffix: ` ${unit}` }, {});
 }
 
+const pointsOf = (series) => series.points.map(([name, time, value, step, detail], index) => ({ name, time, value, step, detail, index }));
+
 function plotTrend(element, series) {
-  const points = series.points.map(([commit, time, value, step], index) => ({ commit, time, value, step, index }));
+  const points = pointsOf(series);
   const [unit, size] = scaleFor(series.unit, points.at(-1).value);
-  const describe = ({ commit, time, step }) =>
-    [literal(commit.slice(0, 12)), new Date(time * 1000).toISOString().slice(0, 10), literal(step ?? "")].join(" ");
+  const describe = ({ name, time, step, detail }) =>
+    [inBrief(name), new Date(time * 1000).toISOString().slice(0, 10), detail, step?.change].filter(Boolean).map(literal).join(" ");
   const trace = (chosen, style) => ({
     x: chosen.map((point) => point.index),
     y: chosen.map((point) => point.value / size),
@@ -63,7 +65,31 @@ function plotTrend(element, series) {
       trace(points, { mode: "lines+markers", line: { width: 1.5, color: colour("accent") }, marker: { size: 4 } }),
       trace(points.filter((point) => point.step), { mode: "markers", marker: { size: 11, symbol: "diamond", color: colour("unsure") } }),
     ],
-    { showgrid: false, tickvals: ticks.map((point) => point.index), ticktext: ticks.map((point) => literal(point.commit.slice(0, 7))) },
+    { showgrid: false, tickvals: ticks.map((point) => point.index), ticktext: ticks.map((point) => literal(point.name.replace(/^([0-9a-f]{7})[0-9a-f]{5,}$/, "$1"))) },
     { ticksuffix: unit && ` ${unit}` },
   );
+}
+
+// Each has a speed of the selected one's kind, and a size.
+function plotVariants(element, variants, selected) {
+  const isTimed = selected.speedMetric === "latency";
+  const [sizeUnit, size] = scaleFor("bytes", selected.metrics.module_size[0]);
+  const [speedUnit, speed] = scaleFor(isTimed ? "ns" : "count", selected.speed[0]);
+  const trace = {
+    mode: "markers+text",
+    x: variants.map((each) => each.metrics.module_size[0] / size),
+    y: variants.map((each) => each.speed[0] / speed),
+    text: variants.map((each) => literal(each.name || each.variant || each.id)),
+    hovertext: variants.map((each) => literal(`${each.id}: ${each.speed[1]}, ${each.metrics.module_size[1]}`)),
+    hoverinfo: "text",
+    textposition: "top center",
+    cliponaxis: false,
+    marker: { size: 10, color: variants.map((each) => colour(each === selected ? "accent" : "quiet")) },
+  };
+  // From zero, so that a small difference looks small, and with room for the names.
+  const range = (values) => [0, 1.2 * Math.max(...values)];
+  const xaxis = { title: { text: "Module size" }, ticksuffix: ` ${sizeUnit}`, range: range(trace.x) };
+  const yaxis = { title: { text: isTimed ? "Latency" : "Instructions" }, ticksuffix: speedUnit && ` ${speedUnit}`, range: range(trace.y) };
+  plot(element, [trace], xaxis, yaxis);
+  element.on("plotly_click", ({ points }) => select({ id: variants[points[0].pointIndex].id }));
 }

@@ -16,49 +16,42 @@ function gauge(row) {
   );
 }
 
-function noteRow(lines) {
-  const notes = lines.filter(Boolean).map((line) => el("p", line));
-  return notes.length ? el("tr", el("td.notes", { colspan: 7 }, notes)) : null;
-}
-
 function metricRow(row) {
   const [base, current, change, interval] = row.cells;
   const numbers = [base, current, change].map((text) => el("td.number", text));
-  const verdict = el("td", el(`span.mark.${tone(row.verdict)}`, row.verdict));
-  return el("tr.metric", el("td.notes", row.metric), numbers, el("td", gauge(row)), el("td.number.quiet", interval), verdict);
+  const verdict = el("td.verdict", el(`span.mark.${tone(row.verdict)}`, row.verdict));
+  return el("tr.metric", el("td.notes", row.metric), numbers, el("td.wide", gauge(row)), el("td.number.quiet.interval", el("span", interval)), verdict);
 }
 
-function verdictRows(benchmark, select) {
-  const reasons = new Set([benchmark.reason, ...benchmark.rows.map((row) => row.reason)]);
+const reasonsOf = (verdict) => [...new Set([verdict.failure?.[1], verdict.reason, ...verdict.rows.map((row) => row.reason)])];
+
+function verdictRows(verdict) {
+  const notes = [...prose([...reasonsOf(verdict), ...verdict.differences]), ...warningsOf(benchmarks.get(verdict.id))];
   return el(
     "tbody",
-    el("tr", el("td", { colspan: 6 }, link(benchmark.id, select)), el("td", badge(benchmark.verdict))),
-    benchmark.rows.map(metricRow),
-    noteRow([...reasons, ...benchmark.differences]),
+    el("tr", el("td", { colspan: 6 }, link(verdict.id)), el("td.verdict", failureBadge(verdict) || badge(verdict.verdict))),
+    verdict.rows.map(metricRow),
+    notes.length > 0 && el("tr", el("td.notes", { colspan: 7 }, notes)),
   );
 }
 
-function largestChange({ rows }) {
-  const changes = rows.map((row) => row.change).filter((change) => change !== null);
-  return changes.sort((a, b) => Math.abs(b) - Math.abs(a))[0];
-}
-
-function drawComparison(comparison, benchmarks, order, select) {
+function drawComparison(comparison, chosen) {
+  const order = new Order("sort");
   const rank = new Map(comparison.benchmarks.map((benchmark, index) => [benchmark, index]));
   const head = el(
     "tr",
     order.heading("th", "Benchmark", "id", (benchmark) => benchmark.id),
     el("th.number", "Base"),
     el("th.number", "New"),
-    order.heading("th.number", "Change", "change", largestChange),
-    el("th"),
-    el("th.number", "Interval"),
-    order.heading("th", "Verdict", "verdict", (benchmark) => rank.get(benchmark)),
+    order.heading("th.number", "Change", "change", (benchmark) => benchmark.harm, "desc"),
+    el("th.wide"),
+    el("th.number.interval", el("span", "Interval")),
+    order.heading("th.verdict", "Verdict", "verdict", (benchmark) => rank.get(benchmark)),
   );
   fill(
     "comparison",
     comparison.differences.map((line) => el("p.quiet", line)),
-    paged(el("table", el("thead", head)), order.sorted(benchmarks), (each) => verdictRows(each, select)),
-    el("p", el("small", `The grey band is the threshold. ${comparison.note}`)),
+    paged(el("table", el("thead", head)), order.sorted(chosen), verdictRows),
+    el("p", el("small", el("span.wide", el("span", "The grey band is the threshold. ")), comparison.note)),
   );
 }

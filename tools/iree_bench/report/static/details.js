@@ -1,50 +1,77 @@
 // All about the benchmark that is selected.
 
+const panel = document.getElementById("details");
+const part = (title, ...children) => panel.append(el("h3", title), ...children.flat());
 const factTable = (pairs) => el("table.facts", pairs.map(([name, value]) => el("tr", el("td", name), el("td.name", value))));
 
-function dispatchTable(dispatches) {
-  const row = ([name, count, share]) =>
+function appendVerdict(verdict) {
+  const row = ({ metric, verdict, cells: [base, current, change, interval] }) =>
     el(
       "tr",
-      el("td.name", name, el("div.share", { style: `width: ${(100 * share) / (dispatches[0][2] || 1)}%` })),
-      el("td.number", count.toLocaleString("en")),
-      el("td.number.quiet", `${(100 * share).toFixed(1)}%`),
+      el("td.name", metric, el("div.quiet", `${base} → ${current}`)),
+      el("td.number", change, el("div.quiet", interval)),
+      el("td.number", el(`span.mark.${tone(verdict)}`, verdict)),
     );
-  return el("table.dispatches", dispatches.map(row));
+  const heading = el("h3", "Against the base", el("span", failureBadge(verdict), " ", badge(verdict.verdict)));
+  // The cause of a failure is among the benchmark's own notes.
+  const reasons = reasonsOf(verdict).filter((each) => !benchmarks.get(verdict.id)?.notes.includes(each));
+  panel.append(el("div", { id: "verdict" }, heading, el("table", verdict.rows.map(row)), prose([...reasons, ...verdict.differences])));
+  const moved = verdict.rows.flatMap((each) => each.moved);
+  if (moved.length) part("Kernels that changed most", movedTable(moved));
 }
 
-function appendTrend(panel, trends) {
-  const chart = el("div.chart", { id: "trend" });
-  const hasSeveral = new Set(trends.map((series) => series.machine + series.origin)).size > 1;
-  const title = ({ metric, machine, origin }) => (hasSeveral ? [metric, machine, origin].filter(Boolean).join(", ") : metric);
-  const draw = () => plotTrend(chart, trends[choice.selectedIndex]);
-  const choice = el("select", { onchange: draw, "aria-label": "Series" }, trends.map((series) => el("option", title(series))));
-  choice.selectedIndex = Math.max(trends.findIndex(({ metric }) => report.speeds.includes(metric)), 0);
-  panel.append(el("h3", "History", choice), chart);
-  draw();
+function appendChart(title, id, draw) {
+  const chart = el("div.chart", { id });
+  part(title, chart);
+  draw(chart);
 }
 
-// `benchmark` is undefined for one that is missing, and `verdict` without a comparison.
-function drawDetails(id, benchmark, verdict) {
-  const panel = document.getElementById("details");
-  const part = (title, ...children) => panel.append(el("h3", title), ...children);
+function appendVariants(benchmark) {
+  const isPlotted = (each) => each.speed && Object.hasOwn(each.metrics, "module_size");
+  const isAlike = (each) => ["model", "platform", "speedMetric"].every((key) => each[key] === benchmark[key]);
+  const variants = report.benchmarks.filter((each) => isAlike(each) && isPlotted(each));
+  if (isPlotted(benchmark) && new Set(variants.map((each) => each.variant)).size > 1) {
+    appendChart(`Speed against size, on ${benchmark.platform}`, "variants", (chart) => plotVariants(chart, variants, benchmark));
+  }
+}
+
+function appendTrend(trends) {
+  const series =
+    trends.find((each) => keyOf(each) === view.get("series")) ??
+    trends.find((each) => each.metric === view.get("metric")) ??
+    trends.find((each) => report.speeds.includes(each.metric)) ??
+    trends[0];
+  const hasSeveral = new Set(trends.map((each) => each.machine + each.qualifier)).size > 1;
+  const onchange = () => view.change({ series: menu.value });
+  const options = trends.map((each) => el("option", { value: keyOf(each) }, hasSeveral ? keyOf(each) : each.metric));
+  const menu = el("select", { onchange, "aria-label": "Series", "data-focus": "series" }, options);
+  menu.value = keyOf(series);
+  appendChart(["History", menu], "trend", (chart) => plotTrend(chart, series));
+  const steps = pointsOf(series).filter(({ step }) => step).reverse();
+  const draw = ({ name, step }) =>
+    el("div.step", el("p", `${step.change}, in `, copyable("code", `${step.since}..${name}`)), step.command && copyable("pre", step.command));
+  if (steps.length) panel.append(...paged(el("div"), steps, draw, 3));
+  if (view.get("series")) panel.scrollTop += menu.getBoundingClientRect().top - panel.getBoundingClientRect().top - 70;
+}
+
+function drawDetails(id) {
+  const [benchmark, verdict] = [benchmarks.get(id), verdicts.get(id)];
+  const close = el("button.small.close", { onclick: closeDetails }, "Close");
   panel.querySelectorAll(".chart").forEach((chart) => Plotly.purge(chart));
-  panel.replaceChildren(el("h2", id, badge(benchmark?.outcome ?? "missing")));
+  panel.replaceChildren(el("h2", el("span", id), benchmark && badge(benchmark.outcome), close));
+  panel.scrollTop = 0;
+  if (!benchmark && !verdict) return panel.append(el("p.quiet", "This report has no such benchmark."));
+  panel.append(...prose(benchmark?.notes ?? []), ...warningsOf(benchmark));
+  if (verdict) appendVerdict(verdict);
   if (!benchmark) return panel.append(el("p.quiet", "Only the base has this benchmark."));
 
-  panel.append(...benchmark.notes.map((note) => el("p", note)));
-  panel.append(factTable(Object.entries(benchmark.metrics).map(([name, [, text]]) => [name, text])));
-  if (benchmark.samples.new.length) {
-    const chart = el("div.chart", { id: "samples" });
-    part("Latency samples", chart);
-    plotSamples(chart, benchmark.samples);
-  }
-  const moved = verdict?.rows.flatMap((row) => row.moved) ?? [];
-  if (moved.length) {
-    part("Dispatches that moved", el("table.moved", moved.map(([name, by]) => el("tr", el("td.name", name), el("td.number", by)))));
-  }
-  if (benchmark.dispatches.length) part("Costliest dispatches, in instructions", dispatchTable(benchmark.dispatches));
-  if (benchmark.trends.length) appendTrend(panel, benchmark.trends);
-  if (benchmark.commands.length) part("Run it again, or print its bare commands", ...benchmark.commands.map((command) => el("pre", command)));
-  if (Object.keys(benchmark.facts).length) part("Set-up", factTable(Object.entries(benchmark.facts)));
+  const { metrics, samples, kernels, trends, commands, facts, digests } = benchmark;
+  if (Object.keys(metrics).length) part("Metrics", factTable(Object.entries(metrics).map(([name, [, text]]) => [name, text])));
+  if (samples.new.length) appendChart("Latency samples", "samples", (chart) => plotSamples(chart, samples));
+  appendVariants(benchmark);
+  if (kernels) part(kernels.unit === "ns" ? "Time by layer" : "Instructions by layer", costTable(kernels));
+  if (trends.length) appendTrend(trends);
+  if (commands.length) part("Run it again, or print its bare commands", commands.map((command) => copyable("pre", command)));
+  const hashes = Object.entries(digests).map(([name, digest]) => [`${name} SHA-256`, copyable("code", digest)]);
+  if (Object.keys(facts).length || hashes.length) part("Set-up", factTable([...Object.entries(facts), ...hashes]));
 }

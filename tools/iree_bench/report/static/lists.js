@@ -1,25 +1,42 @@
-// What failed or was skipped, and where history stepped.
+// What failed or was skipped, what has warnings, and where history stepped.
 
-function drawProblems(problems, select) {
-  const skipped = (benchmark) => benchmark.outcome === "skipped";
+const noted = (benchmark, badges, ...notes) =>
+  el("tbody", el("tr", el("td", link(benchmark.id)), el("td.number", badges)), el("tr", el("td.notes", { colspan: 2 }, notes)));
+
+function drawProblems(problems) {
+  const rank = ({ id, outcome }) => (outcome === "failed" ? +(verdicts.get(id)?.failure?.[0] === "old") : 2 + (outcome === "skipped"));
   const draw = (benchmark) =>
-    el(
-      "tbody",
-      el("tr", el("td", link(benchmark.id, select)), el("td.number", badge(benchmark.outcome))),
-      el("tr", el("td.notes", { colspan: 2 }, benchmark.notes.map((note) => el("p", note)), benchmark.commands.slice(0, 1).map((command) => el("pre", command)))),
+    noted(
+      benchmark,
+      failureBadge(verdicts.get(benchmark.id)) || badge(benchmark.outcome),
+      prose(benchmark.notes),
+      benchmark.commands.slice(0, 1).map((command) => copyable("pre", command)),
     );
-  fill("problems", paged(el("table"), problems.toSorted((a, b) => skipped(a) - skipped(b)), draw));
+  fill("problems", paged(el("table"), problems.toSorted((a, b) => rank(a) - rank(b)), draw));
 }
+
+function drawWarnings(warned) {
+  fill("warnings", paged(el("table"), warned, (benchmark) => noted(benchmark, badge(benchmark.outcome), warningsOf(benchmark))));
+}
+
+const keyOf = ({ metric, machine, qualifier }) => [metric, machine, qualifier].filter(Boolean).join(", ");
 
 function stepsOf({ id, trends }) {
-  return trends.flatMap(({ metric, machine, points }) =>
-    points.filter(([, , , step]) => step).map(([commit, time, , step]) => ({ id, metric, machine, commit, time, step })),
-  );
+  return trends.flatMap((series) => pointsOf(series).filter(({ step }) => step).map((point) => ({ id, series, ...point })));
 }
 
-function drawSteps(steps, select) {
-  const head = el("tr", ["Commit", "Benchmark", "Metric", "Step"].map((title) => el("th", title)));
-  const draw = ({ id, metric, machine, commit, step }) =>
-    el("tbody", el("tr", el("td", commit.slice(0, 12)), el("td", link(id, select)), el("td", { title: machine }, metric), el("td", step)));
+function drawSteps(steps) {
+  const head = el("tr", ["Range", "Benchmark", "Metric", "Step"].map((title) => el("th", title)));
+  const draw = ({ id, series, name, step }) =>
+    el(
+      "tbody",
+      el(
+        "tr",
+        el("td", { title: `${step.since}..${name}` }, `${inBrief(step.since)}..`, el("wbr"), inBrief(name)),
+        el("td", link(id, { series: keyOf(series) })),
+        el("td", { title: keyOf(series) }, series.metric),
+        el("td", step.change),
+      ),
+    );
   fill("steps", paged(el("table", el("thead", head)), steps.toSorted((a, b) => b.time - a.time), draw));
 }

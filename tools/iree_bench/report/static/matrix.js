@@ -1,42 +1,61 @@
 // Models by platforms. A cell lists its variants and run configurations.
 
 const MAX_IN_CELL = 16;
-const SPEED = "speed";
 
+// No metric stands for each benchmark's own measure of speed.
 function valueOf({ metrics, speed }, metric) {
-  if (metric === SPEED) return speed ?? undefined;
+  if (!metric) return speed ?? undefined;
   return Object.hasOwn(metrics, metric) ? metrics[metric] : undefined;
 }
 
-function matrixEntry(benchmark, metric, select) {
-  return el(
-    "button.entry",
-    { onclick: () => select(benchmark.id), title: benchmark.id, "data-id": benchmark.id },
-    el(`span.mark.${tone(benchmark.outcome)}`, benchmark.outcome),
-    el("span.quiet", benchmark.name),
+const least = (entries, metric) => entries.reduce((best, each) => Math.min(best, valueOf(each, metric)?.[0] ?? Infinity), Infinity);
+
+// A time can't be ranked against a count of instructions, so a row may have a best of each.
+function bestOf(entries, metric) {
+  const ranked = entries.filter((each) => each.ok && valueOf(each, metric));
+  return [...Map.groupBy(ranked, (each) => metric || each.speedMetric).values()].flatMap((rivals) => {
+    const value = least(rivals, metric);
+    const best = rivals.filter((each) => valueOf(each, metric)[0] === value);
+    return best.length < rivals.length ? best : [];
+  });
+}
+
+function matrixEntry(benchmark, metric, isBest) {
+  const { id, outcome, name, warnings } = benchmark;
+  return choice(
+    isBest ? "a.entry.best" : "a.entry",
+    { id },
+    el(`span.mark.${tone(outcome)}${outcome === "verified" ? ".tick" : ""}`, outcome),
+    warnings.length > 0 && el(`span.mark.${tone("with warnings")}`, { title: warnings.join("\n") }, "⚠"),
+    el("span.quiet", name),
     el("span.number", valueOf(benchmark, metric)?.[1]),
   );
 }
 
-function drawMatrix(benchmarks, metric, order, select) {
-  const platforms = [...new Set(benchmarks.map((each) => each.platform))].sort(byText);
-  const models = [...Map.groupBy(benchmarks, (each) => each.model)]
-    .map(([name, own]) => ({ name, cells: Map.groupBy(own, (each) => each.platform) }))
+function drawMatrix(chosen, metric) {
+  const order = new Order("sort_models");
+  const platforms = [...new Set(chosen.map((each) => each.platform))].sort(byText);
+  const models = [...Map.groupBy(chosen, (each) => each.model)]
+    .map(([name, own]) => ({ name, own, cells: Map.groupBy(own, (each) => each.platform) }))
     .sort((a, b) => byText(a.name, b.name));
-  const least = (cell = []) =>
-    cell.map((each) => valueOf(each, metric)?.[0]).filter((value) => value !== undefined).sort((a, b) => a - b)[0];
+  const key = (platform) => (model) => [least(model.cells.get(platform) ?? [], metric)].find(Number.isFinite);
   const head = el(
     "tr",
-    order.heading("th", "Model", 0, (model) => model.name),
-    platforms.map((name) => order.heading("th", name, name, (model) => least(model.cells.get(name)))),
+    order.heading("th", "Model", "", (model) => model.name),
+    platforms.map((name) => order.heading("th", name, name, key(name))),
   );
-  const cell = (entries = []) =>
-    el(
+  const cell = (entries = [], best) => {
+    const first = entries.find((each) => best.has(each));
+    const shown = entries.filter((each, index) => index < MAX_IN_CELL || each === first);
+    return el(
       "td",
-      entries.slice(0, MAX_IN_CELL).map((each) => matrixEntry(each, metric, select)),
-      entries.length > MAX_IN_CELL && el("small", `${entries.length - MAX_IN_CELL} more. Filter to see them.`),
+      shown.map((each) => matrixEntry(each, metric, best.has(each))),
+      entries.length > shown.length && el("small", `${entries.length - shown.length} more. Filter to see them.`),
     );
-  const row = ({ name, cells }) =>
-    el("tbody", el("tr", el("th", { scope: "row" }, name), platforms.map((each) => cell(cells.get(each)))));
+  };
+  const row = ({ name, own, cells }) => {
+    const best = new Set(bestOf(own, metric));
+    return el("tbody", el("tr", el("th", { scope: "row" }, el("span", name)), platforms.map((each) => cell(cells.get(each), best))));
+  };
   fill("matrix", paged(el("table", el("thead", head)), order.sorted(models), row));
 }

@@ -1,0 +1,1 @@
+"""Finds the commit or the release at which a benchmark changed."""

@@ -1,0 +1,1 @@
+"""Shows one kernel on both sides of a comparison."""

@@ -1,0 +1,1 @@
+"""Writes each kernel's MLIR and assembly, for people to read."""
