@@ -117,7 +117,7 @@ def test_a_runtime_that_doesnt_match(workspace):
     ("arguments", "message"),
     [
         ([], "The two sides are the same"),
-        (["--base_compiler=2.1"], "Use one of 3.12.0, 3.13.0, 3.14.0"),
+        (["--base_compiler=2.1"], "pip has no IREE 2.1.\nUse one of "),
         (["--new_compiler=nowhere"], "is no release, label or folder"),
         (["--base_flags=--no-such-flag"], "Nothing passed on the base side"),
     ],

@@ -3,10 +3,12 @@ import os
 
 import pytest
 
-from iree_bench.ab import interleaving, paired, sides
+from iree_bench.ab import interleaving, kernels, paired, sides
 from iree_bench.ab.interleaving import Side
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
+from iree_bench.bisect import symptom
+from iree_bench.bisect.symptom import Built, Goal
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.harness.timer import Timer
@@ -59,6 +61,27 @@ def test_sides_take_turns_on_one_core_until_it_is_clear(builds, side):
     for first, second in zip(runs[::2], runs[1::2], strict=True):
         assert ({first[0], second[0]}, len(first[1] | second[1])) == ({0, 1}, 1)
     assert os.sched_getaffinity(0) == cores
+
+
+def test_kernels_are_timed_on_both_sides(builds, side):
+    base, new = map(side, builds)
+    (id_,) = base.results
+    kernels.time_in_turns(base, new, id_)
+    (small,), (large,) = (each.results[id_].profile.kernels for each in (base, new))
+    assert "4000000" in large.name
+    assert 0 < small.cost < large.cost
+
+
+def test_a_search_by_latency_tells_the_two_ends_apart(builds, tmp_path):
+    def built(pipeline):
+        checked = pipeline.benchmark()
+        return Built({"x": checked}, {"x": sides.stage(pipeline.run(), checked, tmp_path)})
+
+    fast, slow = map(built, builds)
+    for improvement, ends in {False: (fast, slow), True: (slow, fast)}.items():
+        goal = Goal(Thresholds(), "latency", improvement=improvement)
+        (found,) = symptom.find(*ends, goal)
+        assert [symptom.judge(found, each, ends, [], goal).mark for each in ends] == ["good", "bad"]
 
 
 def test_no_time_gives_no_verdict(builds, side):

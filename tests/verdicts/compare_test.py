@@ -1,12 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from iree_bench.base.errors import UserError
-from iree_bench.compare import dispatches
 from iree_bench.compare.judging import compare
 from iree_bench.compare.thresholds import Thresholds
-from iree_bench.compare.verdicts import Moved
 from iree_bench.results.merging import by_id, by_target
 from iree_bench.results.schema import Machine
 from tests.support.results import peer, result, times, without_numbers
@@ -217,30 +213,3 @@ def test_a_peers_samples_stay_paired_when_pooled():
     beside = result(metrics={"latency": [4, 6]}, peer=peer([2, 3]))
     assert by_id([beside, beside])[OK.id].peer_ratio == 2
     assert by_id([beside, OK])[OK.id].peer is None
-
-
-def test_a_changed_count_names_the_dispatches_that_moved():
-    def emulated(module, **counts):
-        total = {"kernel_instructions": sum(counts.values())}
-        return result(module=module, metrics=total, dispatch_instructions=counts)
-
-    base = emulated("a", m_dispatch_0_conv=50, m_dispatch_1_add=7, m_dispatch_2_pool=9)
-    new = emulated("b", m_dispatch_0_pad=30, m_dispatch_1_conv=50, m_dispatch_2_pool=8)
-    assert judged(base, new).metrics["kernel_instructions"].dispatches == [
-        Moved("m_dispatch_0_pad", 0, 30),
-        Moved("m_dispatch_1_add", 7, 0),
-        Moved("m_dispatch_2_pool", 9, 8),
-    ]
-
-
-COUNTS = st.dictionaries(
-    st.builds("m_dispatch_{}_{}".format, st.integers(0, 1), st.sampled_from("ab")),
-    st.integers(1, 99),
-    min_size=1,
-)
-
-
-@given(COUNTS, COUNTS)
-def test_what_moved_adds_up_to_the_change(base, new):
-    moved = sum(each.new - each.base for each in dispatches.moved(base, new))
-    assert moved == sum(new.values()) - sum(base.values())

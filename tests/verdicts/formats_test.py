@@ -105,4 +105,4 @@ def test_names_stay_text(name):
     shown = "".join(
         each.content if each.type == "text" else ours[each.content] for each in cells[7]
     )
-    assert shown == "\n".join(map(wording.printable, f"a{name}z".split("\n")))
+    assert shown == "\n".join(map(wording.printable, f"This failure is new.\na{name}z".split("\n")))

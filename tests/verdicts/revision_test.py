@@ -31,19 +31,19 @@ def repository(tmp_path, monkeypatch):
     (tmp_path / "neighbour").write_text("beside")
     monkeypatch.setenv("BUILD_WORKSPACE_DIRECTORY", str(root))
     monkeypatch.setenv("BUILD_WORKING_DIRECTORY", str(root / "models"))
-    monkeypatch.setenv("IREE_BENCH_HOME", str(tmp_path / "home"))
     return root
 
 
-def test_a_checkout_has_the_commit_and_its_surroundings(repository, monkeypatch):
+def test_a_checkout_has_the_commit_and_its_surroundings(repository, monkeypatch, tmp_path):
+    (tmp_path / "home").mkdir()
     before = contents(repository)
     monkeypatch.setenv("GIT_DIR", str(repository / ".git"))  # As in a hook.
     for name, expected in {"HEAD~": ("old", "1", True), "HEAD": ("committed", "2", False)}.items():
-        with revision.checked_out(revision.resolve(name)) as (folder, _):
-            texts = [(folder / path).read_text() for path in ("kws", "../vendored/version")]
-            assert (*texts, (folder / "dropped").exists()) == expected
-            assert (folder / "../user.bazelrc").read_text() == "mine"
-            assert (folder / "../../neighbour").read_text() == "beside"
+        folder = revision.Checkout(tmp_path / "home").at(revision.resolve(name), []).folder
+        texts = [(folder / path).read_text() for path in ("kws", "../vendored/version")]
+        assert (*texts, (folder / "dropped").exists()) == expected
+        assert (folder / "../user.bazelrc").read_text() == "mine"
+        assert (folder / "../../neighbour").read_text() == "beside"
     assert contents(repository) == before
 
 
