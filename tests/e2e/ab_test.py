@@ -89,10 +89,16 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     assert compiled_and_imported(rebuilt) == [1, 0]
     assert "Set it to the absolute path" in workspace.error("//ab:native", f"{USE}local")
 
-    for tool in external.glob("*iree_bench_iree_3_13_0/runtime/_runtime_libs/iree-*-module"):
+    for tool in external.glob("*iree_bench_iree_3_13_0/runtime/iree/_runtime_libs/iree-*-module"):
         shutil.copy(tool, build / "tools")
     versions = workspace.results("//ab:timed", flags=local)["timed"]["versions"]
     assert (versions["compiler"][:6], versions["runtime"]) == ("3.13.0", "local build")
+
+
+@pytest.mark.slow
+def test_a_profile_with_another_release(workspace):
+    flags = [f"{USE}3.13.0", f"--{RULES}platforms:profile"]
+    assert workspace.results("//ab:timed", flags=flags)["timed"]["profile"]["kernels"][0]["layers"]
 
 
 def test_a_runtime_that_doesnt_match(workspace):

@@ -30,7 +30,8 @@ BUILDS = {"local": "IREE_BENCH_BUILD", "local_base": "IREE_BENCH_BASE_BUILD"}
 # By the variable in which `bench` names a release that isn't declared: its version, then its two checksums.
 NAMED_RELEASES = {"release": "IREE_BENCH_RELEASE", "release_base": "IREE_BENCH_BASE_RELEASE"}
 
-_WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": "iree"}
+# The runtime's wheel stays whole, since some releases' iree-tracy-capture loads a library from its top.
+_WHEEL_FOLDERS = {"compiler": "iree/compiler/_mlir_libs", "runtime": ""}
 
 _BUILD = """\
 load("{rules}", "{rule}")
@@ -61,13 +62,13 @@ def _fetch_release(rctx, version, checksums):
     _declare(
         rctx,
         "iree_toolchain",
-        benchmark_module = "runtime/_runtime_libs/iree-benchmark-module",
+        benchmark_module = "runtime/iree/_runtime_libs/iree-benchmark-module",
         compiler = "compiler/iree-compile",
         compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"],
-        run_module = "runtime/_runtime_libs/iree-run-module",
+        run_module = "runtime/iree/_runtime_libs/iree-run-module",
         runtime_version = version,
-        tracy_benchmark_module = "runtime/_runtime_libs_tracy/iree-benchmark-module",
-        tracy_capture = "runtime/_runtime_libs_tracy/iree-tracy-capture",
+        tracy_benchmark_module = "runtime/iree/_runtime_libs_tracy/iree-benchmark-module",
+        tracy_capture = "runtime/iree/_runtime_libs_tracy/iree-tracy-capture",
     )
 
 def _release_impl(rctx):

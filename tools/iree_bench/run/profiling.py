@@ -1,7 +1,6 @@
 """Keeps each dispatch's time, and a Tracy capture. Neither comes from a timed run."""
 
 import concurrent.futures
-import contextlib
 import dataclasses
 import time
 from pathlib import Path
@@ -16,6 +15,7 @@ from iree_bench.runtime.programs import Runtime
 _TRACED_RUNS = ["--benchmark_min_warmup_time=0", "--benchmark_min_time=3x"]
 _TRACY_SETTINGS = ["NO_EXIT", "NO_INVARIANT_CHECK", "ONLY_IPV4", "ONLY_LOCALHOST"]
 _CONNECTING_SECONDS = 60
+_CANT_LOAD = 127  # The exit code of a program that lacks a library.
 _REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run without profile."
 
 
@@ -37,8 +37,11 @@ class Profiler:
                 if traced.done() or time.monotonic() > deadline:
                     watch()
                     raise Interruption("iree-tracy-capture got no trace.", _REMEDY)
-                with contextlib.suppress(process.ToolError):
+                try:
                     process.run(command, remedy=_REMEDY, watch=watch)
+                except process.ToolError as error:
+                    if error.status == _CANT_LOAD:
+                        raise
                 time.sleep(0.1)
             traced.result()
 
