@@ -168,7 +168,7 @@ def test_the_best_of_a_row_is_marked_and_no_count_beats_a_time(open_report, tmp_
     expect(page.locator(".entry.best")).to_contain_text(["32 instr.", "speed"])
     expect(page.locator(".entry.best")).to_have_count(2)
     page.select_option("#metric", "module_size")
-    expect(page.locator(".entry.best")).to_have_text(["verifiedsize5 B"])
+    expect(page.locator(".entry.best")).to_have_text(["verified5 B"])
 
 
 def test_speed_against_size_has_the_variants_of_one_platform(open_report, tmp_path):

@@ -1,5 +1,6 @@
 """A kernel's two sides, for a terminal."""
 
+import collections
 import difflib
 import itertools
 import re
@@ -18,6 +19,7 @@ _WIDEST_COLUMN = 70
 _MOST_LINES_MATCHED_CLOSELY = 3000  # The time for that grows with the square of the length.
 # Every binding repeats these, and they would hide the computation.
 _BOILERPLATE = re.compile(r" layout\(<constants.*?>\)|, #hal\.descriptor_type<\w+>")
+_SYMBOL = re.compile(r"  # (\S+)$", re.MULTILINE)
 _FUNCTION = re.compile(r"^( *)func\.func .*?^\1\}", re.MULTILINE | re.DOTALL)
 
 
@@ -69,6 +71,10 @@ def _mix(base: Code, new: Code) -> Iterator[str]:
     for name, old, current in [*rows, ("All", sum(before.values()), sum(after.values()))]:
         change = f"{current - old:+,}" if current != old else ""
         yield f"  {name:<28}{old:>8,}{current:>8,}{change:>8}".rstrip()
+    # One call can cost more than all the rest.
+    uses = [collections.Counter(_SYMBOL.findall(each.assembly)) for each in (base, new)]
+    for symbol in (uses[0] - uses[1]) | (uses[1] - uses[0]):
+        yield f"  References to {symbol}: {uses[0][symbol]} -> {uses[1][symbol]}"
 
 
 def _function_lines(code: Code) -> list[str]:

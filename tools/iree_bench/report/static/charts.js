@@ -79,7 +79,7 @@ function plotVariants(element, variants, selected) {
     mode: "markers+text",
     x: variants.map((each) => each.metrics.module_size[0] / size),
     y: variants.map((each) => each.speed[0] / speed),
-    text: variants.map((each) => literal(each.name || each.variant || each.id)),
+    text: variants.map((each) => literal(each.variant === "default" ? `default ${each.name}`.trim() : each.name || each.id)),
     hovertext: variants.map((each) => literal(`${each.id}: ${each.speed[1]}, ${each.metrics.module_size[1]}`)),
     hoverinfo: "text",
     textposition: "top center",

@@ -20,21 +20,23 @@ function bestOf(entries, metric) {
   });
 }
 
-function matrixEntry(benchmark, metric, isBest) {
+function matrixEntry(benchmark, metric, isBest, needsName) {
   const { id, outcome, name, warnings } = benchmark;
   return choice(
     isBest ? "a.entry.best" : "a.entry",
     { id },
     el(`span.mark.${tone(outcome)}${outcome === "verified" ? ".tick" : ""}`, outcome),
     warnings.length > 0 && el(`span.mark.${tone("with warnings")}`, { title: warnings.join("\n") }, "⚠"),
-    el("span.quiet", name),
+    needsName && el("span.quiet", name),
     el("span.number", valueOf(benchmark, metric)?.[1]),
   );
 }
 
 function drawMatrix(chosen, metric) {
   const order = new Order("sort_models");
-  const platforms = [...new Set(chosen.map((each) => each.platform))].sort(byText);
+  // A column whose benchmarks all have one name is narrower without it.
+  const names = new Map([...Map.groupBy(chosen, (each) => each.platform)].map(([key, own]) => [key, new Set(own.map((each) => each.name))]));
+  const platforms = [...names.keys()].sort(byText);
   const models = [...Map.groupBy(chosen, (each) => each.model)]
     .map(([name, own]) => ({ name, own, cells: Map.groupBy(own, (each) => each.platform) }))
     .sort((a, b) => byText(a.name, b.name));
@@ -49,7 +51,7 @@ function drawMatrix(chosen, metric) {
     const shown = entries.filter((each, index) => index < MAX_IN_CELL || each === first);
     return el(
       "td",
-      shown.map((each) => matrixEntry(each, metric, best.has(each))),
+      shown.map((each) => matrixEntry(each, metric, best.has(each), names.get(each.platform).size > 1)),
       entries.length > shown.length && el("small", `${entries.length - shown.length} more. Filter to see them.`),
     );
   };
