@@ -39,6 +39,19 @@ jobs:
           mapfile -t suites < <(jq -r '.[] | select(test("^benchmarks:[a-z0-9_]+$")) | "//" + .' <<<"$LABELS")
           ./bazelw run //tools:bench -- ab "${suites[@]:-//benchmarks:quickstart}" \
             --base_revision=HEAD~ --output=results
+      - id: report
+        if: ${{ !cancelled() && hashFiles('results/report.html') }}
+        uses: actions/upload-artifact@v7
+        with:
+          path: results/report.html
+          archive: false # So that a link opens the page, and not a zip file.
+      - name: Link the verdicts to the report, whose address is known only now
+        if: ${{ !cancelled() && steps.report.outputs.artifact-url }}
+        env:
+          URL: ${{ steps.report.outputs.artifact-url }}
+        run: |
+          ./bazelw run //tools:bench -- compare results/base.json results/new.json \
+            --format=markdown --report_url="$URL" --output=results/comparison.md || [[ $? == 1 ]]
       - if: ${{ !cancelled() && hashFiles('results/comparison.md') }}
         run: cat results/comparison.md >>"$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
