@@ -8,6 +8,7 @@ from iree_bench.ab.interleaving import Side
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
 from iree_bench.bisect import symptom
+from iree_bench.bisect.progress import Progress
 from iree_bench.bisect.symptom import Built, Goal
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
@@ -77,7 +78,10 @@ def test_a_search_by_latency_tells_the_two_ends_apart(builds, tmp_path):
         checked = pipeline.benchmark()
         return Built({"x": checked}, {"x": sides.stage(pipeline.run(), checked, tmp_path)})
 
-    fast, slow = map(built, builds)
+    kept = Progress(tmp_path)
+    kept.state.built = dict(enumerate(map(built, builds)))
+    kept.save()
+    fast, slow = Progress(tmp_path).state.built.values()  # As after an interruption.
     for improvement, ends in {False: (fast, slow), True: (slow, fast)}.items():
         goal = Goal(Thresholds(), "latency", improvement=improvement)
         (found,) = symptom.find(*ends, goal)

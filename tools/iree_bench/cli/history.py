@@ -24,7 +24,8 @@ def _named_compiler(arguments: argparse.Namespace) -> tuple[str | None, float | 
     if not (checkout := arguments.iree_checkout):
         return arguments.compiler, None
     commit = revision.resolve(arguments.compiler or "HEAD", checkout.expanduser())
-    return commit, float(git.output(checkout.expanduser(), "show", "-s", "--format=%ct", commit))
+    dated = git.output(checkout.expanduser(), "rev-list", "--timestamp", "-1", commit, "--")
+    return commit, float(dated.split()[0])
 
 
 def _add(arguments: argparse.Namespace) -> None:

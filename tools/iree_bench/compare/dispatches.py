@@ -59,7 +59,8 @@ def cost(kernels: Sequence[Kernel]) -> int:
 
 
 def _name(kernels: Sequence[Kernel]) -> str:
-    return kernels[0].name if len(kernels) == 1 else " + ".join(dict.fromkeys(map(_kind, kernels)))
+    kinds = _grouped(kernels, [], _kind)
+    return " + ".join(str(kind) if same[1:] else same[0].name for kind, (same, _) in kinds.items())
 
 
 def describe(match: Match) -> Moved:

@@ -35,6 +35,8 @@ def _flaw(result: Result) -> str | None:
             return "has an impossible latency for its peer"
     if not all(0 <= count <= _MAX_SAMPLE for count in result.dispatch_instructions.values()):
         return "has an impossible count in dispatch_instructions"
+    if result.profile and not all(0 <= x.cost <= _MAX_SAMPLE for x in result.profile.kernels):
+        return "has an impossible cost in its profile"
     return None
 
 

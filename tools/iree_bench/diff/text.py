@@ -43,6 +43,8 @@ def _header(found: Difference) -> Iterator[str]:
         yield f"Cost:   {costs}{what} in one inference, {_movement(kernel, found) or 'no change'}"
     if re.search(r"\*| \+ ", wording.kernel_name(kernel)):
         yield "        That is the sum for several kernels, of which the costliest is shown."
+    if found.code[0].assembly and found.code[0].assembly == found.code[1].assembly:
+        yield "Its assembly is the same on both sides."
     if found.others:
         yield f"\nThe code of {len(found.others)} more differs. Choose one with --kernel:"
     for other in found.others[:MAX_LISTED]:
