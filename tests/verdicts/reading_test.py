@@ -49,6 +49,7 @@ SAVED = {
     "artifact.zip": zipped({"a/R.JSON": TEXT, "report.html": "", "__MACOSX/._R.JSON": ""}),
     "results.tgz": tarred(),
 }
+NEGATIVE_PROFILE = {"unit": "ns", "kernels": [{"name": "k", "layers": [], "cost": -1}]}
 BAD = {
     "is empty": b" \n",
     "truncated": TEXT[:500].encode(),
@@ -67,6 +68,7 @@ BAD = {
     "has no metrics": edited(lambda result: result.pop("metrics")),
     "don't pair": edited(lambda result: result.update(peer=peer_with([1], result))),
     "latency for its peer": edited(lambda result: result.update(peer=peer_with([0] * 10, result))),
+    "cost in its profile": edited(lambda result: result.update(profile=NEGATIVE_PROFILE)),
     "its check failed": edited(lambda result: result["check"].update(verdict="failed")),
 }
 
