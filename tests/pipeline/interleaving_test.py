@@ -7,9 +7,10 @@ from iree_bench.ab import interleaving, kernels, paired, sides
 from iree_bench.ab.interleaving import Side
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
-from iree_bench.bisect import symptom
+from iree_bench.bisect import marking, symptom
+from iree_bench.bisect.built import Built
 from iree_bench.bisect.progress import Progress
-from iree_bench.bisect.symptom import Built, Goal
+from iree_bench.bisect.symptom import Goal
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.harness.timer import Timer
@@ -85,7 +86,7 @@ def test_a_search_by_latency_tells_the_two_ends_apart(builds, tmp_path):
     for improvement, ends in {False: (fast, slow), True: (slow, fast)}.items():
         goal = Goal(Thresholds(), "latency", improvement=improvement)
         (found,) = symptom.find(*ends, goal)
-        assert [symptom.judge(found, each, ends, [], goal).mark for each in ends] == ["good", "bad"]
+        assert [marking.judge(found, each, ends, [], goal).mark for each in ends] == ["good", "bad"]
 
 
 def test_no_time_gives_no_verdict(builds, side):

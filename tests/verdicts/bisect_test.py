@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.base.errors import Interruption, UserError
-from iree_bench.bisect import progress, revisions, search, symptom
-from iree_bench.bisect.symptom import Built, Goal, Symptom
+from iree_bench.bisect import marking, progress, revisions, search, symptom
+from iree_bench.bisect.built import Built
+from iree_bench.bisect.symptom import Goal, Symptom
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.results.checks import Check
 from tests.support.results import result, without_numbers
@@ -178,7 +179,7 @@ def test_ends_that_leave_nothing_to_search_for(good, bad, goal, message):
 )
 def test_how_a_revision_is_marked(metric, bad, between, mark):
     found, ends = Symptom("//:kws", "kws", metric), (built(counted(1000)), built(bad))
-    assert symptom.judge(found, built(between), ends, [], Goal(Thresholds())).mark == mark
+    assert marking.judge(found, built(between), ends, [], Goal(Thresholds())).mark == mark
 
 
 @pytest.mark.parametrize(

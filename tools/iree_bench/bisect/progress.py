@@ -9,8 +9,9 @@ import msgspec
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError
+from iree_bench.bisect.built import Built
 from iree_bench.bisect.search import Mark
-from iree_bench.bisect.symptom import Built, Symptom
+from iree_bench.bisect.symptom import Symptom
 
 
 class State(msgspec.Struct):

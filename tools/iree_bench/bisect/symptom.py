@@ -1,26 +1,18 @@
-"""What changed between the two ends, and whether a revision between them has that change."""
+"""Finds what changed between the two ends."""
 
-import copy
 import dataclasses
-import math
-from collections.abc import Iterable
-from typing import NamedTuple
 
 import msgspec
 
-from iree_bench.ab import interleaving, paired
-from iree_bench.ab.interleaving import Side
 from iree_bench.ab.workflow import time_and_judge
-from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.base.errors import UserError, listing
+from iree_bench.bisect.built import Built
 from iree_bench.bisect.search import Mark
-from iree_bench.compare import failures, latency, wording
+from iree_bench.compare import wording
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import CHANGES, BenchmarkVerdict, Comparison, Verdict
-from iree_bench.contracts.benchmark import Run
-from iree_bench.results.merging import is_same_build
 from iree_bench.results.schema import Result
-from iree_bench.results.units import format_change, format_value
-from iree_bench.tables.metrics import JUDGED, LATENCY, SPEEDS
+from iree_bench.tables.metrics import JUDGED, SPEEDS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,39 +39,6 @@ class Symptom(msgspec.Struct):
     id: str
     metric: str | None  # None for a failure.
     change: float = 0  # From the good end to the bad one, as a fraction. Only latency needs it.
-
-
-class Built(msgspec.Struct):
-    """One revision's benchmarks, by target, since a new flag can change a benchmark's id."""
-
-    results: dict[str, Result] = {}
-    runs: dict[str, Run] = {}
-    error: str | None = None  # Why it has no results at all.
-
-    def result(self, target: str) -> Result:
-        reason = self.error or f"It has no {target}."
-        absent = Result(target, "", "", "failed", reason=reason, target=target)
-        return self.results.get(target, absent)
-
-    def side(self, ids: dict[str, str], metric: str | None) -> Side:
-        """A copy to compare. `ids` are by target, and only `metric` is wanted, if there is one."""
-        results = {id_: copy.deepcopy(self.result(target)) for target, id_ in ids.items()}
-        for id_, result in results.items():
-            result.id = id_
-            if metric and result.metrics:  # Being over its budget doesn't spoil a measurement.
-                result.status, result.reason, result.known_failure = "ok", None, None
-            if metric and metric != LATENCY:
-                result.metrics.pop(LATENCY, None)
-        return Side.of(results, self.runs if metric in (None, LATENCY) else {})
-
-
-class Finding(NamedTuple):
-    mark: Mark
-    note: str
-
-
-def first_lines(result: Result) -> str:
-    return shorten(" ".join((result.reason or result.status).split("\n")[:2]))
 
 
 def check_good_end(good: Built, goal: Goal) -> dict[str, Result]:
@@ -168,59 +127,3 @@ def find(good: Built, bad: Built, goal: Goal) -> list[Symptom]:
     if not (found := _changes(comparison, goal)):
         raise _refusal(comparison.benchmarks, goal)
     return found
-
-
-def _judge_failure(result: Result, bad: Result) -> Finding:
-    if result.status == "ok":
-        return Finding("good", "passed")
-    is_bad = result.status == "failed" and failures.are_alike(result, bad)
-    return Finding("bad" if is_bad else "skipped", first_lines(result))
-
-
-def _judge_exact(result: Result, good: Result, bad: Result, metric: str) -> Finding:
-    value, before, after = (each.metrics[metric].median for each in (result, good, bad))
-    text = format_value(value, result.metrics[metric].unit)
-    change = f" ({format_change(value / before - 1)})" if before and value != before else ""
-    return Finding("good" if abs(value - before) < abs(value - after) else "bad", text + change)
-
-
-def _judge_latency(symptom: Symptom, built: Built, good: Built, goal: Goal) -> Finding:
-    """Times it in turns with the good end, to learn if it has more than half of the change."""
-    sides = [each.side({symptom.target: symptom.id}, LATENCY) for each in (good, built)]
-    # The slower end goes second, so that the change is always a rise.
-    whole = 1 / (1 + symptom.change) - 1 if goal.improvement else symptom.change
-    timers = interleaving.short_timers(sides[0], sides[1], symptom.id)
-    half = math.sqrt(1 + whole) - 1
-    test = paired.PairedComparison(symptom.id, timers[:: -1 if goal.improvement else 1], half)
-    test.least_rounds = latency.MIN_SAMPLES
-    paired.run([test], paired.SECONDS_EACH if goal.budget is None else goal.budget)
-    for error in test.sampler.failures.values():
-        return Finding("skipped", f"It couldn't be timed: {shorten(error.cause)}")
-    interval = test.interval()
-    change = 1 / (1 + interval.change) - 1 if goal.improvement else interval.change
-    note = f"{format_change(change)} in {test.sampler.rounds} rounds"
-    if interval.low <= 0 and interval.high >= whole:
-        return Finding("skipped", f"{note}, with too much noise to tell it from either end")
-    return Finding("bad" if interval.change > half else "good", note)
-
-
-def judge(
-    symptom: Symptom,
-    built: Built,
-    ends: tuple[Built, Built],
-    judged: Iterable[tuple[Built, Mark]],
-    goal: Goal,
-) -> Finding:
-    """`judged` has the revisions that are known to be good or bad."""
-    result, good, bad = (each.result(symptom.target) for each in (built, *ends))
-    if not symptom.metric:
-        return _judge_failure(result, bad)
-    if symptom.metric not in result.metrics:
-        why = f"It has no {symptom.metric}." if result.status == "ok" else first_lines(result)
-        return Finding("skipped", why)
-    if symptom.metric != LATENCY:
-        return _judge_exact(result, good, bad, symptom.metric)
-    for other, mark in judged:
-        if is_same_build(result, other.result(symptom.target)):
-            return Finding(mark, "the same build as one that was judged")
-    return _judge_latency(symptom, built, ends[0], goal)

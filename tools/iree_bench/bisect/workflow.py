@@ -9,10 +9,11 @@ from iree_bench.ab.workflow import time_and_judge
 from iree_bench.base.errors import UserError, say, shorten
 from iree_bench.bazel import git
 from iree_bench.bazel.client import Bazel, working_directory, workspace_root
-from iree_bench.bisect import progress, search, symptom
+from iree_bench.bisect import marking, progress, search, symptom
+from iree_bench.bisect.built import Built
 from iree_bench.bisect.progress import Progress, State
 from iree_bench.bisect.revisions import Builder, Revisions, WorkspaceCommits
-from iree_bench.bisect.symptom import Built, Goal, Symptom
+from iree_bench.bisect.symptom import Goal, Symptom
 from iree_bench.compare import judging
 from iree_bench.compare.verdicts import Comparison
 from iree_bench.compare.wording import printable
@@ -82,7 +83,7 @@ class _Search:
     def _describe_end(self, number: int, found: Symptom) -> str:
         result = self._state.built[number].result(found.target)
         if not found.metric:
-            return symptom.first_lines(result) if number else "passed"
+            return marking.first_lines(result) if number else "passed"
         metric = result.metrics[found.metric]
         change = format_change(found.change) if number else ""
         if found.metric == LATENCY:  # The ends' own times are from separate runs.
@@ -106,7 +107,7 @@ class _Search:
         ends = state.built[0], state.built[self._last]
         built = self._built(number, self._targets if ends[1].error else [found.target])
         judged = [(state.built[x], mark) for x, mark in state.marks.items() if mark != "skipped"]
-        mark, note = symptom.judge(found, built, ends, judged, self._goal)
+        mark, note = marking.judge(found, built, ends, judged, self._goal)
         say(printable(f"{self._revisions.ordered[number].title}: {self._goal.word(mark)}, {note}"))
         state.marks[number], state.notes[number] = mark, note
         self._kept.save()
