@@ -5,9 +5,11 @@ load(":description.bzl", "compile_inputs", "files_in", "write_description")
 load(":emulation.bzl", "emulate")
 load(":hardware.bzl", "device_runtime", "host_shortfall")
 load(":labels.bzl", "refuse", "script_name")
+load(":llvm.bzl", "llvm_in")
 load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
-load(":transitions.bzl", "overrides_transition", "run_transition")
+load(":tables.bzl", "METRICS")
+load(":transitions.bzl", "estimate_transition", "overrides_transition", "run_transition")
 
 visibility("//bench_rules/...")
 
@@ -26,7 +28,8 @@ _RunInfo = provider(
 )
 
 def _emulated_run(ctx, plan, emulator):
-    emulated = emulate(ctx, plan, emulator)
+    llvm = llvm_in(*(ctx.attr.device + (ctx.attr.module or []) + [ctx.attr.llvm]))
+    emulated = emulate(ctx, plan, emulator, llvm[0] if llvm else None)
     description, tool = emulated.description, emulator.tool.files_to_run
     outcome = description["emulation"]["outcome"]
 
@@ -70,6 +73,8 @@ _benchmark_run = rule(
     cfg = overrides_transition,
     attrs = {
         "device": attr.label(cfg = run_transition, doc = "A device, or a module for its default one."),
+        "llvm": attr.label(),
+        "module": attr.label(cfg = estimate_transition, doc = "Only if `device` isn't the module."),
         "outgrows_host": attr.bool(),
         "plan": attr.label(mandatory = True, providers = [PlanInfo]),
     },
@@ -82,7 +87,7 @@ def _iree_benchmark_test_impl(ctx):
     command = [ctx.executable._runner.short_path, "--benchmark=" + file.short_path]
     script = ctx.actions.declare_file(script_name(ctx.label, ".sh"))
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
-    optional = [each for each in [module["preset_report"], run.description["layers"]] if each]
+    optional = [each for each in [module["preset_report"], run.description["layers"], run.description.get("micro_arena")] if each]
     runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]] + optional)
     runfiles = runfiles.merge_all([run.runfiles, ctx.attr._runner[DefaultInfo].default_runfiles])
 
@@ -125,8 +130,8 @@ def iree_benchmark(
 
     Args:
       name: The test's name.
-      module: An iree_module.
-      device: Where to run. Defaults to the platform's device. Without that device, the test is skipped.
+      module: An iree_module or an iree_cc_library.
+      device: Where to run. Defaults to the platform's device or, for a library, to the emulator. Without that device, the test is skipped.
       driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
       threads: The number of local-task's workers. Defaults to one per physical core. The emulator needs a number.
         A timed benchmark is skipped if its device has fewer cores.
@@ -149,7 +154,7 @@ def iree_benchmark(
         refuse(name, "compile_only runs nothing, so device, driver, threads, flags and input_count don't apply. Remove them.")
     for metric, limit in budgets.items():
         if type(limit) not in ["int", "float"]:
-            refuse(name, "the budget for %s is %r. Give a number, in ns, bytes or a count." % (metric, limit))
+            refuse(name, "the budget for %s is %r. Give a number, in ns, bytes, a count or a share." % (metric, limit))
 
     # A target of its own, so that `bench run` can describe a test that Bazel skipped or couldn't build.
     benchmark_plan(
@@ -174,6 +179,8 @@ def iree_benchmark(
     _benchmark_run(
         name = name + ".run",
         device = None if compile_only else device or module,
+        llvm = Label("@iree_bench_llvm//:files") if [name for name in budgets if name in METRICS and METRICS[name]["is_estimate"]] else None,
+        module = module if device else None,
         outgrows_host = bool(host_shortfall(threads, min_memory_gib)),
         plan = name + ".plan",
         **_HELPER

@@ -5,6 +5,7 @@ become paths when it is written.
 """
 
 load(":labels.bzl", "display")
+load(":library.bzl", "library_of")
 load(":preset.bzl", "compiler_input", "preset_of")
 load(":rewrites.bzl", "has_repairs", "rewrites_of")
 
@@ -31,6 +32,7 @@ def describe_module(module):
         "compiler": module.iree.compiler,
         "flags": module.flags,
         "import_flags": imported.flags,
+        "is_library": bool(library_of(module)) or None,
         "kernels": getattr(module, "kernels", None),
         "label": str(module.vmfb.owner),
         "layers": getattr(module, "layers", None),

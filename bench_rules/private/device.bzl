@@ -9,7 +9,7 @@ visibility("//bench_rules/...")
 
 def _own_attributes(kind):
     if kind == "emulator":
-        return ["qemu_cpu", "sysroot"]
+        return ["clock_mhz", "qemu_cpu", "sysroot"]
     remote = ["architecture", "folder"] if KINDS[kind].is_remote else []
     return ["backends", "cores", "governor", "gpu_family", "hardware", "tracy_benchmark_module"] + remote
 
@@ -30,6 +30,7 @@ def iree_device(
         tracy_benchmark_module = None,
         sysroot = None,
         runtime_version = None,
+        clock_mhz = None,
         **kwargs):
     """Declares [where modules run](devices.md). Name it in a benchmark's or a platform's `device`.
 
@@ -53,6 +54,7 @@ def iree_device(
       tracy_benchmark_module: An iree-benchmark-module that is built with Tracy, for [profiling](devices.md#profiling).
       sysroot: For the emulator, the directory or the files that hold the dynamic loader and libraries of your runtime.
       runtime_version: The version that results show for your runtime.
+      clock_mhz: For the emulator, the clock rate of the chip that it stands for. Its results then have [an estimated time](firmware.md#estimate-the-time).
       **kwargs: The attributes common to all rules.
     """
     if kind != "emulator" and kind not in KINDS:
@@ -62,6 +64,7 @@ def iree_device(
     for attribute, value in {
         "architecture": architecture,
         "backends": backends,
+        "clock_mhz": clock_mhz,
         "cores": cores,
         "folder": folder,
         "governor": governor,

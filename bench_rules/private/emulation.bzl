@@ -1,7 +1,9 @@
 """The iree_device that is QEMU, and the action that runs a module on it. That is deterministic, so it is cached."""
 
+load(":compile_flags.bzl", "parse_flags")
 load(":description.bzl", "files_in", "write_description")
 load(":labels.bzl", "refuse")
+load(":llvm.bzl", "llvm_in")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":qemu.bzl", "QemuInfo")
 load(":tables.bzl", "ARCHITECTURES")
@@ -15,6 +17,7 @@ def _emulator_impl(ctx):
         emulator = struct(
             benchmark_module = ctx.file.benchmark_module,
             bridge = ctx.files.bridge,
+            clock_mhz = json.decode(ctx.attr.clock_mhz),
             qemu = ctx.attr.qemu[QemuInfo] if ctx.attr.qemu else None,
             qemu_cpu = ctx.attr.qemu_cpu,
             run_module = ctx.file.run_module,
@@ -26,13 +29,15 @@ def _emulator_impl(ctx):
         name = ctx.label.name,
         runtime_version = ctx.attr.runtime_version or None,
         skip_reason = None,
-    )]
+    )] + llvm_in(ctx.attr.llvm)
 
 _emulator = rule(
     implementation = _emulator_impl,
     attrs = {
         "benchmark_module": attr.label(allow_single_file = True),
         "bridge": attr.label(),
+        "clock_mhz": attr.string(doc = "As JSON, since attributes can't hold floats."),
+        "llvm": attr.label(),
         "qemu": attr.label(),
         "qemu_cpu": attr.string(),
         "run_module": attr.label(allow_single_file = True),
@@ -44,10 +49,14 @@ _emulator = rule(
     provides = [IreeDeviceInfo],
 )
 
-def emulator_device(name, sysroot = [], **kwargs):
+def emulator_device(name, sysroot = [], clock_mhz = None, **kwargs):
+    if clock_mhz != None and (type(clock_mhz) not in ["int", "float"] or clock_mhz <= 0 or clock_mhz > 100000):
+        refuse(name, "clock_mhz = %r. Give the clock rate as a number of MHz, such as 120." % (clock_mhz,))
     _emulator(
         name = name,
         bridge = only_for_a_run(Label("//tools/emulator:bridge")),
+        clock_mhz = json.encode(clock_mhz),
+        llvm = Label(":llvm") if clock_mhz else None,
         qemu = only_for_a_run(Label("@iree_bench_qemu//:files")),
         sysroot = only_for_a_run(sysroot if type(sysroot) == "list" else [sysroot], []),
         tool = only_for_a_run(Label("//tools/iree_bench/emulator")),
@@ -62,26 +71,29 @@ def _named(files, name):
     matching = [file for file in files if file.basename == name]
     return matching[0] if matching else None
 
-def emulate(ctx, plan, emulator):
+def emulate(ctx, plan, emulator, llvm):
     """Checks the module and counts its instructions.
 
     Args:
       ctx: The rule's context.
       plan: A PlanInfo.
       emulator: IreeDeviceInfo.emulator.
+      llvm: An LlvmInfo if the cycles are to be estimated too, or else None.
 
     Returns:
-      A struct of the benchmark's `description` with this action in it, and the action's `inputs` but for the module.
+      A struct of the benchmark's `description` with this action in it, and the action's `inputs` but for a `.vmfb`.
     """
     platform, run = plan.module.platform, plan.description["run"]
     qemu = emulator.qemu.programs.get(platform.architecture)
     if not qemu:
         refuse(plan.label, "the emulator needs qemu-%s, and the QEMU from %s has none. Add that program, or see docs/emulator.md for another QEMU." % (platform.architecture, emulator.qemu.origin))
+    bridge = [] if run["layout"] else emulator.bridge
     settings = {
         "architecture": platform.architecture,
-        "bridge": _named(emulator.bridge, "host.so"),
+        "bridge": _named(bridge, "host.so"),
         "host_benchmark_module": run["benchmark_module"] if emulator.run_module else None,
         "host_run_module": run["run_module"] if emulator.run_module else None,
+        "llvm_mca": llvm.mca if llvm else None,
         "own_runtime": bool(emulator.run_module),
         "platform_cpu": platform.emulation.cpu,
         "platform_sample": platform.emulation.sample,
@@ -90,6 +102,7 @@ def emulate(ctx, plan, emulator):
         "qemu_origin": emulator.qemu.origin,
         "stall_seconds": emulator.stall_timeout or None,
         "sysroot": emulator.sysroot,
+        "target_flags": ["--%s=%s" % each for each in parse_flags(plan.module.flags) if each[0].startswith("iree-llvmcpu-target-")] if llvm else None,
     }
     run = run | {
         "benchmark_module": emulator.benchmark_module or run["benchmark_module"],
@@ -100,7 +113,7 @@ def emulate(ctx, plan, emulator):
     # The action reads only this part of the description, so a new budget doesn't emulate again.
     run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    inputs = [run_file] + files_in(run) + files_in(settings) + emulator.bridge + emulator.qemu.libraries + emulator.sysroot
+    inputs = [run_file] + files_in(run) + files_in(settings) + bridge + emulator.qemu.libraries + emulator.sysroot + (llvm.files if llvm else [])
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
         arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],
@@ -113,5 +126,5 @@ def emulate(ctx, plan, emulator):
     emulation = {"outcome": outcome, "run": run_file, "tool": emulator.tool.files_to_run.executable}
     return struct(
         description = plan.description | {"emulation": emulation, "run": run},
-        inputs = [file for file in inputs if file != run["vmfb"]],
+        inputs = [file for file in inputs if file != run["vmfb"] or run["layout"]],
     )

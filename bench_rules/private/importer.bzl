@@ -99,19 +99,45 @@ def import_model(ctx, model, stem, flags, repairs = True):
     return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, named_mlir = named, repairs = repairs, rewrites = [])
 
 def declare_model(ctx, importer, **fields):
-    """An IreeModelInfo whose reference and peer belong to this target, for `run_framework` to write."""
+    """An IreeModelInfo whose reference, data set and peer belong to this target, for `run_framework` to write."""
     return IreeModelInfo(
+        dataset = ctx.actions.declare_directory(ctx.label.name + ".dataset") if importer.dataset else None,
         importer = importer,
+        micro_arena = ctx.actions.declare_file(ctx.label.name + ".micro_arena.json") if importer.may_be_tflite else None,
         peer = struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), tool = importer.peer) if importer.peer else None,
         reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
         src = importer.src,
         **fields
     )
 
-def run_framework(ctx, imported):
-    """Computes the model's reference, and prepares its peer.
+def dataset_of(model):
+    """A user's own rule may provide an IreeModelInfo without that field."""
+    return getattr(model, "dataset", None)
 
-    Both wait for the import, so that a bad source is reported once.
+def _prepare_dataset(ctx, imported):
+    model, importer = imported.model, imported.model.importer
+
+    # Thousands of files would be too many for a command line.
+    samples = ctx.actions.args().add_all(importer.dataset).set_param_file_format("multiline")
+    listed = ctx.actions.declare_file(ctx.label.name + ".samples.txt")
+    ctx.actions.write(listed, samples)
+    args = ctx.actions.args().add_all([model.dataset], format_each = "--dataset=%s", expand_directories = False)
+    args.add(importer.check, format = "--check=%s").add(listed, format = "--samples=%s")
+    args.add(importer.dataset_labels, format = "--labels=%s")
+    run_importer(
+        ctx,
+        importer,
+        args = args,
+        inputs = [importer.check, imported.metadata, importer.dataset_labels, listed] + importer.dataset,
+        outputs = [model.dataset],
+        mnemonic = "IreeDataset",
+        progress_message = "Running the framework on the data set of %{label}",
+    )
+
+def run_framework(ctx, imported):
+    """Computes the model's reference, and whatever else takes its own framework.
+
+    All wait for the import, so that a bad source is reported once.
 
     Args:
       ctx: The rule's context.
@@ -132,6 +158,18 @@ def run_framework(ctx, imported):
         mnemonic = "IreeReference",
         progress_message = "Computing reference outputs for %{label}",
     )
+    if model.dataset:
+        _prepare_dataset(ctx, imported)
+    if model.micro_arena:
+        run_importer(
+            ctx,
+            importer,
+            args = ctx.actions.args().add(model.micro_arena, format = "--micro_arena=%s"),
+            inputs = [imported.metadata],
+            outputs = [model.micro_arena],
+            mnemonic = "IreePeer",
+            progress_message = "Finding TensorFlow Lite Micro's arena for %{label}",
+        )
     if model.peer:
         run_importer(
             ctx,

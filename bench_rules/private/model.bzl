@@ -27,6 +27,8 @@ def _iree_model_impl(ctx):
         # Apart from the declaration, so that a new tolerance or input range repeats no import.
         check = _write_json(ctx, ".check.json", ctx.attr.check),
         data = ctx.files.data + [file for file in files if file != src],
+        dataset = ctx.files.dataset,
+        dataset_labels = ctx.file.dataset_labels,
         declaration = _write_json(ctx, ".declaration.json", json.encode({
             "entry_function": ctx.attr.entry_function or None,
             "fixed_inputs": json.decode(ctx.attr.fixed_inputs),
@@ -37,6 +39,7 @@ def _iree_model_impl(ctx):
         expected_outputs = ctx.files.expected_outputs,
         input_data = ctx.files.input_data,
         label = ctx.label,
+        may_be_tflite = ctx.attr.importer.label.name in ["sniffing", "tflite"],
         memory_gib = ctx.attr.memory_gib,
         peer = ctx.attr.peer[DefaultInfo] if ctx.attr.peer else None,
         src = src,
@@ -53,6 +56,8 @@ _iree_model = rule(
     attrs = {
         "check": attr.string(),
         "data": attr.label_list(allow_files = True),
+        "dataset": attr.label_list(allow_files = True),
+        "dataset_labels": attr.label(allow_single_file = True),
         "entry_function": attr.string(),
         "expected_outputs": attr.label_list(allow_files = True),
         "fixed_inputs": attr.string(),
@@ -71,7 +76,7 @@ _iree_model = rule(
 )
 
 def _folder_files(src):
-    """Bazel can't tell when a source folder changes, so one that `src` names is listed."""
+    """Bazel can't tell when a source folder changes, so one that an attribute names is listed."""
     is_path = type(src) == "string" and not src.startswith(("/", "@")) and not [c for c in "*?".elems() if c in src]
     folder = src.removeprefix(":").removesuffix("/") if is_path else ""
     return native.glob([folder + "/**"], allow_empty = True) if folder and ":" not in folder else []
@@ -96,6 +101,8 @@ def iree_model(
         memory_gib = None,
         reference_timeout = None,
         fixed_inputs = {},
+        dataset = None,
+        dataset_labels = None,
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
@@ -122,12 +129,16 @@ def iree_model(
         check against. Defaults to 600.
       fixed_inputs: A dict from an input's name to a number or a list, which the input then always is. Use it for an input
         that is really a shape, an axis or a size. The module, `inputs` and `input_data` leave it out. TFLite and ONNX only.
+      dataset: Samples on which every benchmark of the model [measures its accuracy](accuracy.md): a file, a folder, or a list of files.
+      dataset_labels: The file that has each sample's class.
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
     if type(fixed_inputs) != "dict" or [key for key in fixed_inputs if type(key) != "string"]:
         refuse(name, 'fixed_inputs must be a dict from names to values, such as {"axes": [0, 2]}.')
+    if bool(dataset) != bool(dataset_labels):
+        refuse(name, "accuracy needs both dataset and dataset_labels, and %s is empty. If one file has both, give it twice." % ("dataset_labels" if dataset else "dataset"))
     files = _folder_files(src)
     candidates = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
     importer = choose_importer(name, format, candidates[0])
@@ -136,6 +147,8 @@ def iree_model(
         src = None if files else src,
         folder = files,
         data = data,
+        dataset = _folder_files(dataset) or ([dataset] if type(dataset) in ["Label", "string"] else dataset),
+        dataset_labels = dataset_labels,
         entry_function = entry_function,
         expected_outputs = expected_outputs,
         fixed_inputs = json.encode(fixed_inputs),

@@ -4,10 +4,12 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
 load(":hardware.bzl", "skip_reason")
+load(":importer.bzl", "dataset_of")
 load(":labels.bzl", "display", "refuse")
+load(":library.bzl", "library_of")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
 load(":rewrites.bzl", "rewrites_of")
-load(":tables.bzl", "METRICS")
+load(":tables.bzl", "ARCHITECTURES", "METRICS")
 load(":transitions.bzl", "overrides_transition")
 
 visibility("private")
@@ -41,18 +43,27 @@ _SET_BY_THE_RULE = {
     "task_topology_group_count": "Set threads",
 }
 
-def _check_settings(ctx, label):
+def _check_settings(ctx, label, module):
+    if library_of(module) and (ctx.attr.driver or ctx.attr.threads or ctx.attr.flags):
+        refuse(label, "a library has no runtime, so driver, threads and flags don't apply. Remove them.")
     for name, _ in parse_flags(ctx.attr.flags):
         if name in _SET_BY_THE_RULE:
             refuse(label, "the rule sets --%s itself, so remove it from flags. %s." % (name, _SET_BY_THE_RULE[name]))
-    for metric in json.decode(ctx.attr.budgets):
+    for metric, limit in json.decode(ctx.attr.budgets).items():
         if metric not in METRICS:
-            refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, METRICS))
+            refuse(label, "budgets names %r, which is no metric. Use one of %s." % (metric, METRICS.keys()))
+        if METRICS[metric]["unit"] == "fraction" and limit > 1:
+            refuse(label, "the budget for %s is %s. Give a share from 0 to 1, such as 0.95." % (metric, limit))
 
-def _choose_device(ctx, label, platform):
-    device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else platform.device
+def _choose_device(ctx, label, module):
+    platform = module.platform
+    device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else getattr(module, "device", platform.device)
     if platform.architecture not in device.architectures:
         refuse(label, "the device %s can't run modules for %s. Choose another device, or leave it out." % (device.name, platform.name))
+    if library_of(module) and not device.emulator:
+        refuse(label, "a library runs only on the emulator, and %s isn't one. Leave device out, or use an iree_module." % device.name)
+    if device.emulator and not (library_of(module) or ARCHITECTURES[platform.architecture]["has_bridge"]):
+        refuse(label, "for %s, the emulator runs only libraries. Use iree_cc_library in place of iree_module." % platform.name)
     return device
 
 def _choose_driver(ctx, label, platform):
@@ -80,25 +91,31 @@ def _describe_running(ctx, label, module):
     """The fields of the description that depend on the device."""
     if ctx.attr.compile_only:
         return {"device": "none", "run_config": ctx.attr.run_config or "compile"}
-    device = _choose_device(ctx, label, module.platform)
+    device = _choose_device(ctx, label, module)
     driver = _choose_driver(ctx, label, module.platform)
     if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
+    library, model = library_of(module), module.imported.model
     run = {
+        "batch_caller": getattr(module, "batch_caller", None),
         "benchmark_module": module.iree.benchmark_module,
+        "dataset": dataset_of(model),
         "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
         "driver": driver,
         "flags": ctx.attr.flags,
         "input_count": ctx.attr.input_count or None,
+        "layout": library.layout if library else None,
         "metadata": module.imported.metadata,
-        "reference": module.imported.model.reference,
+        "reference": model.reference,
         "run_module": module.iree.run_module,
         "target": display(label),
         "threads": ctx.attr.threads or None,
         "vmfb": module.vmfb,
     }
-    return {
-        "device": device.name,
+    common = {"clock_mhz": device.emulator.clock_mhz if device.emulator else None, "device": device.name}
+    if library:
+        return common | {"micro_arena": getattr(model, "micro_arena", None), "run": run, "run_config": ctx.attr.run_config or "library"}
+    return common | {
         "driver": driver,
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
         "run_config": _run_config_name(ctx, driver),
@@ -123,7 +140,7 @@ def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)
     module = ctx.attr.module[IreeModuleInfo]
     model = module.imported.model
-    _check_settings(ctx, label)
+    _check_settings(ctx, label, module)
     description = _describe_running(ctx, label, module) | {
         "attributes": {
             "device": label_of(ctx.attr.device),

@@ -18,7 +18,7 @@ PRESET_ATTRS = {
 def _preset(name = None, flags = [], mlir = None, named_mlir = None, report = None):
     return struct(flags = flags, mlir = mlir, name = name, named_mlir = named_mlir, report = report)
 
-def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemonic):
+def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemonic, is_serial = False):
     """Returns the MLIR and the report."""
     outputs = [ctx.actions.declare_file(ctx.label.name + suffix + extension) for extension in [".mlirbc", ".json"]]
     args = ctx.actions.args()
@@ -30,6 +30,8 @@ def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemon
     args.add(platform.cpu_target, format = "--cpu_target=%s")
     args.add(outputs[0], format = "--output=%s")
     args.add(outputs[1], format = "--report=%s")
+    if is_serial:
+        args.add("--serial")
 
     # No other flag has a say in it, so changing one doesn't repeat it.
     for flag, value in parse_flags(flags):
@@ -46,7 +48,7 @@ def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemon
     )
     return outputs
 
-def apply_preset(ctx, imported, platform, flags):
+def apply_preset(ctx, imported, platform, flags, is_library):
     """Writes `<name>.preset.mlirbc`, if there is a preset and the platform is a CPU.
 
     Args:
@@ -54,6 +56,7 @@ def apply_preset(ctx, imported, platform, flags):
       imported: An IreeImportInfo.
       platform: An IreePlatformInfo.
       flags: The module's other flags, which overrule the preset's.
+      is_library: A library runs on one core, and is compiled from the import that has the layers' names.
 
     Returns:
       IreeModuleInfo.preset.
@@ -67,6 +70,9 @@ def apply_preset(ctx, imported, platform, flags):
     own_flags = [flag for flag in PRESETS[name]["flags"] if parse_flags([flag])[0][0] not in given]
     if not platform.cpu_target:
         return _preset(name, own_flags)
+    if is_library:
+        mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = named_mlir_of(imported), suffix = ".preset", mnemonic = "IreePreset", is_serial = True)
+        return _preset(name, own_flags, mlir, mlir, report)
     mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = imported.mlir, suffix = ".preset", mnemonic = "IreePreset")
     named, _ = _write_kernels(ctx, name, imported, platform, flags, mlir = named_mlir_of(imported), suffix = ".named_preset", mnemonic = "IreeLayers")
     return _preset(name, own_flags, mlir, named, report)

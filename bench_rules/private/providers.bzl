@@ -5,8 +5,10 @@ visibility(["//bench_rules/...", "//tests/..."])
 IreeModelInfo = provider(
     doc = "A model's source, and the outputs that it should give.",
     fields = {
+        "dataset": "Opaque: the labelled samples and the framework's answers, or None.",
         "importer": "Opaque: how iree_import converts the source.",
         "labels": "dict of str to str: shown in results.",
+        "micro_arena": "Opaque: what tells the size of TensorFlow Lite Micro's arena, or None.",
         "name": "str: the model's name in results.",
         "peer": "Opaque: what runs it in its own framework, or None.",
         "reference": "File: a directory of inputs and expected outputs, built only for a run.",
@@ -31,32 +33,37 @@ IreeImportInfo = provider(
 IreePlatformInfo = provider(
     doc = "What code is compiled for.",
     fields = {
-        "architecture": "str: the triple's first part, or the backend's name where there is no triple.",
+        "architecture": "str: the triple's first part, or `arm` for any 32-bit Arm, or the backend's name where there is no triple.",
+        "builtins": "Opaque: the routines that a library for it may need.",
         "cpu_target": "Opaque: what lists the CPU features that its code may use.",
         "device": "Opaque: where its modules run by default.",
         "drivers": "list of str: the runtime drivers that can run its modules. The first is the default.",
         "emulation": "Opaque: what the emulator's CPU is derived from.",
         "flags": "list of str: what selects it in iree-compile.",
+        "is_microcontroller": "bool: whether a suite makes libraries for it, and not modules.",
         "libcalls": "File: an object file of routines to link into its kernels, or None.",
         "name": "str: the platform's name in results.",
     },
 )
 
 IreeModuleInfo = provider(
-    doc = "A model compiled for one platform.",
+    doc = "A model compiled for one platform, as a module or as a library.",
     fields = {
         "attributes": "Opaque: iree_module's attributes, for `bench tune`.",
+        "batch_caller": "Opaque: what runs it on its model's data set, or None.",
+        "device": "Opaque: where it runs by default.",
         "flags": "list of str: iree-compile's flags, the platform's included.",
         "imported": "IreeImportInfo: what was compiled.",
         "iree": "Opaque: the compiler, and the runtime that matches it.",
         "kernels": "Opaque: a folder with each kernel's MLIR and assembly.",
         "layers": "Opaque: the source model's layers that each kernel computes, for a profile.",
+        "library": "struct: an iree_cc_library's `archive` and `header`, which are Files, or None for a module.",
         "linker": "Opaque: the files that add the platform's libcalls.",
         "platform": "IreePlatformInfo: what it was compiled for.",
         "preset": "Opaque: the preset, and what it made of the import, or None.",
         "report": "File: JSON with the compile's statistics. It holds a time, so no two builds give the same one.",
         "variant": "str: the name, in results, of its choice of flags and compiler.",
-        "vmfb": "File: the deployable module.",
+        "vmfb": "File: the deployable module. For a library, the program in which a benchmark runs it.",
     },
 )
 

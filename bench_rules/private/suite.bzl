@@ -2,7 +2,7 @@
 
 load(":benchmark.bzl", "iree_benchmark")
 load(":labels.bzl", "refuse")
-load(":module.bzl", "iree_failing_module", "iree_module")
+load(":module.bzl", "iree_failing_module", "iree_module_or_library")
 load(":wildcard.bzl", "matches")
 
 visibility("//bench_rules/...")
@@ -79,8 +79,8 @@ def iree_benchmark_suite(
       name: The suite's name.
       models: iree_model or iree_import targets. To give each model its own iree_benchmark attributes, pass a dict
         such as `{":kws": {"tags": ["int8"]}}`.
-      platforms: iree_platform targets.
-      modules: Existing iree_module targets, in place of `models`, `platforms`, `variants` and `compiler`. This may be a dict too.
+      platforms: iree_platform targets. A model becomes an iree_cc_library for a microcontroller, and an iree_module for any other.
+      modules: Existing iree_module or iree_cc_library targets, in place of `models`, `platforms`, `variants` and `compiler`. This may be a dict too.
         Use these when several suites share a compile.
       variants: A dict from a variant's name to its iree-compile flags, or to a dict of iree_module's `preset`, `flags`, `compiler`
         and `dispatch_repeats`, such as `{"default": [], "speed": {"preset": "speed"}}`. Defaults to `{"default": []}`.
@@ -110,7 +110,7 @@ def iree_benchmark_suite(
     for row in rows:
         may_fail = row.attrs and all([_test_stem(row, run_config) in reasons for run_config in run_configs])
         if row.attrs:
-            module_rule = iree_failing_module if may_fail else iree_module
+            module_rule = iree_failing_module if may_fail else iree_module_or_library
             module_rule(name = row.module, tags = ["manual"], testonly = testonly, visibility = ["//visibility:private"], **row.attrs)
         if not may_fail:
             sound_modules.append(row.module)

@@ -5,21 +5,31 @@ visibility(["//bench_rules/...", "//compilers", "//tools/..."])
 ARCHITECTURES = {
     "aarch64": {
         "baseline_cpu": "generic",
+        "has_bridge": True,
         "is_riscv": False,
         "needs_libcalls": False,
     },
+    "arm": {
+        "baseline_cpu": "generic",
+        "has_bridge": False,
+        "is_riscv": False,
+        "needs_libcalls": True,
+    },
     "riscv32": {
         "baseline_cpu": "generic_rv32",
+        "has_bridge": True,
         "is_riscv": True,
         "needs_libcalls": True,
     },
     "riscv64": {
         "baseline_cpu": "generic_rv64",
+        "has_bridge": True,
         "is_riscv": True,
         "needs_libcalls": False,
     },
     "x86_64": {
         "baseline_cpu": "x86_64",
+        "has_bridge": True,
         "is_riscv": False,
         "needs_libcalls": False,
     },
@@ -128,7 +138,96 @@ FORMATS = {
     },
 }
 
-METRICS = ["code_size", "compile_time", "constant_size", "dispatch_count", "init_instructions", "kernel_instructions", "latency", "modelled_critical_path", "module_size", "peak_host_memory", "peak_memory"]
+METRICS = {
+    "accuracy": {
+        "is_estimate": False,
+        "unit": "fraction",
+    },
+    "agreement": {
+        "is_estimate": False,
+        "unit": "fraction",
+    },
+    "arena_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "code_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "compile_time": {
+        "is_estimate": False,
+        "unit": "ns",
+    },
+    "constant_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "dispatch_count": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "estimated_cycles": {
+        "is_estimate": True,
+        "unit": "count",
+    },
+    "estimated_time": {
+        "is_estimate": True,
+        "unit": "ns",
+    },
+    "flash": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "init_instructions": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "kernel_instructions": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "latency": {
+        "is_estimate": False,
+        "unit": "ns",
+    },
+    "modelled_critical_path": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "module_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "multiply_accumulates": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "peak_host_memory": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "peak_memory": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "ram": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "reference_accuracy": {
+        "is_estimate": False,
+        "unit": "fraction",
+    },
+    "stack_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "tflite_micro_arena": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+}
 
 NO_PRESET = "none"
 

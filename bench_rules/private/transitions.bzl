@@ -11,6 +11,7 @@ visibility("private")
 _PLATFORMS = "//command_line_option:platforms"
 _SELECTED_PLATFORM = str(Label(":selected_platform"))
 _FOR_RUN = str(Label(":for_run"))
+_FOR_ESTIMATE = str(Label(":for_estimate"))
 _OUTGROWS_HOST = str(Label(":outgrows_host"))
 _OVERRIDES = str(Label(":overrides"))
 _USE = str(Label("//compilers:use"))
@@ -22,6 +23,7 @@ _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
 
 _ONCE_SETTINGS = _ONE_MODE | {
     _PLATFORMS: [Label(":once_platform")],
+    _FOR_ESTIMATE: False,
     _FOR_RUN: False,
     _OUTGROWS_HOST: False,
     _OVERRIDES: [],
@@ -71,6 +73,13 @@ def _run_transition_impl(_settings, attr):
 # So a benchmark depends on its module a second time, through this. Here the module has no actions
 # and stands for its device, which brings its tools if it is there, and is incompatible if not.
 run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN, _OUTGROWS_HOST])
+
+def _estimate_transition_impl(_settings, _attr):
+    return {_FOR_ESTIMATE: True}
+
+# A library's run gets an estimate, and so needs LLVM, which building the library must not fetch.
+# A library brings it for a run, and also through this, for a benchmark that names its own device.
+estimate_transition = transition(implementation = _estimate_transition_impl, inputs = [], outputs = [_FOR_ESTIMATE])
 
 def only_for_a_run(value, otherwise = None):
     """Every module depends on its default device, and compiling must not fetch what running needs."""

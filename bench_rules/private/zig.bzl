@@ -4,6 +4,11 @@ load(":transitions.bzl", "once_transition")
 
 visibility(["//bench_rules/...", "//tools/emulator"])
 
+_BEYOND_ABI = {"ilp32": ["-d", "-f"], "ilp32f": ["-d"], "lp64": ["-d", "-f"], "lp64f": ["-d"]}
+
+def _zig_name(llvm_name):
+    return llvm_name.replace("-", "_").replace(".", "_")
+
 def _zig_impl(ctx):
     output = ctx.actions.declare_file(ctx.label.name)
     args = ctx.actions.args()
@@ -42,24 +47,31 @@ def zig_cc(name, options, **kwargs):
     common = "cc -std=gnu23 -O2 -s -fno-builtin -Wall -Wextra -Werror".split(" ")
     _zig(name = name, arguments = common + options, output_format = "-o%s", **kwargs)
 
-def zig_compiler_rt(name, architecture, cpu, cpu_features, **kwargs):
+def zig_compiler_rt(name, triple, cpu, cpu_features, abi, is_compact = False, **kwargs):
     """Builds the routines that LLVM calls for what a CPU has no instruction for.
 
     Args:
       name: The object file's name. An archive would hold a temporary path.
-      architecture: The triple's first part.
+      triple: LLVM's.
       cpu: LLVM's name for the CPU.
       cpu_features: LLVM's features.
+      abi: LLVM's name for it, or None.
+      is_compact: Whether to make them small, and not fast.
       **kwargs: The attributes common to all rules.
     """
+    architecture = triple.partition("-")[0]
+    target = architecture + "-freestanding"
+    if architecture.startswith(("arm", "thumb")):
+        target = "%s-freestanding-eabi%s" % ("thumb" if architecture.startswith("thumb") else "arm", "hf" if triple.endswith("hf") else "")
 
-    # Zig's names have _ for LLVM's -. Without vectors, these routines are small and need no VLEN.
-    scalar = [each for each in cpu_features if not each[1:].startswith(("v", "zv"))]
-    model = cpu.replace("-", "_") + "".join([each[0] + each[1:].replace("-", "_") for each in scalar])
-    options = "-OReleaseFast -fPIC -fstrip -fno-builtin -fno-compiler-rt -ffunction-sections -fdata-sections"
+    # Without vectors, these routines are small and need no VLEN. On RISC-V, Zig's ABI follows from the features.
+    vectors = ("v", "zv") if architecture.startswith("riscv") else ("mve",)
+    features = [each for each in cpu_features if not each[1:].startswith(vectors)] + _BEYOND_ABI.get(abi, [])
+    model = _zig_name(cpu) + "".join([each[0] + _zig_name(each[1:]) for each in features])
+    options = "-fPIC -fstrip -fno-builtin -fno-compiler-rt -ffunction-sections -fdata-sections -ORelease" + ("Small" if is_compact else "Fast")
     _zig(
         name = name,
-        arguments = ["build-obj", "{lib}/compiler_rt.zig", "-target", architecture + "-freestanding", "-mcpu=" + model] + options.split(" "),
+        arguments = ["build-obj", "{lib}/compiler_rt.zig", "-target", target, "-mcpu=" + model] + options.split(" "),
         output_format = "-femit-bin=%s",
         **kwargs
     )

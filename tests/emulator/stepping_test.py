@@ -1,15 +1,12 @@
 """The guests' counts and outputs are those of the untouched kernels, as QEMU steps through them."""
 
-import dataclasses
 import random
-from pathlib import Path
 
 import pytest
 
 from iree_bench.check import manifest
 from tests.support.emulated import TARGETS, Emulated
 
-UNCOUNTED = Path("tests/emulator").absolute()
 UKERNELS = ["--iree-opt-data-tiling=true", "--iree-llvmcpu-enable-ukernels=all"]
 ZCMP = ("riscv32", "generic-rv32", "+m,+f,+zca,+zcb,+zcmp")
 STEPS = {
@@ -67,11 +64,8 @@ def seeded_model(seed):
 def stepped(model):
     """QEMU's log has a line for each instruction that runs in the kernels' address range."""
     runner, log, steps = model.runner(), model.folder / "log", []
-    runner.workers = 1
-    runner.qemu = dataclasses.replace(runner.qemu, guest=UNCOUNTED / runner.qemu.guest.name)
     stepping = "-singlestep" if runner.qemu.complaint("-one-insn-per-tb") else "-one-insn-per-tb"
-    runner.qemu_command += [stepping, "-d", "exec,nochain", "-dfilter", "0x10000000+0x10000000"]
-    runner.qemu_command += ["-D", str(log)]
+    options = [stepping, "-d", "exec,nochain", "-dfilter", "0x10000000+0x10000000", "-D", str(log)]
     launch = runner.run
 
     def launch_and_count(*arguments, **kwargs):
@@ -80,7 +74,8 @@ def stepped(model):
         return finished
 
     runner.run = launch_and_count
-    assert not model.emulate(runner).failure
+    with runner.untouched(options):
+        assert not model.emulate(runner).failure
     whole_run, loading_alone = steps
     return whole_run - loading_alone, manifest.output_file(runner.scratch, 0, 0).read_bytes()
 

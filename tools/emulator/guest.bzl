@@ -6,7 +6,7 @@ load("//bench_rules/private:tables.bzl", "ARCHITECTURES")
 # buildifier: disable=bzl-visibility
 load("//bench_rules/private:zig.bzl", "zig_cc")
 
-visibility("//tests/emulator")
+visibility("private")
 
 def guest(name, architecture, counting):
     """Builds the guest for an architecture, with these sources for guest/counting.h."""

@@ -23,10 +23,10 @@ def _columns(table: Mapping[str, object], names: str) -> dict[str, dict[str, obj
 def for_starlark() -> Iterator[str]:
     """The blocks of the file, with the columns that the rules need."""
     tables = {
-        "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu is_riscv needs_libcalls"),
+        "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu has_bridge is_riscv needs_libcalls"),
         "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
         "FORMATS": _columns(FORMATS, "is_light locks peer reads_scripts suffixes"),
-        "METRICS": sorted(METRICS),
+        "METRICS": _columns(METRICS, "is_estimate unit"),
         "NO_PRESET": NO_PRESET,
         "PRESETS": _columns(PRESETS, "flags"),
     }

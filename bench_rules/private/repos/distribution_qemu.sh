@@ -22,7 +22,7 @@ if command -v apt-get >/dev/null; then
     unpack_deb "$@" "-oDir::State::Lists=$PWD/lists"
   }
 elif command -v dnf >/dev/null; then
-  dnf download qemu-user-static-aarch64 qemu-user-static-riscv qemu-user-static-x86
+  dnf download qemu-user-static-aarch64 qemu-user-static-arm qemu-user-static-riscv qemu-user-static-x86
   for package in *.rpm; do rpm2archive - <"$package" | tar -xz; done
   has_qemu
 else

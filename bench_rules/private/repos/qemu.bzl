@@ -89,7 +89,7 @@ qemu_repository = repository_rule(
     attrs = PIP_ATTRS | {
         "binary": attr.label(doc = "One of the user's own programs. Defaults to those in $IREE_BENCH_QEMU, if that is set."),
         "_distribution": attr.label(default = ":distribution_qemu.sh"),
-        "_snapshot": attr.label(default = ":snapshot_qemu.py"),
+        "_snapshot": attr.label(default = ":snapshot_program.py"),
     },
     configure = True,
 )

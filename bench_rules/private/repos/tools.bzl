@@ -3,6 +3,7 @@
 load(":candidates.bzl", "candidates_repository")
 load(":compilers.bzl", "compiler_repositories")
 load(":host.bzl", "host_repository")
+load(":llvm.bzl", "llvm_repository")
 load(":pip.bzl", "pip_settings")
 load(":python.bzl", "python_repository")
 load(":qemu.bzl", "qemu_repository")
@@ -11,7 +12,7 @@ load(":sources.bzl", "wheel_file")
 visibility("//bench_rules/...")
 
 def tool_repositories(interpreter, qemu):
-    """Declares the repositories of the interpreter, QEMU and the other compilers.
+    """Declares the repositories of the interpreter, QEMU, LLVM and the other compilers.
 
     Args:
       interpreter: Label of a Python executable, or None for the pinned one.
@@ -19,6 +20,7 @@ def tool_repositories(interpreter, qemu):
     """
     python_repository(name = "iree_bench_python", interpreter = interpreter)
     qemu_repository(name = "iree_bench_qemu", binary = qemu)
+    llvm_repository(name = "iree_bench_llvm")
     pip_settings(name = "iree_bench_pip")
     compiler_repositories()
     candidates_repository(name = "iree_bench_candidates")

@@ -1,5 +1,6 @@
 """Tensors in memory, and in the raw files that IREE's tools read and write."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,10 @@ def dtype_named(name: str) -> np.dtype[Any]:
 
 def dtype_of(type_: TensorType) -> np.dtype[Any]:
     return dtype_named(ELEMENTS[type_.element])
+
+
+def byte_count(type_: TensorType) -> int:
+    return math.prod(type_.static_shape) * dtype_of(type_).itemsize
 
 
 def is_float(dtype: np.dtype[Any]) -> bool:

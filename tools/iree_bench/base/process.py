@@ -23,7 +23,10 @@ _MAX_OUTPUT_BYTES = 4 << 20
 _WATCH_SECONDS = 1
 _MAX_SUMMARY_LINES = 4
 _CAUSE = re.compile(r"error|unknown|did you mean|assertion|[A-Z_]{7,};", re.IGNORECASE)
-_NOISE = re.compile(r"\s*#\d+ 0x|Traceback|  File \"|.*FLAGS ERROR|.*: note: ")
+# IREE gives the last of these for any 32-bit Arm CPU, whose features LLVM knows all the same.
+_NOISE = re.compile(
+    r"\s*#\d+ 0x|Traceback|  File \"|.*FLAGS ERROR|.*: note: |.*Resolution of CPU to CPU-features"
+)
 _LOCATION_IN_TOOL = re.compile(r"^\S+\.(c|cc|cpp|h):\d+: |\s+Try: '.*")
 _CRASHES = {
     signal.SIGABRT,

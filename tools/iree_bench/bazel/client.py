@@ -15,7 +15,7 @@ from iree_bench.bazel import events
 
 RULES = "@rules_iree_bench//"
 BENCHMARK_KIND = "iree_benchmark_test"
-MODULE_KINDS = ("iree_module", "iree_failing_module")
+MODULE_KINDS = ("iree_cc_library", "iree_failing_module", "iree_module", "iree_module_or_library")
 
 # What `bazel run` set for this program, and would mislead the ones that Bazel starts.
 _OWN_VARIABLES = ("PYTHONPATH", "PYTHONSAFEPATH", "RUNFILES_DIR", "RUNFILES_MANIFEST_FILE")

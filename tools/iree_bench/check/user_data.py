@@ -41,7 +41,7 @@ class _Loaded(NamedTuple):
     path: Path
 
 
-def _is_npz(path: Path) -> bool:
+def is_npz(path: Path) -> bool:
     """A .npz is a zip file of .npy files, but so is one .npy file that someone zipped."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -74,6 +74,11 @@ def _data_files(archive: Archive, kind: str) -> list[Path]:
     return files
 
 
+def is_numpy(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_NPY)).startswith((_NPY, _ZIP + b"\x03"))
+
+
 def _refuse_other_data(path: Path, name: str) -> None:
     """numpy would call every such file pickled."""
     with path.open("rb") as file:
@@ -85,17 +90,23 @@ def _refuse_other_data(path: Path, name: str) -> None:
         )
 
 
-def _load_numpy(path: Path, name: str, tensors: Sequence[Tensor]) -> list[Array]:
+def load_arrays(path: Path, name: str) -> dict[str, Array]:
+    """Those of a .npz by their names, or that of a .npy with an empty one."""
     _refuse_other_data(path, name)
     try:
         loaded = np.load(path, allow_pickle=False)
         if isinstance(loaded, np.ndarray):
-            return [loaded]
+            return {"": loaded}
         with loaded:
-            named = {key: np.asarray(loaded[key]) for key in loaded.files}
+            return {key: np.asarray(loaded[key]) for key in loaded.files}
     except Exception as error:  # A damaged file makes numpy raise errors of many kinds.
         cause = shorten(error).split(". ")[0]
         raise UserError(f"{name} isn't a .npy or .npz file of numbers ({cause}).", _SAVE) from error
+
+
+def _load_numpy(path: Path, name: str, tensors: Sequence[Tensor]) -> list[Array]:
+    if "" in (named := load_arrays(path, name)):
+        return [named[""]]
     for names in ([tensor.name for tensor in tensors], [f"arr_{i}" for i in range(len(tensors))]):
         if set(names) == set(named):
             return [named[key] for key in names]
@@ -113,7 +124,7 @@ def _load(given: Path, tensors: Sequence[Tensor], kind: str, read: TensorReader)
             Path(scratch),
             what="a .npy or .npz file",
             choose=lambda archive: _data_files(archive, kind),
-            stays_packed=_is_npz,
+            stays_packed=is_npz,
         ):
             if own := read(path):
                 loaded.append(_Loaded(*own, given))
@@ -122,7 +133,7 @@ def _load(given: Path, tensors: Sequence[Tensor], kind: str, read: TensorReader)
     return loaded
 
 
-def _refuse_overflow(array: Array, converted: Array, tensor: Tensor, path: Path) -> None:
+def _refuse_overflow(array: Array, converted: Array, tensor: Tensor, name: str) -> None:
     """A value that became infinite would match a module that overflows too."""
     lowest, highest = arrays.limits(converted.dtype)
     if arrays.is_float(converted.dtype):
@@ -131,31 +142,42 @@ def _refuse_overflow(array: Array, converted: Array, tensor: Tensor, path: Path)
         overflows = (array < np.float64(lowest)) | (array > np.float64(highest))
     if overflows.any():
         raise UserError(
-            f"{path.name} holds {array[overflows][0]!s}, which doesn't fit {tensor}: it overflows"
+            f"{name} holds {array[overflows][0]!s}, which doesn't fit {tensor}: it overflows"
             f" {converted.dtype}, whose range is {lowest:g} to {highest:g}.",
             "Give values within that range, or use a wider type in the model.",
         )
 
 
-def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
+def _misfit(array: Array, tensor: Tensor, name: str) -> UserError:
+    return UserError(
+        f"{name} holds {array.dtype} of shape {array.shape}, which doesn't fit {tensor}.",
+        "Save it with that shape, and with values of that type.",
+    )
+
+
+def cast(array: Array, tensor: Tensor, name: str) -> Array:
+    """The same values in the tensor's type. Errors call their file `name`."""
     dtype = arrays.dtype_of(tensor.type)
+    if (array.dtype.name, dtype.name) == ("uint16", "bfloat16"):
+        array = array.view(dtype)  # numpy has no bfloat16, so files hold its bits.
+    if array.dtype == dtype:
+        return array
+    if array.dtype.kind in "biuf":
+        with np.errstate(all="ignore"):
+            converted = array.astype(dtype)
+        _refuse_overflow(array, converted, tensor, name)
+        if arrays.is_float(dtype) or np.array_equal(converted, array):
+            return converted
+    raise _misfit(array, tensor, name)
+
+
+def _convert(array: Array, tensor: Tensor, path: Path) -> Array:
     # People leave out a batch of one.
     if tensor.type.admits((1, *array.shape)):
         array = array[np.newaxis]
-    if (array.dtype.name, dtype.name) == ("uint16", "bfloat16"):
-        array = array.view(dtype)  # numpy has no bfloat16, so files hold its bits.
-    if array.dtype == dtype and tensor.type.admits(array.shape):
-        return array
-    if array.dtype.kind in "biuf" and tensor.type.admits(array.shape):
-        with np.errstate(all="ignore"):
-            converted = array.astype(dtype)
-        _refuse_overflow(array, converted, tensor, path)
-        if arrays.is_float(dtype) or np.array_equal(converted, array):
-            return converted
-    raise UserError(
-        f"{path.name} holds {array.dtype} of shape {array.shape}, which doesn't fit {tensor}.",
-        "Save it with that shape, and with values of that type.",
-    )
+    if not tensor.type.admits(array.shape):
+        raise _misfit(array, tensor, path.name)
+    return cast(array, tensor, path.name)
 
 
 def _case(loaded: Sequence[_Loaded], tensors: Sequence[Tensor]) -> list[Array]:

@@ -83,6 +83,8 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         if result.peer and (advantage := result.peer.advantage):
             note = f"{advantage}. `bench doctor` names the platform that best fits this machine."
             targets_by_note["peer", note].append(target)
+        if result.estimate:
+            targets_by_note["estimate", result.estimate.caveat].append(target)
         for warning in result.warnings:
             targets_by_note["warning", warning].append(target)
     for id_, targets in targets_by_id.items():

@@ -32,6 +32,7 @@ _MISSING_LIBCALL = (
     " Give the iree_platform the extension (such as +f or +d), or set its libcalls = True."
 )
 _BAD_FLAG = re.compile(r"Unknown command line argument|for the --\S+ option")
+_CHECK_FLAGS = "Check the flags and the platform."
 _DIAGNOSE = (
     "`bench diagnose` on this target finds the node, the flag or the platform that causes it, and"
     " writes a bug report."
@@ -69,40 +70,47 @@ def _refuse_other_output(output: Path, flags: Sequence[str], remedy: str) -> Non
     raise UserError("The compiler wrote no module.", remedy)
 
 
+def _how_to_repeat(compiler: Path, mlir: Path, flags: Sequence[str]) -> str:
+    command = shlex.join([str(compiler), str(mlir), *flags])
+    return f"To reproduce it, run this in `bazel info execution_root`:\n  {command} -o /dev/null"
+
+
+def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) -> process.Finished:
+    """`flags` are the user's, and `own` say what to write."""
+    repeat = _how_to_repeat(compiler, mlir, flags)
+    remedy = f"{_CHECK_FLAGS} {repeat}"
+    try:
+        finished = process.run(
+            [compiler, mlir, *flags, "--mlir-print-op-on-diagnostic=false", *own],
+            remedy=f"{_DIAGNOSE} {repeat}",
+        )
+    except process.ToolError as error:
+        if error.status == -signal.SIGXCPU:
+            limit, _ = resource.getrlimit(resource.RLIMIT_CPU)
+            raise Interruption(
+                f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
+            ) from error
+        if "undefined symbol: __" in error.cause:
+            raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{repeat}") from error
+        if process.is_crash(error.status):
+            raise UserError(_describe_crash(compiler, error), error.remedy) from error
+        if _BAD_FLAG.search(error.cause):
+            raise FlagError(error.cause, remedy) from error
+        raise
+    if mistyped := _MISTYPED_TARGET.search(finished.stderr):
+        raise FlagError(f"{mistyped[1]}.", remedy)
+    for warning in process.summarize(finished.stderr):
+        logging.warning("%s", warning)
+    return finished
+
+
 def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
     """Writes `vmfb` whole, or not at all."""
-    command = [str(compiler), str(mlir), *flags]
-    repeat = (
-        "To reproduce it, run this in `bazel info execution_root`:"
-        f"\n  {shlex.join(command)} -o /dev/null"
-    )
-    remedy = f"Check the flags and the platform. {repeat}"
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
-        quiet = "--mlir-print-op-on-diagnostic=false"
-        try:
-            finished = process.run(
-                [*command, quiet, *statistics.dump_flags(dump), "-o", partial],
-                remedy=f"{_DIAGNOSE} {repeat}",
-            )
-        except process.ToolError as error:
-            if error.status == -signal.SIGXCPU:
-                limit, _ = resource.getrlimit(resource.RLIMIT_CPU)
-                raise Interruption(
-                    f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
-                ) from error
-            if "undefined symbol: __" in error.cause:
-                raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{repeat}") from error
-            if process.is_crash(error.status):
-                raise UserError(_describe_crash(compiler, error), error.remedy) from error
-            if _BAD_FLAG.search(error.cause):
-                raise FlagError(error.cause, remedy) from error
-            raise
-        if mistyped := _MISTYPED_TARGET.search(finished.stderr):
-            raise FlagError(f"{mistyped[1]}.", remedy)
+        finished = run(compiler, mlir, flags, [*statistics.dump_flags(dump), "-o", str(partial)])
+        remedy = f"{_CHECK_FLAGS} {_how_to_repeat(compiler, mlir, flags)}"
         _refuse_other_output(partial, flags, remedy)
-        for warning in process.summarize(finished.stderr):
-            logging.warning("%s", warning)
         metrics = statistics.collect(partial, dump)
         metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
         return CompileReport(compiler_version(compiler), metrics)

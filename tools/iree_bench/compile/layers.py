@@ -30,13 +30,18 @@ def unescaped(text: str) -> str:
     return data.decode(errors="replace")
 
 
+def names_in(location: str) -> list[str]:
+    """Each name in a location, or else file and line."""
+    places = _PLACE.finditer(location)
+    return [*dict.fromkeys(unescaped(":".join(filter(None, x.groups()))) for x in places)]
+
+
 def parse(lines: Iterable[str]) -> dict[str, list[str]]:
     """A layer is the first name in a call's location, or else the first file and line."""
     layers: dict[str, dict[str, None]] = {}
     for call in filter(None, map(_CALL.search, lines)):
-        if place := _PLACE.search(call[3]):
-            name = unescaped(":".join(filter(None, place.groups())))
-            layers.setdefault(call[2] or unescaped(call[1]), {})[name] = None
+        if names := names_in(call[3]):
+            layers.setdefault(call[2] or unescaped(call[1]), {})[names[0]] = None
     return {kernel: [*names] for kernel, names in layers.items()}
 
 

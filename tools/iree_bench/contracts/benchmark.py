@@ -26,8 +26,9 @@ class Module(msgspec.Struct, frozen=True):
     flags: list[str]
     mlir: Path
     metadata: Path
-    vmfb: Path
+    vmfb: Path  # For a library, the program that it is linked into.
     report: Path
+    is_library: bool = False
     linker: Path | None = None
     # These two are built only on request.
     layers: Path | None = None
@@ -59,7 +60,7 @@ class Emulator(msgspec.Struct, frozen=True):
 
     architecture: str
     qemu: Path
-    bridge: Path  # host.so, beside the rest of what tools/emulator builds.
+    bridge: Path | None = None  # host.so, beside the rest of what tools/emulator builds.
     platform_cpu: str = ""  # LLVM's name, unless features change that CPU.
     platform_sample: Path | None = None  # RISC-V: a module built with the platform's flags alone.
     qemu_cpu: str | None = None
@@ -70,6 +71,9 @@ class Emulator(msgspec.Struct, frozen=True):
     host_benchmark_module: Path | None = None
     sysroot: list[Path] = []
     stall_seconds: float = 1800
+    # If an estimate of cycles is wanted: the flags that select the CPU, and LLVM if there is one.
+    target_flags: list[str] = []
+    llvm_mca: Path | None = None
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -86,6 +90,9 @@ class Run(msgspec.Struct, frozen=True):
     flags: list[str] = []
     input_count: int | None = None
     dispatch_repeats: str | None = None
+    layout: Path | None = None  # Only a library has one.
+    dataset: Path | None = None
+    batch_caller: Path | None = None  # What runs a module on the data set.
     emulator: Emulator | None = None
     # The rest is for hardware.
     hardware: HardwareSettings = HardwareSettings()
@@ -128,6 +135,8 @@ class Benchmark(Plan, frozen=True, kw_only=True):
     emulation: Emulation | None = None
     runtime_version: str | None = None
     layers: Path | None = None  # Each kernel's, if a profile is wanted.
+    micro_arena: Path | None = None  # JSON with TensorFlow Lite Micro's size, or null.
+    clock_mhz: float | None = None
     budgets: dict[str, float] = {}
     known_failure: str | None = None
     attributes: dict[str, Any] = {}  # iree_benchmark's, for `bench tune`.

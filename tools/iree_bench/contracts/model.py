@@ -48,6 +48,13 @@ class CheckSettings(msgspec.Struct):
             ) from error
 
 
+class Quantization(msgspec.Struct, frozen=True):
+    """An integer q stands for (q - zero_point) * scale."""
+
+    scale: float
+    zero_point: int
+
+
 class Metadata(msgspec.Struct):
     format: str
     importer: str
@@ -55,6 +62,7 @@ class Metadata(msgspec.Struct):
     signature: Signature
     repairs: list[str] = []
     compile_flags: list[str] = []  # What the repairs need of every compile.
+    quantization: dict[str, Quantization] = {}  # By the name of an input or an output.
 
     def flags_with(self, given: Sequence[str]) -> list[str]:
         """A module's flags, after those of the repairs that they don't overrule."""

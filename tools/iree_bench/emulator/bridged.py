@@ -1,8 +1,10 @@
 """The stock runtime runs on the host, and hands each workgroup to QEMU."""
 
 import collections
+import contextlib
+import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from iree_bench.base import process
@@ -73,6 +75,18 @@ class BridgedRunner(Runner):
         self._dispatches_last_time = self._trace.dispatch_count
         self.cpu_seconds.update(self._trace.cpu_seconds)
         return finished
+
+    @contextlib.contextmanager
+    def untouched(self, options: Sequence[str]) -> Iterator[None]:
+        """Meanwhile one QEMU, with these options, runs the kernels without making them count."""
+        before = self.qemu, self.qemu_command, self.workers
+        guest = self.parts / f"uncounted_{self.architecture}"
+        self.qemu, self.workers = dataclasses.replace(self.qemu, guest=guest), 1
+        self.qemu_command = [*self.qemu_command, *options]
+        try:
+            yield
+        finally:
+            self.qemu, self.qemu_command, self.workers = before
 
     def counts(self) -> counts.Counts:
         """The instruction counts of the last run, which include loading the module."""

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.benchmark import Run
-from iree_bench.emulator import vmfb
+from iree_bench.emulator import module_cycles, vmfb
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.emulator.runner import Runner
 from iree_bench.emulator.whole_runtime import WholeRuntimeRunner
@@ -39,8 +39,11 @@ class _MemoryMeter(checking.Meter):
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         return invocation.counting_memory(map_module=self._runner.can_map_module)
 
+    def begin(self, stage: str) -> None:
+        self._runner.watchdog.begin(stage)
+
     def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
-        self._runner.watchdog.begin(f"input {number + 1} of {count}")
+        self.begin(f"input {number + 1} of {count}")
         finished = infer()
         if number == 0:
             self._memory = checking.memory_metrics(finished)
@@ -62,7 +65,7 @@ class _Counter(_MemoryMeter):
         if not self._whole.total and vmfb.has_kernels(self._runner.module.read_bytes()):
             outcome.note = _UNSEEN_KERNELS
             return outcome
-        self._runner.watchdog.begin("loading alone")
+        self.begin("loading alone")
         runtime.load_only(checked)
         loading, repeats = self._runner.counts(), int(checked.dispatch_repeats or 1)
         counts = self._whole.per_inference(loading, repeats)
@@ -71,6 +74,9 @@ class _Counter(_MemoryMeter):
         if counts.critical_path is not None:
             outcome.metrics |= measured(modelled_critical_path=counts.critical_path)
         outcome.dispatch_instructions = counts.by_kernel
+        if self._runner.emulator.target_flags and counts.total:
+            self.begin("estimating")
+            module_cycles.add_estimate(outcome, self._runner, runtime, checked, outputs)
         return outcome
 
 
@@ -85,6 +91,7 @@ def _count_through_bridge(run: Run, scratch: Path) -> Outcome:
         run_module=own.host_run_module,
         benchmark_module=own.host_benchmark_module,
         input_count=1,
+        dataset=None,
     )
     try:
         runner = BridgedRunner(run, own, scratch)
@@ -104,10 +111,9 @@ def emulate(runner: Runner, run: Run) -> Outcome:
         counted.metrics.pop("peak_memory", None)
         outcome.metrics |= counted.metrics
         outcome.dispatch_instructions = counted.dispatch_instructions
+        outcome.estimate = counted.estimate
         outcome.note = (
             f"{_STOCK_RUNTIME_FAILED} {counted.failure}" if counted.failure else counted.note
         )
-    outcome.versions["emulator"] = runner.qemu.version()
-    outcome.versions["emulator_origin"] = run.emulator.qemu_origin
-    outcome.emulated_cpu = runner.cpu
+    runner.qemu.sign(outcome, run.emulator, runner.cpu)
     return outcome

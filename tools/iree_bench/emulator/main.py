@@ -9,7 +9,7 @@ from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts import benchmark
-from iree_bench.emulator import emulation
+from iree_bench.emulator import emulation, library
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.harness.outcome import Outcome
 
@@ -31,16 +31,22 @@ def _print_profile(runner: BridgedRunner) -> None:
     )
 
 
+def _emulate(run: benchmark.Run, scratch: Path) -> Outcome:
+    if run.layout:
+        return library.emulate(run, scratch)
+    outcome = emulation.emulate(runner := emulation.make_runner(run, scratch), run)
+    if _PROFILE.value and isinstance(runner, BridgedRunner):
+        _print_profile(runner)
+    return outcome
+
+
 def main(_argv: list[str]) -> None:
     locate = benchmark.locator(Path(_ROOT.value)) if _ROOT.value else Path
     run = files.read_json(Path(_RUN.value), benchmark.Run, locate)
     run = msgspec.structs.replace(run, vmfb=Path(_VMFB.value or run.vmfb))
     with errors.reported_for(run.target), tempfile.TemporaryDirectory() as scratch:
         try:
-            runner = emulation.make_runner(run, Path(scratch))
-            outcome = emulation.emulate(runner, run)
-            if _PROFILE.value and isinstance(runner, BridgedRunner):
-                _print_profile(runner)
+            outcome = _emulate(run, Path(scratch))
         except errors.UserError as error:
             # A failure that would happen again is a result. Any other must never be cached.
             if not error.repeatable:

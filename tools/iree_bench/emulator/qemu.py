@@ -7,6 +7,9 @@ from pathlib import Path
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
+from iree_bench.contracts.benchmark import Emulator
+from iree_bench.emulator import isa
+from iree_bench.harness.outcome import Outcome
 from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
 
 # QEMU has these on unless told otherwise. A platform that lacks one should trap on it.
@@ -67,11 +70,27 @@ class Qemu:
 
     def named_cpu(self, name: str) -> str:
         """The CPU of that name, or else one with every extension that QEMU has."""
-        return name if name and not self.complaint("-cpu", name) else "max"
+        # Only that Cortex-M has the vectors of later ones, which `max` lacks.
+        names = [name, *["cortex-m55"] * name.startswith(("cortex-m", "star-mc"))]
+        return next((x for x in names if x and not self.complaint("-cpu", x)), "max")
 
-    def check_cpu(self, cpu: str) -> None:
+    def cpu_for(self, emulator: Emulator) -> str:
+        if emulator.qemu_cpu:
+            cpu = emulator.qemu_cpu
+        elif emulator.platform_sample:
+            extensions = isa.riscv_extensions(emulator.platform_sample.read_bytes())
+            cpu = self.riscv_cpu(emulator.architecture, extensions)
+        else:
+            cpu = self.named_cpu(emulator.platform_cpu)
         if complaint := self.complaint("-cpu", cpu):
             raise UserError(f"QEMU can't be the CPU {cpu}.\n{complaint}", _REMEDY)
+        return cpu
+
+    def sign(self, outcome: Outcome, emulator: Emulator, cpu: str) -> None:
+        """Records what the outcome was found with."""
+        outcome.versions |= {"emulator": self.version(), "emulator_origin": emulator.qemu_origin}
+        outcome.versions |= {"llvm": outcome.estimate.llvm} if outcome.estimate else {}
+        outcome.emulated_cpu = cpu
 
 
 def check_vector_length(cpu: str, module_extensions: Set[str]) -> None:

@@ -9,15 +9,6 @@ from iree_bench.emulator import isa, qemu
 from iree_bench.emulator.watchdog import Watchdog
 
 
-def _cpu(emulator: Emulator, program: qemu.Qemu) -> str:
-    if emulator.qemu_cpu:
-        return emulator.qemu_cpu
-    if emulator.platform_sample:
-        extensions = isa.riscv_extensions(emulator.platform_sample.read_bytes())
-        return program.riscv_cpu(emulator.architecture, extensions)
-    return program.named_cpu(emulator.platform_cpu)
-
-
 class Runner(Device):
     """Runs IREE's tools so that the module's kernels run under QEMU."""
 
@@ -25,11 +16,12 @@ class Runner(Device):
 
     def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
         self.module, self.architecture, self.scratch = run.vmfb, emulator.architecture, scratch
+        assert emulator.bridge
         self.parts = emulator.bridge.parent  # What tools/emulator builds.
+        self.emulator = emulator
         self.watchdog = Watchdog(run.target, emulator.stall_seconds)
         self.qemu = qemu.Qemu(emulator.qemu, self.parts / f"guest_{self.architecture}")
-        self.cpu = _cpu(emulator, self.qemu)
-        self.qemu.check_cpu(self.cpu)
+        self.cpu = self.qemu.cpu_for(emulator)
         self.qemu_command = [str(emulator.qemu), "-cpu", self.cpu]
 
     def probe(self) -> None:

@@ -1,8 +1,4 @@
-"""Finds the kernels in a .vmfb, and makes the copy that the host's runtime loads.
-
-A module is an optional zip header, a size, a flatbuffer, and then the large data segments.
-None of that is a stable interface, so whatever is unexpected is refused.
-"""
+"""Finds the kernels in a .vmfb, and makes the copy that the host's runtime loads."""
 
 import dataclasses
 import platform
@@ -10,7 +6,8 @@ import re
 import struct
 from collections.abc import Iterator
 
-from iree_bench.base.errors import UserError, listing
+from iree_bench.base.errors import listing
+from iree_bench.runtime.flatbuffer import Flatbuffer, unsupported
 from iree_bench.tables.architectures import ARCHITECTURES
 
 # IREE's name for each architecture's kernels, and QEMU's.
@@ -31,13 +28,6 @@ def has_kernels(module: bytes) -> bool:
     return bool(re.search(rb"hal\.executable\.|hal_inline\.", module))
 
 
-def _unsupported(cause: str) -> UserError:
-    return UserError(
-        f"The emulator can't run this module: {cause}.",
-        "Compile it for one CPU, with IREE's default linking and file layout.",
-    )
-
-
 @dataclasses.dataclass(frozen=True)
 class Executable:
     offset: int
@@ -47,70 +37,49 @@ class Executable:
     size_field: int
 
 
-class Module:
+class Module(Flatbuffer):
     def __init__(self, data: bytes) -> None:
-        self._data = data
+        super().__init__(data)
         self._format_names: dict[int, bytes] = {}  # By position.
         self.executables: list[Executable] = []
-        start = 0
-        if data.startswith(b"PK\x03\x04"):
-            start = 30 + self._number("H", 26) + self._number("H", 28)
-        if data[start + 8 : start + 12] != b"IREE":
-            raise _unsupported("it isn't an IREE module")
-        self._external_start = _aligned(start + 4 + self._number("I", start))
-        for segment in self._segments(self._follow(start + 4)):
+        self._external_start = _aligned(self.end)
+        for segment in self._segments(self.root):
             self._read_segment(segment)
 
         architectures = {_ARCHITECTURES[name] for name in self._format_names.values()}
         # A module that only moves data has no kernels, and runs anywhere.
         if len(architectures) != (1 if self.executables else 0):
-            raise _unsupported(f"its embedded kernels are for {listing(sorted(architectures))}")
+            raise unsupported(f"its embedded kernels are for {listing(sorted(architectures))}")
         self.architecture = next(iter(architectures), None)
 
-    def _bytes(self, position: int, size: int) -> memoryview:
-        if not 0 <= position <= len(self._data) - size:
-            raise _unsupported("it is truncated or damaged")
-        return memoryview(self._data)[position : position + size]
-
-    def _number(self, code: str, position: int) -> int:
-        return int(struct.unpack(f"<{code}", self._bytes(position, struct.calcsize(code)))[0])
-
-    def _follow(self, position: int) -> int:
-        return position + self._number("I", position)
-
-    def _field(self, table: int, number: int) -> int | None:
-        vtable, entry = table - self._number("i", table), 4 + 2 * number
-        distance = self._number("H", vtable + entry) if entry < self._number("H", vtable) else 0
-        return table + distance if distance else None
-
     def _segments(self, root: int) -> Iterator[int]:
-        if (field := self._field(root, _SEGMENTS)) is not None:
-            vector = self._follow(field)
-            for index in range(self._number("I", vector)):
-                yield self._follow(vector + 4 + 4 * index)
+        if (field := self.field(root, _SEGMENTS)) is not None:
+            vector = self.follow(field)
+            for index in range(self.number("I", vector)):
+                yield self.follow(vector + 4 + 4 * index)
 
     def _read_segment(self, segment: int) -> None:
-        if (field := self._field(segment, _INLINE_DATA)) is not None:
-            vector = self._follow(field)
-            head = bytes(self._bytes(vector + 4, self._number("I", vector))[:64])
+        if (field := self.field(segment, _INLINE_DATA)) is not None:
+            vector = self.follow(field)
+            head = bytes(self.bytes_at(vector + 4, self.number("I", vector))[:64])
             if head in _ARCHITECTURES:
                 self._format_names[vector] = head
             elif head.startswith((_ELF_MAGIC, b"embedded-elf-", b"system-elf-")):
-                raise _unsupported("its kernels are of an unknown kind")
+                raise unsupported("its kernels are of an unknown kind")
             return
-        offset_field = self._field(segment, _EXTERNAL_OFFSET)
-        size_field = self._field(segment, _EXTERNAL_SIZE)
-        offset = self._external_start + (self._number("Q", offset_field) if offset_field else 0)
-        size = self._number("Q", size_field) if size_field else 0
-        if self._bytes(offset, size)[:4] == _ELF_MAGIC:
+        offset_field = self.field(segment, _EXTERNAL_OFFSET)
+        size_field = self.field(segment, _EXTERNAL_SIZE)
+        offset = self._external_start + (self.number("Q", offset_field) if offset_field else 0)
+        size = self.number("Q", size_field) if size_field else 0
+        if self.bytes_at(offset, size)[:4] == _ELF_MAGIC:
             # A flatbuffer leaves out a field that is zero, and then there is none to overwrite.
             if offset_field is None or size_field is None:
-                raise _unsupported("it was built with --iree-vm-emit-polyglot-zip=false")
+                raise unsupported("it was built with --iree-vm-emit-polyglot-zip=false")
             self.executables.append(Executable(offset, size, offset_field, size_field))
 
     def for_host(self, stub: bytes) -> bytearray:
         """A copy in which each executable is a stub that points at the original. All else stays."""
-        copy = bytearray(self._data)
+        copy = bytearray(self.data)
         for position, name in self._format_names.items():
             struct.pack_into(f"<I{len(name)}s", copy, position, len(_HOST_FORMAT), _HOST_FORMAT)
         for each in self.executables:

@@ -6,11 +6,13 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from iree_bench.base import process
 from iree_bench.check import judge
 from iree_bench.contracts.benchmark import Run
 from iree_bench.devices.device import Device
-from iree_bench.harness import invocations
+from iree_bench.harness import accuracy, invocations
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.checks import Check
 from iree_bench.results.measurements import Metric, measured
@@ -24,6 +26,9 @@ class Meter(abc.ABC):
     @abc.abstractmethod
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
         """Returns the invocation as it is to be checked and measured."""
+
+    def begin(self, stage: str) -> None:  # noqa: B027
+        """Hears that a new part of a long run starts."""
 
     def watch(self, number: int, count: int, infer: Callable[[], process.Finished]) -> None:
         """Calls `infer`, the check's run on one of its inputs, which may be measured as it goes."""
@@ -43,6 +48,16 @@ def memory_metrics(finished: process.Finished, *, on_gpu: bool = False) -> dict[
     return measured(peak_memory=peaks.host + peaks.device)
 
 
+def measure_if_correct(run: Run, outputs: Path, measure: Callable[[], Outcome]) -> Outcome:
+    """`outputs` is a folder that has those of each case."""
+    checked = Outcome(check=judge.judge(run.reference, outputs, run.input_count))
+    if checked.failure:
+        return checked
+    outcome = measure()
+    outcome.check = checked.check
+    return outcome
+
+
 def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     device.probe()
     cases, outputs = zip(*invocations.for_cases(run, device.scratch), strict=True)
@@ -56,12 +71,13 @@ def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
         case = dataclasses.replace(first, inputs=each.inputs), outputs[number]
         meter.watch(number, len(uploaded), functools.partial(runtime.infer, *case))
 
-    checked = Outcome(check=judge.judge(run.reference, device.fetch(all_outputs), run.input_count))
-    if checked.failure:
-        return checked
-    outcome = meter.measure(runtime, first, outputs[0])
-    outcome.check = checked.check
-    return outcome
+    def measure() -> Outcome:
+        outcome = meter.measure(runtime, first, outputs[0])
+        if run.dataset:
+            outcome.metrics |= accuracy.measure(device, runtime, first, run, meter.begin)
+        return outcome
+
+    return measure_if_correct(run, device.fetch(all_outputs), measure)
 
 
 class _NoMeter(Meter):
@@ -81,6 +97,6 @@ def check(
     adapt: Callable[[Runtime, Invocation], Invocation] = lambda _, invocation: invocation,
 ) -> Check:
     """The check alone. `adapt` is as in a Meter."""
-    checked = check_then_measure(device, _NoMeter(adapt), run).check
+    checked = check_then_measure(device, _NoMeter(adapt), replace(run, dataset=None)).check
     assert checked
     return checked

@@ -3,6 +3,7 @@
 import msgspec
 
 from iree_bench.results.checks import Check
+from iree_bench.results.estimates import Estimate, Layer
 from iree_bench.results.measurements import Metric
 
 
@@ -12,6 +13,8 @@ class Outcome(msgspec.Struct):
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}
     dispatch_times: dict[str, int] = {}  # In ns, if a profile is wanted.
+    layers: list[Layer] = []
+    estimate: Estimate | None = None
     versions: dict[str, str] = {}
     emulated_cpu: str | None = None
     note: str | None = None

@@ -1,15 +1,17 @@
-"""iree_model's actions, for any format: the import, the reference, and the peer's model."""
+"""iree_model's actions, for any format: the import, the reference, the data set and the peer."""
 
+import contextlib
 import functools
 import tempfile
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import PEER_FAILURE, CheckSettings, Declaration
-from iree_bench.importers import parts, reference, time_limit
-from iree_bench.importers.model import Cases, Model
+from iree_bench.importers import dataset, parts, reference, time_limit
+from iree_bench.importers.model import Cases, Inputs, Model
 from iree_bench.sources.source import Source, open_source
 
 TARGET = flags.DEFINE_string("target", None, "The label to name in errors.", required=True)
@@ -28,6 +30,11 @@ _CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.
 _INPUT_DATA = flags.DEFINE_multi_string("input_data", [], "Reference: a .npy or .npz file.")
 _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy or .npz file.")
 
+_DATASET = flags.DEFINE_string("dataset", None, "Data set: the directory to write.")
+_SAMPLES = flags.DEFINE_string("samples", None, "Data set: a file that lists those of the samples.")
+_LABELS = flags.DEFINE_string("labels", None, "Data set: the file of labels.")
+
+_MICRO_ARENA = flags.DEFINE_string("micro_arena", None, "The JSON file to write.")
 _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
 
 _OUTLINE = flags.DEFINE_string("outline", None, "Diagnose: the JSON file of nodes to write.")
@@ -49,17 +56,30 @@ def declared_source(scratch: Path, expected: str | None) -> Source:
     return open_source(Path(_SRC.value), scratch, member=member, data=data, expected=expected)
 
 
-def _write_reference(model: Model, check: Path, folder: Path) -> None:
-    settings = CheckSettings.read(check)
+@contextlib.contextmanager
+def _time_limit(model: Model, settings: CheckSettings) -> Iterator[Callable[[Inputs], Inputs]]:
     seconds = settings.reference_timeout or _DEFAULT_REFERENCE_TIMEOUT
     with time_limit.ending_program(TARGET.value, seconds, model.scratch) as limit:
+        yield limit.for_each
+
+
+def _write_dataset(model: Model, check: Path, folder: Path) -> None:
+    assert _SAMPLES.value
+    assert _LABELS.value
+    paths = [*map(Path, Path(_SAMPLES.value).read_text().splitlines())]
+    with _time_limit(model, CheckSettings.read(check)) as limited:
+        dataset.write_dataset(model, paths, Path(_LABELS.value), folder, limited)
+
+
+def _write_reference(model: Model, check: Path, folder: Path) -> None:
+    with _time_limit(model, settings := CheckSettings.read(check)) as limited:
         reference.write_reference(
             model,
             settings,
             folder,
             input_data=[Path(path) for path in _INPUT_DATA.value],
             expected_outputs=[Path(path) for path in _EXPECTED.value],
-            limited=limit.for_each,
+            limited=limited,
         )
 
 
@@ -97,6 +117,10 @@ def _act(model: Model) -> None:
         _write_for_peer(model, Path(_PEER.value))
     if _REFERENCE.value and _CHECK.value:
         _write_reference(model, Path(_CHECK.value), Path(_REFERENCE.value))
+    if _DATASET.value and _CHECK.value:
+        _write_dataset(model, Path(_CHECK.value), Path(_DATASET.value))
+    if _MICRO_ARENA.value:
+        files.write_json(Path(_MICRO_ARENA.value), model.micro_arena_size())
     if _PART.value and _CHECK.value:
         cases = _inputs_for_part(model, Path(_CHECK.value))
         parts.write(model, range(*map(int, _NODES.value)), cases, Path(_PART.value))

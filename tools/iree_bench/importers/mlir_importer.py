@@ -12,10 +12,12 @@ from iree_bench.base import arrays, process, signature
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensors
+from iree_bench.check.dataset import Dataset
 from iree_bench.contracts.model import Declaration
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import action, iree_wheel, mlir_parts, refusals, unreadable_mlir
 from iree_bench.importers.model import KEEP_F64, Cases, Inputs, Model, Part, package_version
+from iree_bench.runtime import batches
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
@@ -154,11 +156,28 @@ class MlirModel(Model):
             self.scratch / f"{tensor.name}.{'bin' if tensor.type.is_static else 'npy'}": tensor.type
             for tensor in self.signature.outputs
         }
-        invocation = Invocation(self._plain, self.signature.function, inputs)
-        run_module = iree_wheel.runtime_tool("iree-run-module")
-        benchmark_module = iree_wheel.runtime_tool("iree-benchmark-module")
-        Runtime(run_module, benchmark_module).infer(invocation, list(outputs))
+        _runtime().infer(Invocation(self._plain, self.signature.function, inputs), list(outputs))
         return [_read_output(path, type_) for path, type_ in outputs.items()]
+
+    def run_dataset(self, cases: Inputs, dataset: Dataset, folder: Path) -> bytes:
+        caller, output, size = (
+            self.scratch / "batch.vmfb",
+            self.scratch / "batch.bin",
+            dataset.batch_size,
+        )
+        compiler = iree_wheel.compiler_tool("iree-compile")
+        batches.compile_caller(compiler, self._plain, self.signature, size, caller)
+        one, outputs = Invocation(self._plain, self.signature.function), []
+        # Taking a case starts the time limit again.
+        for inputs, _ in zip(dataset.batches(folder), cases, strict=False):
+            batch = batches.invocation(one, caller, dataset.inputs, inputs, size)
+            _runtime().infer(batch, [output] * size)
+            outputs.append(output.read_bytes())
+        return b"".join(outputs)
+
+
+def _runtime() -> Runtime:
+    return Runtime(*map(iree_wheel.runtime_tool, ["iree-run-module", "iree-benchmark-module"]))
 
 
 def _read_output(path: Path, type_: TensorType) -> Array:

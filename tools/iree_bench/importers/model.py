@@ -11,8 +11,9 @@ from iree_bench.base import files
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature
+from iree_bench.check.dataset import Dataset
 from iree_bench.check.perturbation import Perturber
-from iree_bench.contracts.model import Declaration, Metadata
+from iree_bench.contracts.model import Declaration, Metadata, Quantization
 from iree_bench.contracts.parts import Node
 from iree_bench.sources.sniffing import decode_text
 from iree_bench.sources.source import Source
@@ -91,6 +92,14 @@ class Model(abc.ABC):
     def run(self, cases: Inputs) -> Cases:
         """The reference's outputs for each case's inputs."""
 
+    def run_dataset(self, cases: Inputs, dataset: Dataset, folder: Path) -> bytes:
+        """The first output of each case. `folder` has the same cases, as files."""
+        return b"".join(each[0].tobytes() for each in self.run(cases))
+
+    def micro_arena_size(self) -> int | None:
+        """TensorFlow Lite Micro's, if that can run the model."""
+        return None
+
     def other_implementations(self) -> list[Implementation]:
         """Those that a module is most likely to equal come first."""
         return []
@@ -130,6 +139,10 @@ class Model(abc.ABC):
         """For each quantized or dequantized output, the distance between its values."""
         return {}
 
+    def quantization(self) -> dict[str, Quantization]:
+        """Of each input and output that has one scale, by name."""
+        return {}
+
     def clean_mlir(self) -> Path:
         """For a source that is MLIR: a copy that is the same however its text was saved."""
         data, copy = self.source.path.read_bytes(), self.scratch / "model.mlir"
@@ -146,7 +159,9 @@ class Model(abc.ABC):
     def metadata(self) -> Metadata:
         digest, flags = files.sha256(*self.source_files), self.compile_flags()
         repairs = self.repairs + [f"float64: not narrowed to float32, by {flag}" for flag in flags]
-        return Metadata(self.format, self.importer, digest, self.signature, repairs, flags)
+        return Metadata(
+            self.format, self.importer, digest, self.signature, repairs, flags, self.quantization()
+        )
 
 
 def package_version(package: str) -> str:

@@ -16,6 +16,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import Signature
 from iree_bench.check import user_data
 from iree_bench.check.perturbation import Perturber
+from iree_bench.contracts.model import Quantization
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import (
     action,
@@ -189,6 +190,9 @@ class OnnxModel(Model):
 
     def output_steps(self) -> dict[str, float]:
         return onnx_graph.output_steps(self._model.graph)
+
+    def quantization(self) -> dict[str, Quantization]:
+        return onnx_graph.quantization(self._model.graph)
 
 
 if __name__ == "__main__":

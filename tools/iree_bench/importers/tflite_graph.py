@@ -13,6 +13,7 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Tensor
 from iree_bench.check import perturbation
+from iree_bench.contracts.model import Quantization
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import refusals
 
@@ -314,6 +315,15 @@ class Graph:
             elif producer and self.code(producer) == _Op.DEQUANTIZE:
                 steps[self._names[index]] = self.scale(producer.inputs[0])
         return steps
+
+    def quantization(self) -> dict[str, Quantization]:
+        found = {}
+        for index in filter(self.scale, [*self.main.inputs, *self.main.outputs]):
+            stored = self.main.tensors[index].quantization
+            if len(stored.scale) == 1:
+                zero_point = 0 if stored.zeroPoint is None else int(sum(stored.zeroPoint))
+                found[self._names[index]] = Quantization(self.scale(index), zero_point)
+        return found
 
     def scale(self, index: int) -> float:
         """A quantized tensor's largest scale, or else 0."""

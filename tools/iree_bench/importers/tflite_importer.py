@@ -17,6 +17,7 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check.perturbation import Perturber
+from iree_bench.contracts.model import Quantization
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import (
     action,
@@ -205,15 +206,28 @@ class TfliteModel(Model):
         interpreter.invoke()
         return [interpreter.get_tensor(index) for index in wanted]
 
-    def _run_micro(self, cases: Inputs) -> Cases:
-        model, given, made = (self.scratch / name for name in ("micro.tflite", "in.npz", "out.npz"))
-        model.write_bytes(self._flatbuffer)
+    def _micro_command(self) -> list[str | Path]:
+        (model := self.scratch / "micro.tflite").write_bytes(self._flatbuffer)
         arena = min(_MIN_ARENA_BYTES + 8 * self._graph.activation_count(), _MAX_ARENA_BYTES)
-        sizes = str(arena), str(len(self.signature.outputs))
+        return [sys.executable, "-m", _MICRO, model, str(arena)]
+
+    def micro_arena_size(self) -> int | None:
+        try:
+            printed = process.run(self._micro_command(), remedy="")
+        except process.ToolError as error:
+            if not error.repeatable:
+                raise
+            return None
+        total = re.search(r"Arena allocation total (\d+)", printed.stdout + printed.stderr)
+        return int(total[1]) if total else None
+
+    def _run_micro(self, cases: Inputs) -> Cases:
+        given, made = self.scratch / "in.npz", self.scratch / "out.npz"
+        command = [*self._micro_command(), str(len(self.signature.outputs)), given, made]
         outputs = []
         for case in cases:
             np.savez(given, *case)
-            process.run([sys.executable, "-m", _MICRO, model, *sizes, given, made], remedy="")
+            process.run(command, remedy="")
             with np.load(made) as arrays:
                 outputs.append(list(arrays.values()))
         return outputs
@@ -223,6 +237,9 @@ class TfliteModel(Model):
 
     def output_steps(self) -> dict[str, float]:
         return self._graph.output_steps()
+
+    def quantization(self) -> dict[str, Quantization]:
+        return self._graph.quantization()
 
 
 def _interpreter(flatbuffer: bytes, kernels: Any, *, keep_tensors: bool = False) -> Any:

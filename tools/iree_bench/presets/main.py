@@ -1,5 +1,6 @@
 """The action behind iree_module's `preset`."""
 
+import dataclasses
 import os
 from pathlib import Path
 
@@ -22,13 +23,14 @@ _METADATA = flags.DEFINE_string("metadata", None, "The import's.", required=True
 _ARCHITECTURE = flags.DEFINE_string("architecture", None, "The platform's.", required=True)
 _CPU_TARGET = flags.DEFINE_string("cpu_target", None, "Lists the CPU's features.", required=True)
 _FLAGS = flags.DEFINE_multi_string("flag", [], "The module's, for iree-compile's input phase.")
+_SERIAL = flags.DEFINE_bool("serial", False, "Whether one core runs all of each kernel.")
 _OUTPUT = flags.DEFINE_string("output", None, "The bytecode to write.", required=True)
 _REPORT = flags.DEFINE_string("report", None, "What was applied.", required=True)
 
 
 def _apply(mlir: Path, output: Path) -> list[str]:
     features = features_of_target(Path(_CPU_TARGET.value).read_text())
-    cpu = cpus.describe(_ARCHITECTURE.value, features)
+    cpu = dataclasses.replace(cpus.describe(_ARCHITECTURE.value, features), is_serial=_SERIAL.value)
     options = files.read_json(Path(_METADATA.value), Metadata).flags_with(_FLAGS.value)
     is_compact = PRESETS[_PRESET.value].is_compact
     try:

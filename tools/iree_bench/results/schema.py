@@ -10,6 +10,7 @@ import msgspec
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.results.checks import Check
+from iree_bench.results.estimates import Estimate, Layer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.units import format_ratio, format_value
 from iree_bench.tables.metrics import LATENCY, SPEEDS
@@ -93,6 +94,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
     profile: Profile | None = None
+    layers: list[Layer] = []  # A library's, in the order in which they run.
+    estimate: Estimate | None = None  # Whenever there are estimated metrics.
     peer: Peer | None = None
     note: str | None = None  # Why a metric is missing.
     warnings: list[str] = []  # What may have spoilt the measurement.

@@ -12,6 +12,8 @@ def format_value(value: float, unit: Unit) -> str:
     """A count in full, and a time or size to three or four digits."""
     if unit == "count":
         return f"{value:,.0f}"
+    if unit == "fraction":
+        return f"{value:.2%}"
     base, names = _SCALES[unit]
     power = sum(value >= base**exponent for exponent in range(1, len(names)))
     scaled = value / base**power

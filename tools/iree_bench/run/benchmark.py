@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from iree_bench.base import files
@@ -14,7 +15,7 @@ from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.budgets import overruns
 from iree_bench.results.compile_report import CompileReport
-from iree_bench.results.measurements import Metric
+from iree_bench.results.measurements import Metric, measured
 from iree_bench.results.schema import Kernel, Preset, Profile, Result, Status
 from iree_bench.run import mismatch
 
@@ -76,6 +77,17 @@ def _add_preset(module: Module, report: CompileReport) -> Preset | None:
     return Preset(module.preset, prepared.applied)
 
 
+def _add_derived_metrics(benchmark: Benchmark, outcome: Outcome) -> None:
+    """They come after the cached run, so that a new clock rate doesn't repeat it."""
+    if outcome.estimate and (megahertz := benchmark.clock_mhz):
+        outcome.estimate.clock_mhz = megahertz
+        cycles = outcome.metrics["estimated_cycles"].median
+        outcome.metrics |= measured(estimated_time=round(cycles * 1000 / megahertz))
+    if benchmark.micro_arena:
+        size = msgspec.json.decode(benchmark.micro_arena.read_bytes(), type=int | None)
+        outcome.metrics |= measured(tflite_micro_arena=size)
+
+
 def _profile(outcome: Outcome, layers_file: Path | None) -> Profile | None:
     costs = outcome.dispatch_times or outcome.dispatch_instructions
     if not (costs and layers_file):
@@ -104,6 +116,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
         return blank_result(benchmark, "failed", str(error))
     if outcome.error and runtime_version and not report.failure:
         outcome.error = mismatch.explained(outcome.error, report.compiler, runtime_version)
+    _add_derived_metrics(benchmark, outcome)
     metrics = {} if outcome.failure else outcome.metrics | report.metrics
     failure = outcome.failure or budget_overruns(benchmark.budgets, metrics, outcome.note)
 
@@ -113,7 +126,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     result.repairs, result.preset = metadata.repairs, preset
     result.profile = _profile(outcome, benchmark.layers)
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}
-    if benchmark.run:  # A local build keeps its version as it changes.
+    if benchmark.run and not module.is_library:  # A local build keeps its version as it changes.
         result.digests["runtime"] = files.sha256(benchmark.run.benchmark_module)
     result.versions = {"importer": metadata.importer, "compiler": report.compiler}
     result.versions |= ({"runtime": runtime_version} if runtime_version else {}) | outcome.versions

@@ -44,6 +44,8 @@ def _print(result: schema.Result) -> None:
     for name, metric in result.metrics.items():
         cached = " (cached)" if metric.cached else ""
         print(f"  {name}: {format_value(metric.median, metric.unit)}{cached}")
+    if result.estimate:
+        print(f"  {result.estimate.caveat}")
     if summary := result.peer_summary:
         print(f"  peer: {summary}")
 

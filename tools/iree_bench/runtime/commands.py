@@ -77,7 +77,8 @@ class Invocation:
         ]
 
     def run_command(self, run_module: Path, outputs: Sequence[Path]) -> list[str]:
-        writes = [f"--output=@{path}" for path in outputs]
+        """Outputs that share a file follow each other in it."""
+        writes = [f"--output={'@+'[x in outputs[:at]]}{x}" for at, x in enumerate(outputs)]
         return [str(run_module), *self._shared_arguments(), *writes]
 
     def benchmark_command(self, benchmark_module: Path) -> list[str]:

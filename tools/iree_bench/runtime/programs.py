@@ -85,7 +85,7 @@ class Runtime:
     def infer(self, invocation: Invocation, outputs: Sequence[Path]) -> process.Finished:
         """Writes the outputs as raw files. Only this one of the two tools refuses unknown flags."""
         finished = self.launch(invocation.run_command(self.run_module, outputs), remedy=_REMEDY)
-        if not self.exist(outputs):
+        if not self.exist([*dict.fromkeys(outputs)]):
             raise _missing(self.run_module, "outputs", finished)
         return finished
 

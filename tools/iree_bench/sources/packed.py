@@ -36,18 +36,22 @@ def open_packed(
     what: str,
     choose: Callable[[Archive], list[Path]],
     stays_packed: Callable[[Path], bool] = lambda _: False,
+    is_raw: Callable[[Path], bool] = lambda _: False,
     max_bytes: int | None = None,
 ) -> list[File]:
     """The file itself, or the files that it packs. It refuses what a failed download leaves.
 
     `what` is what they should be, such as "a model". `choose` picks among an archive's files.
-    `stays_packed` is for the formats that are zip files. `max_bytes` holds for each depth.
+    `stays_packed` is for the formats that are zip files, and `is_raw` for those that may hold any
+    bytes at all. `max_bytes` holds for each depth.
     """
     found, layer = [], [given]
     for depth in range(MAX_NESTING + 1):
         room, inner = archives.Room(max_bytes or archives.MAX_BYTES), []
         for number, (path, name) in enumerate(layer):
-            if not (kind := archives.kind_of(path)) or stays_packed(path):
+            if is_raw(path):
+                found.append(File(path, name))
+            elif not (kind := archives.kind_of(path)) or stays_packed(path):
                 sniffing.refuse_unusable(path, name, what)
                 found.append(File(path, name))
             elif depth == MAX_NESTING:

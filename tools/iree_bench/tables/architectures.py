@@ -6,15 +6,17 @@ from typing import NamedTuple
 
 
 class Architecture(NamedTuple):
-    name: str  # As triples, QEMU and `uname -m` spell it.
+    name: str  # As QEMU spells it. So do triples and `uname -m`, but for 32-bit Arm.
     iree_name: str  # As the format of a module's kernels spells it.
     baseline_cpu: str  # Zig's name for a CPU that has no extensions.
     is_riscv: bool = False
     needs_libcalls: bool = False  # The default of iree_platform's `libcalls`.
+    has_bridge: bool = True  # Whether the emulator runs its modules, and not only its libraries.
 
 
 _ROWS = [
     Architecture("aarch64", "arm_64", "generic"),
+    Architecture("arm", "arm_32", "generic", needs_libcalls=True, has_bridge=False),
     Architecture("riscv32", "riscv_32", "generic_rv32", is_riscv=True, needs_libcalls=True),
     Architecture("riscv64", "riscv_64", "generic_rv64", is_riscv=True),
     Architecture("x86_64", "x86_64", "x86_64"),
@@ -28,7 +30,8 @@ MIN_VECTOR_LENGTH = 128
 def features_of_target(description: str) -> set[str]:
     """Reads a platform's CPU features from the IR in which the compiler has listed them."""
     listed = re.search(r'cpu_features = "([^"]*)"', description)
-    return set(re.findall(r"\+([^,]+)", listed[1])) if listed else set()
+    signs = {name: sign for sign, name in re.findall(r"([-+])([^,]+)", listed[1] if listed else "")}
+    return {name for name, sign in signs.items() if sign == "+"}
 
 
 def vector_length(extensions: Iterable[str]) -> int:

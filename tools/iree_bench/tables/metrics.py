@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-Unit = Literal["ns", "bytes", "count"]
+Unit = Literal["ns", "bytes", "count", "fraction"]
 
 # This one is sampled many times, so a statistical test judges it and not only a threshold.
 LATENCY = "latency"
@@ -19,6 +19,7 @@ class MetricKind(NamedTuple):
     is_speed: bool = False  # Whether it is the main answer to "how fast is it?" where it exists.
     is_column: bool = False  # Whether the table of `bench run` shows it.
     is_objective: bool = False  # Whether `bench tune` can optimise it.
+    is_estimate: bool = False  # Whether it must be shown with its error.
 
     def cost(self, value: float) -> float:
         """The value, with the sign that makes less always better."""
@@ -37,9 +38,37 @@ _ROWS = [
     MetricKind("modelled_critical_path", "count", "Critical path (model)",
                "A model of the longest chain of instructions with `threads`, on the emulator.",
                "0.5", is_column=True),
+    MetricKind("estimated_cycles", "count", "Cycles (estimate)",
+               "An estimate of the cycles of one inference, from LLVM's model of the CPU.",
+               "0.5", is_column=True, is_objective=True, is_estimate=True),
+    MetricKind("estimated_time", "ns", "Time (estimate)",
+               "`estimated_cycles` at the device's `clock_mhz`.",
+               "0.5", is_column=True, is_objective=True, is_estimate=True),
+    MetricKind("flash", "bytes", "Flash",
+               "A library's code, constants and initial data, as linked into a small program.",
+               "1", is_column=True, is_objective=True),
+    MetricKind("ram", "bytes", "RAM",
+               "All the RAM that a library needs: its arena, its data and its stack.",
+               "1", is_column=True, is_objective=True),
+    MetricKind("tflite_micro_arena", "bytes", "TFLite Micro arena",
+               "The arena that TensorFlow Lite Micro needs for the same model, beside `ram`.",
+               "1", is_column=True),
+    MetricKind("arena_size", "bytes", "Arena",
+               "A library's arena, which holds the inputs and the outputs too.", "1"),
+    MetricKind("stack_size", "bytes", "Stack", "The measured depth of a library's stack.", "10"),
+    MetricKind("accuracy", "fraction", "Accuracy",
+               "The share of the model's `dataset` whose top-1 class is right.",
+               "0", higher_is_better=True, is_column=True, is_objective=True),
+    MetricKind("reference_accuracy", "fraction", "Reference accuracy",
+               "The same share for the model's own framework.",
+               "0", higher_is_better=True, is_column=True),
+    MetricKind("agreement", "fraction", "Agreement",
+               "The share of the `dataset` for which both give the same class.",
+               "0", higher_is_better=True, is_column=True),
     MetricKind("peak_memory", "bytes", "Peak memory",
-               "The peak of IREE's buffer allocator while the module loads and runs once. On a GPU,"
-               " only the GPU's memory counts.", "1", is_column=True, is_objective=True),
+               "The peak of IREE's buffer allocator while the module loads and runs once. It isn't"
+               " the RAM that a device needs. On a GPU, only the GPU's memory counts.",
+               "1", is_column=True, is_objective=True),
     MetricKind("peak_host_memory", "bytes", "Peak host memory",
                "On a GPU, the same allocator's peak in the host's memory.", "1"),
     MetricKind("module_size", "bytes", "Module", "The size of the `.vmfb` file.",
@@ -50,6 +79,8 @@ _ROWS = [
     MetricKind("dispatch_count", "count", "Dispatches",
                "The module's dispatches as the compiler counts them, initializers included.",
                "0", is_column=True),
+    MetricKind("multiply_accumulates", "count", "Multiply-accumulates",
+               "Those of the convolutions and matrix products in a library's model.", "0"),
     MetricKind("compile_time", "ns", "Compile time",
                "The CPU time of the compile that made the module.", "100", is_exact=False),
 ]  # fmt: skip

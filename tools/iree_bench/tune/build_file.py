@@ -46,10 +46,12 @@ def _declarations(subject: Subject, candidate: Candidate, cpu_limit: int) -> Ite
         imported["rewrites"] = [*candidate.rewrites]
         attributes["src"] = IMPORT_PREFIX + _digest(imported)
         yield starlark.call("candidate_import", {"name": attributes["src"], **imported})
+    briefly = [] if module.is_library else _BRIEFLY
     arguments = {
         "name": name_of(module, candidate),
         "module": attributes if candidate.choices else module.label,
-        "benchmark": benchmark | {"flags": benchmark.get("flags", []) + _BRIEFLY},
+        "benchmark": benchmark | {"flags": benchmark.get("flags", []) + briefly},
+        **({"is_library": True} if module.is_library else {}),
     }
     yield starlark.call("candidate", arguments)
 
@@ -70,4 +72,5 @@ def to_paste(module: Module, winner: Candidate, compiler: str) -> str:
         arguments = {**module.import_attributes, "model": model, "rewrites": winner.rewrites}
         lines += [starlark.call("iree_import", {"name": name, **arguments}, expand_lists=True), ""]
         attributes.insert(0, f"src = {starlark.literal(':' + name)},")
-    return "\n".join([*lines, f"# In the iree_module {module.target}:", *attributes])
+    rule = "iree_cc_library" if module.is_library else "iree_module"
+    return "\n".join([*lines, f"# In the {rule} {module.target}:", *attributes])

@@ -70,11 +70,11 @@ class CandidateBuilder:
         raise UserError("Bazel can't build the candidates.", "Its error is above.")
 
     def _compile(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
-        groups = "--output_groups=+compile_report"
+        groups = "--output_groups=+compile_report,+image"
         _, built = bazel.build(self._labels(trials, ".module"), groups, "--keep_going")
         outputs = {file.name: file for file in built.files}
         for name, trial in trials.items():
-            if vmfb := outputs.get(f"{name}.module.vmfb"):
+            if vmfb := outputs.get(f"{name}.module.vmfb") or outputs.get(f"{name}.module.elf"):
                 trial.failure = CompileReport.read(outputs[f"{name}.module.compile.json"]).failure
             else:
                 trial.failure = self._complaint(name)

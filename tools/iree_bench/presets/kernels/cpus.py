@@ -30,6 +30,7 @@ class Cpu:
     dot_product: DotProduct | None = None
     multiplies_by_scalar: bool = False  # Without a vector register for the scalar.
     multiplies_by_lane: bool = False  # So one load serves several steps of a reduction.
+    is_serial: bool = False  # Whether one core runs all of each kernel.
 
 
 def _x86(features: Set[str]) -> Cpu:

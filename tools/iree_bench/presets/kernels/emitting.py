@@ -338,7 +338,7 @@ def kernel_text(name: str, schedules: Sequence[Schedule], output: Buffer, cpu: C
         )
         for number, buffer in enumerate(buffers)
     }
-    wanted = int(sum(each.cost for each in schedules) // _WORKGROUP_COST)
+    wanted = 1 if cpu.is_serial else int(sum(each.cost for each in schedules) // _WORKGROUP_COST)
     workgroups = min(1 << max(wanted, 1).bit_length() - 1, _MOST_WORKGROUPS)
     for writer in [_NestWriter(code, memrefs, each, cpu) for each in schedules]:
         writer.write(output, workgroups)

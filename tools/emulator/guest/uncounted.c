@@ -1,4 +1,4 @@
-// For a guest that runs kernels just as they were compiled, to compare the real one with.
+// For a guest that runs kernels just as they were compiled, for QEMU to log.
 #include "guest/clean_call.h"
 #include "guest/counting.h"
 

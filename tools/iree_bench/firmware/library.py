@@ -1,0 +1,153 @@
+"""Takes a model's MLIR to a static library, its header, and a program that runs it."""
+
+import io
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from iree.compiler import ir
+
+from iree_bench.base import files
+from iree_bench.base.errors import UserError, shorten
+from iree_bench.compile import compiler
+from iree_bench.contracts.library import Call, Layout, Place
+from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.target import Target
+from iree_bench.firmware import arena, arithmetic, linking, sources, unrolling, weights
+from iree_bench.firmware.steps import Inference, Step
+from iree_bench.results.compile_report import CompileReport
+from iree_bench.results.measurements import measured
+
+_PHASE = "executable-targets"
+
+
+class Request(NamedTuple):
+    compiler: Path
+    mlir: Path
+    imported: Path  # `mlir` before any preset.
+    metadata: Metadata
+    flags: Sequence[str]
+    prefix: str
+    builtins: Path  # An object file of the routines that LLVM's code may call.
+
+
+class Outputs(NamedTuple):
+    archive: Path
+    header: Path
+    image: Path
+    layout: Path
+    layers: Path
+
+
+def _compile_to(phase: str, request: Request, folder: Path, mlir: Path, *flags: str) -> Any:
+    options = [f"--compile-to={phase}", "--emit-mlir-bytecode", *flags]
+    output = folder / f"{phase}.mlirbc"
+    compiler.run(request.compiler, mlir, request.flags, [*options, f"-o={output}"])
+    try:
+        return ir.Module.parseFile(str(output))
+    except ir.MLIRError as error:
+        raise UserError(
+            f"This compiler's IR can't be read by the pinned IREE: {shorten(error)}",
+            "Use a compiler that is closer to the pinned one, or update rules_iree_bench.",
+        ) from error
+
+
+def _unroll(request: Request, folder: Path, kernels: Path) -> Inference:
+    """It leaves IREE's object file at `kernels`."""
+    linker = f"--iree-llvmcpu-embedded-linker-path={linking.keeping_linker(folder, kernels)}"
+    module = _compile_to(_PHASE, request, folder, request.mlir, linker)
+    inference = unrolling.unroll(module, request.metadata.signature, weights.read(module, folder))
+    rest = [f"--compile-from={_PHASE}", "--compile-to=hal", "--emit-mlir-bytecode", linker]
+    translated = folder / f"{_PHASE}.mlirbc"
+    compiler.run(request.compiler, translated, request.flags, [*rest, f"-o={os.devnull}"])
+    return inference
+
+
+def _calls(steps: Sequence[Step], products: Mapping[str, int]) -> list[Call]:
+    """A layer's multiply-accumulates go with the last kernel that has its name."""
+    owners = {name: step for step in steps for name in step.layers if step.is_dispatch}
+    calls = []
+    for step in steps:
+        own = [name for name in step.layers if name in products and owners.get(name) is step]
+        layer = next(iter([*own, *step.layers]), step.kernel)
+        calls.append(Call(step.kernel, layer, sum(products[name] for name in own)))
+    return calls
+
+
+def _sizes(image: Any) -> dict[str, int]:
+    """As the `size` program counts them, but with the code apart from the constants."""
+    sizes = dict.fromkeys(["code", "constants", "data", "bss"], 0)
+    for section in image.iter_sections():
+        flags, kind = section["sh_flags"], "constants"
+        if flags & SH_FLAGS.SHF_EXECINSTR:
+            kind = "code"
+        elif flags & SH_FLAGS.SHF_WRITE:
+            kind = "bss" if section["sh_type"] == "SHT_NOBITS" else "data"
+        sizes[kind] += section["sh_size"] if flags & SH_FLAGS.SHF_ALLOC else 0
+    return sizes
+
+
+def _layout(plan: arena.Plan, image: Any, products: Mapping[str, int]) -> Layout:
+    table, sizes = image.get_section_by_name(".symtab"), _sizes(image)
+
+    def address(name: str) -> int:
+        found = table.get_symbol_by_name(name)  # A model may need no kernel at all.
+        return int(found[0]["st_value"] & ~(image["e_machine"] == "EM_ARM")) if found else 0
+
+    return Layout(
+        arena_size=plan.size,
+        data_size=sizes["data"] + sizes["bss"],
+        inputs=[Place(each.offset, each.size) for each in plan.inference.inputs],
+        outputs=[Place(each.offset, each.size) for each in plan.inference.outputs],
+        calls=_calls(plan.inference.steps, products),
+        code=(address("library_start"), address("library_end")),
+        caller=address("call_kernel"),
+    )
+
+
+def _layers_by_kernel(calls: Sequence[Call]) -> dict[str, list[str]]:
+    layers: dict[str, dict[str, None]] = {}
+    for call in calls:
+        layers.setdefault(call.kernel, {})[call.layer] = None
+    return {kernel: [*names] for kernel, names in layers.items()}
+
+
+def build(request: Request, outputs: Outputs) -> CompileReport:
+    signature, started = request.metadata.signature, sum(os.times()[:4])
+    if dynamic := [each for each in signature.outputs if not each.type.is_static]:
+        raise unrolling.needs_runtime(f"its output {dynamic[0]} has a dynamic shape")
+    with tempfile.TemporaryDirectory() as scratch, ir.Context(), ir.Location.unknown():
+        folder = Path(scratch)
+        plan = arena.plan(_unroll(request, folder, kernels := folder / "kernels.o"))
+        constants, starts = sources.weights(plan)
+        if max(len(constants), plan.size) > sources.MAX_BYTES:
+            raise unrolling.needs_runtime("its weights or its buffers take 2 GiB or more")
+        (folder / "weights.bin").write_bytes(constants)
+        (folder / "tables.inc").write_text(sources.tables(request.prefix, plan, starts))
+        linker = linking.Linker(folder, request.prefix, Target.of(request.flags), request.builtins)
+        archive, image = linker.archive(kernels, sources.kernels(plan)), linker.image()
+        seconds = sum(os.times()[:4]) - started
+        lowered = _compile_to("input", request, folder, request.imported)
+        products = arithmetic.multiply_accumulates(lowered)
+
+    layout = _layout(plan, elf := ELFFile(io.BytesIO(image)), products)
+    files.write(outputs.archive, archive)
+    files.write(outputs.header, sources.header(request.prefix, request.metadata, plan).encode())
+    files.write(outputs.image, image)
+    files.write_json(outputs.layout, layout)
+    files.write_json(outputs.layers, _layers_by_kernel(layout.calls))
+    sizes = _sizes(elf)
+    metrics = measured(
+        flash=sizes["code"] + sizes["constants"] + sizes["data"],
+        arena_size=plan.size,
+        code_size=sizes["code"],
+        constant_size=sizes["constants"],
+        multiply_accumulates=sum(products.values()),
+        dispatch_count=sum(step.is_dispatch for step in plan.inference.steps),
+        compile_time=round(seconds * 1e9),
+    )
+    return CompileReport(compiler.compiler_version(request.compiler), metrics)

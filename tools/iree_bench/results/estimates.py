@@ -1,0 +1,34 @@
+"""What an estimate of cycles rests on, and each layer's share of an inference."""
+
+from typing import Self
+
+import msgspec
+
+from iree_bench.tables.estimates import ERRORS, VALIDATED_LLVM
+
+
+class Estimate(msgspec.Struct, omit_defaults=True):
+    cpu: str
+    llvm: str  # The version.
+    error_percent: tuple[int, int] | None = None  # The range that was found against boards.
+    clock_mhz: float | None = None
+
+    @classmethod
+    def of(cls, cpu: str, llvm: str) -> Self:
+        return cls(cpu, llvm, ERRORS.get(cpu) if llvm.split(".")[0] == VALIDATED_LLVM else None)
+
+    @property
+    def caveat(self) -> str:
+        clock = f" at {self.clock_mhz:g} MHz" if self.clock_mhz else ""
+        origin = f"The cycles are an estimate, from LLVM {self.llvm}'s model of {self.cpu}{clock}."
+        if not self.error_percent:
+            return f"{origin} That model is unvalidated."
+        low, high = self.error_percent
+        return f"{origin} Against a real board, its error was {low:+}% to {high:+}%."
+
+
+class Layer(msgspec.Struct, omit_defaults=True, gc=False):
+    name: str  # The source model's.
+    instructions: int
+    multiply_accumulates: int
+    estimated_cycles: int | None = None

@@ -1,0 +1,11 @@
+"""How far an estimate of cycles was from real boards. docs/figures.md has the method."""
+
+# The release of LLVM whose models were compared.
+VALIDATED_LLVM = "22"
+
+# By LLVM's name for the CPU: the least and the greatest error of a whole model, in percent.
+ERRORS = {
+    "cortex-m33": (-21, -12),
+    "cortex-m4": (-21, -4),
+    "cortex-m7": (7, 20),
+}
