@@ -1,5 +1,6 @@
 """Estimates cycles: each basic block's executions, times the cycles that llvm-mca gives it."""
 
+import dataclasses
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from iree_bench.base import process
-from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.contracts.target import Target
 from iree_bench.results.estimates import Estimate
 
@@ -15,10 +16,14 @@ from iree_bench.results.estimates import Estimate
 _ITERATIONS = 100
 _LISTED = re.compile(r"^ *([0-9a-f]+): +\t(.+?)(?:\s+(?:@|#|//) .*)?$", re.MULTILINE)
 _DESTINATION = re.compile(r"0x[0-9a-f]+ <.*>")
-# llvm-mca would charge 100 cycles for a callee, whose own blocks are counted.
-_CALL = re.compile(r"(bl[xr]?|call[lq]?|jalr?)\b")
+# These count as one plain instruction. llvm-mca would charge 100 cycles for a callee, whose own
+# blocks are counted, and it has no figures for the Cortex-M55's loops.
+_CALL_OR_LOOP = re.compile(r"(bl[xr]?|call[lq]?|jalr?|[dw]ls(tp)?|le(tp)?|lctp)\b")
 _ADDRESS_OR_LOAD = ("adr", "ldr")
 _INDIRECT_JUMP = re.compile(r"(ret[lq]?|br|bx\w*|jr|jmp[lq]?|tb[bh])\b|.*\bpc}")
+# Only `it` may be skipped. The model of the Cortex-M7 lacks it, and that CPU mostly folds it away.
+_SKIP = "--skip-unsupported-instructions=lack-sched"
+_SKIPPED = re.compile(r"note: instruction:\s+(?!it[te]*\s)(\S+)")
 _NO_LLVM = (
     "There is no estimate of cycles, since llvm-mca wasn't found. Set IREE_BENCH_LLVM to the folder"
     " that has it and llvm-objdump."
@@ -29,6 +34,10 @@ class NoEstimate(UserError):  # noqa: N818
     """The rest of the result stands."""
 
 
+def _none(cause: str) -> NoEstimate:
+    return NoEstimate(f"There is no estimate of cycles: {cause}.", "")
+
+
 class Cycles(NamedTuple):
     by_address: Mapping[int, float]  # Each instruction's equal share of its block's.
     estimate: Estimate
@@ -37,10 +46,10 @@ class Cycles(NamedTuple):
         return round(sum(self.by_address[at] * count for at, count in sorted(executions.items())))
 
 
-def basic_blocks(listing: Mapping[int, str], executions: Mapping[int, int]) -> Iterator[list[int]]:
+def basic_blocks(code: Mapping[int, str], executions: Mapping[int, int]) -> Iterator[list[int]]:
     """Those that ran. One ends at a jump, and where another way in changes the count."""
     block: list[int] = []
-    for address, text in listing.items():
+    for address, text in code.items():
         if block and executions.get(address) != executions[block[0]]:
             yield block
             block = []
@@ -54,7 +63,7 @@ def basic_blocks(listing: Mapping[int, str], executions: Mapping[int, int]) -> I
 
 
 def _as_source(text: str) -> str:
-    return "nop" if _CALL.match(text) else _DESTINATION.sub(".", text)
+    return "nop" if _CALL_OR_LOOP.match(text) else _DESTINATION.sub(".", text).partition(" <")[0]
 
 
 class Estimator:
@@ -65,8 +74,11 @@ class Estimator:
         self._mca, self._cpu = mca, target.cpu
         self._triple = target.triple
         self._options = [f"--mcpu={target.cpu}", f"--mattr={','.join(target.features)}"]
-        version = re.search(r"version (\S+)", self._run(mca, "--version"))
+        version = re.search(r"version (\S+)", self._run(mca, "--version").stdout)
         self._version = version[1] if version else "unknown"
+        self._skipping = (
+            [_SKIP] if _SKIP.partition("=")[0] in self._run(mca, "--help").stdout else []
+        )
         try:
             self._simulate(["nop"])
         except NoEstimate as error:
@@ -76,40 +88,44 @@ class Estimator:
                 "",
             ) from error
 
-    def _run(self, *command: str | Path) -> str:
-        with tempfile.NamedTemporaryFile() as output:
+    def _run(self, *command: str | Path, source: str = "") -> process.Finished:
+        """Its whole output is kept, however long."""
+        with tempfile.TemporaryDirectory() as scratch:
+            (given := Path(scratch, "given")).write_text(source)
             try:
-                process.run(command, remedy="", writing=Path(output.name))
+                finished = process.run(
+                    command, remedy="", reading=given, writing=(made := Path(scratch, "made"))
+                )
             except process.ToolError as error:
                 if not error.repeatable:
                     raise
-                cause = shorten(error.cause)
-                raise NoEstimate(f"There is no estimate of cycles: {cause}", "") from error
-            return Path(output.name).read_text(errors="replace")
+                raise _none(shorten(error.cause)) from error
+            return dataclasses.replace(finished, stdout=made.read_text(errors="replace"))
 
     def _simulate(self, blocks: Sequence[str]) -> list[float]:
         comment = {"aar": "//", "arm": "@", "thu": "@"}.get(self._triple[:3], "#")
         regions = (f"{comment} LLVM-MCA-BEGIN\n{x}\n{comment} LLVM-MCA-END\n" for x in blocks)
-        with tempfile.TemporaryDirectory() as scratch:
-            (source := Path(scratch, "blocks.s")).write_text("".join(regions))
-            views = ["--all-views=false", "--summary-view", f"--iterations={_ITERATIONS}"]
-            text = self._run(self._mca, f"--mtriple={self._triple}", *self._options, *views, source)
-        totals = re.findall(r"^Total Cycles: +(\d+)", text, re.MULTILINE)
+        options = ["--all-views=false", "--summary-view", f"--iterations={_ITERATIONS}"]
+        options += [f"--mtriple={self._triple}", *self._options, *self._skipping]
+        finished = self._run(self._mca, *options, source="".join(regions))
+        if skipped := {*_SKIPPED.findall(finished.stderr)}:
+            raise _none(f"LLVM's model of {self._cpu} lacks {listing(sorted(skipped))}")
+        totals = re.findall(r"^Total Cycles: +(\d+)", finished.stdout, re.MULTILINE)
         if len(totals) != len(blocks):
-            raise NoEstimate("There is no estimate of cycles: llvm-mca can't read the code.", "")
+            raise _none("llvm-mca can't read the code")
         return [int(total) / _ITERATIONS for total in totals]
 
     def disassemble(self, elf: Path, base: int = 0) -> dict[int, str]:
         """Each instruction, by its address once the file is loaded at `base`."""
         objdump = self._mca.with_name("llvm-objdump")
-        text = self._run(objdump, "--disassemble", "--no-show-raw-insn", *self._options, elf)
+        text = self._run(objdump, "--disassemble", "--no-show-raw-insn", *self._options, elf).stdout
         return {base + int(address, 16): each for address, each in _LISTED.findall(text)}
 
-    def estimate(self, listing: Mapping[int, str], executions: Mapping[int, int]) -> Cycles:
-        if not executions.keys() <= listing.keys():
-            raise NoEstimate("There is no estimate of cycles: the code can't be disassembled.", "")
-        blocks = [*basic_blocks(listing, executions)]
-        texts = ["\n".join(_as_source(listing[address]) for address in block) for block in blocks]
+    def estimate(self, code: Mapping[int, str], executions: Mapping[int, int]) -> Cycles:
+        if not executions.keys() <= code.keys():
+            raise _none("the code can't be disassembled")
+        blocks = [*basic_blocks(code, executions)]
+        texts = ["\n".join(_as_source(code[address]) for address in block) for block in blocks]
         distinct = [*dict.fromkeys(texts)]
         cycles = dict(zip(distinct, self._simulate(distinct) if distinct else [], strict=True))
         by_address = {

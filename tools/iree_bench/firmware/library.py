@@ -138,6 +138,7 @@ def build(request: Request, outputs: Outputs) -> CompileReport:
     files.write(outputs.archive, archive)
     files.write(outputs.header, sources.header(request.prefix, request.metadata, plan).encode())
     files.write(outputs.image, image)
+    outputs.image.chmod(0o755)  # QEMU insists.
     files.write_json(outputs.layout, layout)
     files.write_json(outputs.layers, _layers_by_kernel(layout.calls))
     sizes = _sizes(elf)

@@ -98,6 +98,12 @@ class Code:
         text = f'"{name}"({names}){properties} : ({types}) -> {type_text(element, lanes)}'
         return self.value(text, element, lanes)
 
+    def intrinsic(self, name: str, *operands: Register, lanes: int = 1) -> Register:
+        """One of LLVM's that gives 32-bit integers."""
+        names, types = ", ".join(map(str, operands)), ", ".join(each.type for each in operands)
+        call = f'llvm.call_intrinsic "{name}"({names})'
+        return self.value(f"{call} : ({types}) -> {type_text('i32', lanes)}", "i32", lanes)
+
     @contextlib.contextmanager
     def loop(
         self, start: Register, end: Register, carried: list[Register] | None = None

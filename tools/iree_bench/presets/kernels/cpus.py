@@ -14,6 +14,8 @@ class DotProduct:
     element: str  # Of both operands.
     is_unsigned: bool = False  # Whether the activations are. The weights are always signed.
     accumulates: bool = True
+    # Whether it adds only two products, so that each word is first split into two of 16-bit pairs.
+    splits_words: bool = False
 
     @property
     def group(self) -> int:
@@ -30,6 +32,9 @@ class Cpu:
     dot_product: DotProduct | None = None
     multiplies_by_scalar: bool = False  # Without a vector register for the scalar.
     multiplies_by_lane: bool = False  # So one load serves several steps of a reduction.
+    # Whether it runs about one instruction a cycle, loads included, and has little memory.
+    is_small: bool = False
+    float_registers: int | None = None  # If scalar floats have more than integers do.
     is_serial: bool = False  # Whether one core runs all of each kernel.
 
 
@@ -53,6 +58,15 @@ def _arm(features: Set[str]) -> Cpu:
     return Cpu(128, dot_product=dot, multiplies_by_lane=True)
 
 
+def _arm32(features: Set[str]) -> Cpu:
+    if "mve" in features or "mve.fp" in features:
+        scalar_only = frozenset({"i64", *([] if "mve.fp" in features else ["f32"])})
+        return Cpu(128, 8, scalar_only=scalar_only, multiplies_by_scalar=True, is_small=True)
+    dot = DotProduct({1: "llvm.arm.smlad"}, "i8", splits_words=True) if "dsp" in features else None
+    # Of 16 registers, three are taken, and a loop needs two pointers and a count.
+    return Cpu(0, 10, dot_product=dot, is_small=True, float_registers=32)
+
+
 def _riscv(features: Set[str]) -> Cpu:
     subsets = {"zve64d"} if "v" in features else {name for name in features if name[:3] == "zve"}
     has = {
@@ -70,5 +84,8 @@ def _riscv(features: Set[str]) -> Cpu:
 
 def describe(architecture: str, features: Set[str]) -> Cpu:
     if ARCHITECTURES[architecture].is_riscv:
-        return _riscv(features)
-    return {"aarch64": _arm, "x86_64": _x86}[architecture](features)
+        cpu = _riscv(features)
+        is_small = architecture == "riscv32" and not cpu.vector_bits
+        # LLVM keeps each product apart from its sum, which takes the other half of the registers.
+        return dataclasses.replace(cpu, registers=16, is_small=True) if is_small else cpu
+    return {"aarch64": _arm, "arm": _arm32, "x86_64": _x86}[architecture](features)

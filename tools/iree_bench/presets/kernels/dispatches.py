@@ -51,7 +51,7 @@ def as_tensor(buffer: Buffer, type_: Any) -> Any:
 def _kind(nest: Nest) -> str:
     if not (total := nest.reduction):
         return "elementwise" if nest.expression.operation_count else "copy"
-    factors = [{x for x in each.loads if x.loops} for each in total.term.operands]
+    factors = [{x for x in each.loads if x.loops} for each in total.term.operands[:2]]
     is_product = len(factors) == 2 and all(factors) and factors[0] != factors[1]
     is_difference = isinstance(total.term, Operation) and "sub" in total.term.name
     return "contraction" if is_product and not is_difference else "reduction"
@@ -82,7 +82,8 @@ class Dispatcher:
                 if schedule.is_strided(each, along) and steps > 2 * volume(each.loops):
                     expression = folding.replaced(expression, each, self.copy(each, along))
         nest = Nest(nest.loops, expression, nest.destination)
-        return packing.packed(schedule.choose(nest, along, self.cpu, is_compact=self.is_compact))
+        chosen = schedule.choose(nest, along, self.cpu, is_compact=self.is_compact)
+        return packing.packed(chosen, saves_memory=self.cpu.is_small)
 
     def _executable(self, text: str, stem: str) -> str:
         """Returns its name. Layers of the same shape share one."""

@@ -167,10 +167,25 @@ class _NestWriter:
         known[root] = result
         return result
 
+    def _halves(self, word: Register, instruction: str, *addends: Register) -> list[Register]:
+        """Its even bytes, and its odd ones, each as a pair of 16-bit numbers."""
+        code = self._code
+        shifted = code.apply("arith.shrui", word, 8), code.apply("arith.shli", word, 24)
+        words = word, code.apply("arith.ori", *shifted)
+        return [code.intrinsic(f"llvm.arm.{instruction}", *addends, each) for each in words]
+
     def _dot_product(self, term: Operation, point: Point, accumulator: Register) -> Register:
         code, dot, lanes = self._code, self._cpu.dot_product, accumulator.lanes
         assert dot
-        x, weights = (self._evaluate(each, point, lanes, {}) for each in term.operands)
+        x, weights, *offsets = (self._evaluate(each, point, lanes, {}) for each in term.operands)
+        if dot.splits_words:
+            halves = self._halves(
+                x, "uxtb16" if term.name == quantized.UNSIGNED_DOT_PRODUCT else "sxtb16"
+            )
+            widened = self._halves(weights, "sxtab16" if offsets else "sxtb16", *offsets)
+            for pair in zip(halves, widened, strict=True):
+                accumulator = code.intrinsic(dot.intrinsics[lanes], *pair, accumulator)
+            return accumulator
         if term.name == quantized.FLIPPED_DOT_PRODUCT:
             x = code.apply("arith.xori", x, -0x7F7F7F80)
         x = code.bitcast(x, "i8")
@@ -181,10 +196,9 @@ class _NestWriter:
         operands = [accumulator, x, weights]
         if self._cpu.multiplies_by_lane:  # Only the last operand can be a lane.
             operands = [accumulator, weights, x]
-        operands = operands[not dot.accumulates :]
-        names, types = ", ".join(map(str, operands)), ", ".join(each.type for each in operands)
-        call = f'llvm.call_intrinsic "{dot.intrinsics[lanes]}"({names})'
-        result = code.value(f"{call} : ({types}) -> {accumulator.type}", "i32", lanes)
+        result = code.intrinsic(
+            dot.intrinsics[lanes], *operands[not dot.accumulates :], lanes=lanes
+        )
         return result if dot.accumulates else code.apply("arith.addi", accumulator, result)
 
     def _moved(self, point: Point, loop: Loop | None, by: int) -> Point:

@@ -32,9 +32,12 @@ def _widened(narrow: Expression, to: str) -> Expression:
     return narrow if narrow.type == to else Operation(to, (narrow,), "arith.extsi", None)
 
 
-def _narrowest(table: Load) -> Expression:
-    """Integer weights in the fewest bytes."""
+def _narrowest(table: Load, *, may_shift: bool = False) -> Expression:
+    """Integer weights in the fewest bytes. To shift them into a byte's range costs an addition."""
     values = values_of(table, loops := folding.loops_of([table]))
+    if may_shift and table.type == "i32" and loops and (offset := quantized.byte_offset(values)):
+        narrow = _widened(constant(values - offset, "i8", loops), "i32")
+        return Operation("i32", (narrow, constant(offset, "i32")), "arith.addi", None)
     for type_ in ("i8", "i16", "i32") if table.type[0] == "i" and loops else ():
         limits = np.iinfo(DTYPES[type_])
         if DTYPES[type_].itemsize < values.itemsize and (
@@ -44,7 +47,7 @@ def _narrowest(table: Load) -> Expression:
     return table
 
 
-def _in_panels(schedule: Schedule) -> Expression:
+def _in_panels(schedule: Schedule, saves_memory: bool) -> Expression:
     """Lays the weights out in the order in which the reduction reads them."""
     nest, tile, total = schedule.nest, schedule.tile, schedule.nest.reduction
     in_term = set(total.term.nodes) if total else set()
@@ -69,7 +72,7 @@ def _in_panels(schedule: Schedule) -> Expression:
             table = constant(np.moveaxis(panels, len(outer) + 1, -1), node.type, loops)
         else:
             table = node
-        return table if is_dot else _narrowest(table)
+        return table if is_dot else _narrowest(table, may_shift=saves_memory)
 
     return transformed(nest.expression, pack)
 
@@ -100,6 +103,6 @@ def _with_parameters(expression: Expression, schedule: Schedule) -> Expression:
     return expression
 
 
-def packed(schedule: Schedule) -> Schedule:
-    nest, expression = schedule.nest, _with_parameters(_in_panels(schedule), schedule)
+def packed(schedule: Schedule, *, saves_memory: bool) -> Schedule:
+    nest, expression = schedule.nest, _with_parameters(_in_panels(schedule, saves_memory), schedule)
     return dataclasses.replace(schedule, nest=Nest(nest.loops, expression, nest.destination))

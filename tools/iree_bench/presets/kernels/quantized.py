@@ -85,6 +85,13 @@ def without_zero_point(total: Reduction) -> Expression:
     return resized(corrected, total.type)
 
 
+def byte_offset(values: Array) -> int:
+    """What to subtract so that the values fit in signed bytes, if they can and don't already."""
+    lowest, highest = int(values.min()), int(values.max())
+    is_needed = highest - lowest <= _LARGEST_BYTE and (lowest < -128 or highest > 127)
+    return lowest + 128 if is_needed else 0
+
+
 def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expression | None:
     """Sums the innermost loop a group at a time, with the weights of a group in one word."""
     match total.type, total.combiner, total.term:
@@ -112,8 +119,11 @@ def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expressio
     rest = values_of(weights, [*others, inner]).astype(np.int16)
     rest = np.pad(rest, [(0, 0)] * len(others) + [(0, -inner.extent % dot.group)])
 
-    # Without their zero point, uint8 weights need 9 bits, and so are a sum of several parts.
+    # Without their zero point, uint8 weights need 9 bits. So they are a sum of several parts,
+    # unless the instruction that splits a word can add the zero point back.
     limits = np.iinfo(DTYPES[dot.element])
+    offset = byte_offset(rest) if dot.splits_words else 0
+    rest = rest - offset
     parts: list[Array] = []
     while not parts or rest.any():
         parts.append(rest.clip(limits.min, limits.max))
@@ -121,11 +131,12 @@ def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expressio
     words = np.ascontiguousarray(parts, DTYPES[dot.element]).view(np.int32)
     part = Loop.new(len(parts))
     is_unsigned = widen == "arith.extui"
-    flips = dot.element == "i8" and is_unsigned != dot.is_unsigned
+    flips = dot.element == "i8" and not dot.splits_words and is_unsigned != dot.is_unsigned
     name = FLIPPED_DOT_PRODUCT if flips else UNSIGNED_DOT_PRODUCT if is_unsigned else DOT_PRODUCT
     operands = (
         Load(f"i{8 * dot.group}", (), x.buffer, index),
         constant(words, "i32", [part, *others, groups]),
+        *([constant((offset & 0xFFFF) * 0x10001, "i32")] if offset else []),
     )
     term = Operation("i32", operands, name, None)
     summed = Reduction("i32", (term,), "arith.addi", (part, *outer, groups))
@@ -177,6 +188,16 @@ def _by_sign(addend: Expression, value: Expression) -> tuple[Expression, Express
     return addend, addend
 
 
+def _rounded_high_product(value: Expression, multiplier: Expression, cpu: Cpu) -> Expression:
+    """(value * multiplier + 2^31) >> 32, which is one instruction on a Cortex-M4."""
+    if "i64" in cpu.scalar_only:
+        carry = apply("arith.shrui", apply("arith.muli", value, multiplier), constant(31, "i32"))
+        return apply("arith.addi", Operation("i32", (value, multiplier), HIGH_PRODUCT, None), carry)
+    product = apply("arith.muli", resized(value, "i64"), resized(multiplier, "i64"))
+    nudged = apply("arith.addi", product, constant(2 * _HALF, "i64"))
+    return resized(apply("arith.shrui", nudged, constant(32, "i64")), "i32")
+
+
 def _doubled_high_product(
     value: Expression, multiplier: Expression, nudge: Expression, cpu: Cpu
 ) -> Expression:
@@ -225,7 +246,12 @@ def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
         return expression
     raised = apply("arith.shli", value, table(left))
     nudge = table(_HALF * (rounds_twice | (shift <= 31)))
-    high = _doubled_high_product(raised, table(multiplier), nudge, cpu)
+    if cpu.is_small and is_number(nudge, _HALF) and np.all(multiplier >= _HALF):
+        # Twice the multiplier is 2^32 more than a number that fits in 32 bits.
+        high = _rounded_high_product(raised, table(2 * multiplier - 4 * _HALF), cpu)
+        high = apply("arith.addi", high, raised)
+    else:
+        high = _doubled_high_product(raised, table(multiplier), nudge, cpu)
     sign = apply("arith.shrsi", value, constant(31, "i32"))
     high = apply("arith.addi", high, apply("arith.andi", sign, table(-1 * rounds_twice)))
     if np.any(multiplier + (np.left_shift(1, right) >> 1) >= 2 * _HALF):

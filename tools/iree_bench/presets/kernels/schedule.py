@@ -31,6 +31,8 @@ _NEAR_BYTES, _MOST_DISTANT_ROWS = 256, 8
 # Larger weights are read a panel at a time, since they wouldn't stay in the cache.
 _CACHED_BYTES = 128 << 10
 _LANES_PER_LOAD = 4
+# On a small CPU, the bytes that a load can reach from one pointer. Floats and vectors have less.
+_REACH, _SHORT_REACH = 2047, 1020
 
 
 @dataclasses.dataclass(frozen=True)
@@ -169,6 +171,9 @@ def _unrollings(total: Reduction, tile: Tile, cpu: Cpu) -> Iterator[Tile]:
         return
     if inner.extent <= _MOST_UNROLLED:
         yield dataclasses.replace(tile, unrolled=inner.extent)
+    elif cpu.is_small and (total.type == "f32" or quantized.is_dot_product(total)):
+        # LLVM would reorder a longer sum of plain integers, and run out of registers.
+        yield from (dataclasses.replace(tile, unrolled=n) for n in (2, 4) if inner.extent % n == 0)
     scalars = [each for each in loads if tile.along not in each.loops]
     if cpu.multiplies_by_lane and scalars and inner.extent % _LANES_PER_LOAD == 0:
         sizes = [(each.type, each.index.stride(inner), each.buffer.type) for each in scalars]
@@ -191,6 +196,8 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
         row_choices += [(loop, rows) for rows in range(2, min(loop.extent, most) + 1)]
     for lanes, vectors in itertools.product(dict.fromkeys(widths), range(1, _MOST_VECTORS + 1)):
         registers = cpu.registers // cpu.register_groups[widths.index(lanes)]
+        if total and total.type == "f32" and cpu.float_registers:
+            registers = cpu.float_registers
         is_summed = total and along in total.over
         if lanes * (vectors - (not is_summed)) + (not is_summed) > along.extent:
             continue
@@ -198,6 +205,27 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
             tile = Tile(along, lanes, min(lanes * vectors, along.extent), across, rows)
             for each in _unrollings(total, tile, cpu) if total else [tile]:
                 yield each, registers
+
+
+def _small_step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
+    """`_step_cost` for a CPU on which every instruction counts, and none hides another."""
+    vectors, inner = len(tile.vector_offsets), total.over[-1]
+    accumulators, parts = tile.rows * vectors, 2 if quantized.is_dot_product(total) else 1
+    loads, live, pointers = 0, 0, 0
+    for each in (x for x in total.term.loads if x.loops):
+        by_row, by_step = each.index.stride(tile.across), each.index.stride(inner)
+        places = {r * by_row + u * by_step for r in range(tile.rows) for u in range(tile.unrolled)}
+        is_vector = tile.along in each.loops
+        loads += len(places) * (vectors if is_vector else 1)
+        span = by_row * (tile.rows - 1) * DTYPES[each.buffer.type].itemsize
+        if span > (_SHORT_REACH if total.type == "f32" or cpu.vector_bits else _REACH):
+            pointers += tile.rows - 1
+        if is_vector or not (cpu.vector_bits and cpu.multiplies_by_scalar):
+            is_reread = by_row and len(places) < tile.rows * tile.unrolled
+            count = vectors if is_vector else 1
+            live += count * tile.rows if is_reread else 1 if by_row else count
+    cost = parts * accumulators + ((2 * parts - 1) * loads + 2 * (_LOOP + pointers)) / tile.unrolled
+    return cost, accumulators + parts * live
 
 
 def _step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
@@ -229,7 +257,7 @@ def _cost(nest: Nest, tile: Tile, registers: int, cpu: Cpu) -> float:
     operations = nest.expression.operation_count + len(nest.expression.loads)
     cost: float = _TILE + tile.rows * (vectors * operations + _LOOP)
     if total := nest.reduction:
-        step, needed = _step_cost(total, tile, cpu)
+        step, needed = (_small_step_cost if cpu.is_small else _step_cost)(total, tile, cpu)
         if needed > registers and tile.rows * vectors * tile.unrolled > 1:
             return np.inf
         cost += step * int(np.prod([*map(tile.count, total.over)]))
