@@ -1,8 +1,7 @@
 """The part of iree_cc_library that it doesn't share with iree_module."""
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
-load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+load("@iree_bench_host//:cc.bzl", "cc")
 load(":compiler.bzl", "report_args", "run_compiler")
 load(":labels.bzl", "refuse")
 load(":preset.bzl", "named_compiler_input")
@@ -52,15 +51,15 @@ def declare_library(ctx, platform):
 
 def _cc_info(ctx, library):
     # The code is position-independent wherever an operating system could need that.
-    linked = cc_common.create_library_to_link(actions = ctx.actions, static_library = library.archive)
-    return CcInfo(
-        compilation_context = cc_common.create_compilation_context(
+    linked = cc.common.create_library_to_link(actions = ctx.actions, static_library = library.archive)
+    return cc.info(
+        compilation_context = cc.common.create_compilation_context(
             headers = depset([library.header]),
             # It is in another configuration's folder than the code that includes it.
             quote_includes = depset([paths.join(library.header.root.path, ctx.label.workspace_root), library.header.dirname]),
         ),
-        linking_context = cc_common.create_linking_context(
-            linker_inputs = depset([cc_common.create_linker_input(owner = ctx.label, libraries = depset([linked]))]),
+        linking_context = cc.common.create_linking_context(
+            linker_inputs = depset([cc.common.create_linker_input(owner = ctx.label, libraries = depset([linked]))]),
         ),
     )
 

@@ -13,7 +13,7 @@ LlvmInfo = provider(
 
 def _llvm_impl(ctx):
     found = [file for file in ctx.files.srcs if file.basename == "llvm-mca"]
-    return [LlvmInfo(files = ctx.files.srcs, mca = found[0] if found else None)]
+    return [DefaultInfo(runfiles = ctx.runfiles(ctx.files.srcs)), LlvmInfo(files = ctx.files.srcs, mca = found[0] if found else None)]
 
 llvm = rule(implementation = _llvm_impl, attrs = {"srcs": attr.label_list(allow_files = True)})
 

@@ -158,9 +158,9 @@ def iree_platform(
         libcalls = ARCHITECTURES[architecture]["needs_libcalls"]
     helper = {"tags": ["manual"], "visibility": ["//visibility:private"]}
     if libcalls:
-        zig_compiler_rt(name + ".libcalls.o", triple, cpu, cpu_features, abi, **helper)
+        zig_compiler_rt(name + ".libcalls.o", triple, cpu, cpu_features, **helper)
     if triple:
-        zig_compiler_rt(name + ".builtins.o", triple, cpu, cpu_features, abi, is_compact = True, **helper)
+        zig_compiler_rt(name + ".builtins.o", triple, cpu, cpu_features, is_compact = True, **helper)
     _platform_fields(
         name = platform_fields_name(name),
         architecture = architecture,

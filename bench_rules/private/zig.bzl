@@ -2,9 +2,7 @@
 
 load(":transitions.bzl", "once_transition")
 
-visibility(["//bench_rules/...", "//tools/emulator"])
-
-_BEYOND_ABI = {"ilp32": ["-d", "-f"], "ilp32f": ["-d"], "lp64": ["-d", "-f"], "lp64f": ["-d"]}
+visibility(["//bench_rules/...", "//tests/firmware", "//tools/emulator"])
 
 def _zig_name(llvm_name):
     return llvm_name.replace("-", "_").replace(".", "_")
@@ -47,7 +45,7 @@ def zig_cc(name, options, **kwargs):
     common = "cc -std=gnu23 -O2 -s -fno-builtin -Wall -Wextra -Werror".split(" ")
     _zig(name = name, arguments = common + options, output_format = "-o%s", **kwargs)
 
-def zig_compiler_rt(name, triple, cpu, cpu_features, abi, is_compact = False, **kwargs):
+def zig_compiler_rt(name, triple, cpu, cpu_features, is_compact = False, **kwargs):
     """Builds the routines that LLVM calls for what a CPU has no instruction for.
 
     Args:
@@ -55,7 +53,6 @@ def zig_compiler_rt(name, triple, cpu, cpu_features, abi, is_compact = False, **
       triple: LLVM's.
       cpu: LLVM's name for the CPU.
       cpu_features: LLVM's features.
-      abi: LLVM's name for it, or None.
       is_compact: Whether to make them small, and not fast.
       **kwargs: The attributes common to all rules.
     """
@@ -64,9 +61,9 @@ def zig_compiler_rt(name, triple, cpu, cpu_features, abi, is_compact = False, **
     if architecture.startswith(("arm", "thumb")):
         target = "%s-freestanding-eabi%s" % ("thumb" if architecture.startswith("thumb") else "arm", "hf" if triple.endswith("hf") else "")
 
-    # Without vectors, these routines are small and need no VLEN. On RISC-V, Zig's ABI follows from the features.
+    # Without vectors, these routines are small and need no VLEN.
     vectors = ("v", "zv") if architecture.startswith("riscv") else ("mve",)
-    features = [each for each in cpu_features if not each[1:].startswith(vectors)] + _BEYOND_ABI.get(abi, [])
+    features = [each for each in cpu_features if not each[1:].startswith(vectors)]
     model = _zig_name(cpu) + "".join([each[0] + _zig_name(each[1:]) for each in features])
     options = "-fPIC -fstrip -fno-builtin -fno-compiler-rt -ffunction-sections -fdata-sections -ORelease" + ("Small" if is_compact else "Fast")
     _zig(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from iree.compiler import ir
+from onnx import TensorProto, helper
 
 from iree_bench.importers.mlir_importer import MlirModel
 from iree_bench.importers.onnx_importer import OnnxModel
@@ -29,6 +30,7 @@ SHAPES = {
     "rvv": cpus.describe("riscv64", {"v", "zvl128b"}),
     "scalar": cpus.describe("riscv64", set()),
 }
+SMALL = [cpus.describe("arm", set()), cpus.describe("riscv32", set())]
 FEATURES = {
     "arm64": {"dotprod"},
     "riscv32": {"zve32f", "zvl512b"},
@@ -118,6 +120,24 @@ def test_a_loop_a_gather_and_booleans(tmp_path):
     assert pipeline.compile(HOST).verdict() == "cross-checked"
 
 
+def test_a_scatter_whose_indices_are_partly_constant(tmp_path):
+    node = helper.make_node("ScatterElements", ["x", "at", "new"], ["y"], axis=1)
+    tensors = [
+        ("x", TensorProto.FLOAT, [1, 5]),
+        ("at", TensorProto.INT64, [1, 2]),
+        ("new", TensorProto.FLOAT, [1, 2]),
+        ("y", TensorProto.FLOAT, [1, 5]),
+    ]
+    *inputs, output = (helper.make_tensor_value_info(*each) for each in tensors)
+    graph = helper.make_graph([node], "net", inputs, [output])
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    pipeline = Pipeline(OnnxModel, tmp_path, model.SerializeToString())
+    ones = np.ones((1, 5), np.float32)
+    pipeline.refer(given=[[ones * n, np.array([[n, -1]]), -ones[:, :2]] for n in (1, 2)])
+    assert "Elementwise" in with_kernels(pipeline, AVX2)
+    assert pipeline.verdict() == "verified"
+
+
 def test_a_float16_model_stays_as_it_is(tmp_path):
     pipeline = Pipeline(MlirModel, tmp_path, MATMUL.replace("f32", "f16"))
     before = pipeline.imported().read_bytes()
@@ -133,10 +153,11 @@ def test_the_same_import_gives_the_same_bytes(tmp_path):
     assert len({pipeline.imported().read_bytes() for pipeline in pipelines}) == 1
 
 
-@pytest.mark.parametrize("cpu", [AVX2, cpus.describe("riscv32", {"zve32f", "zvl128b"})])
+@pytest.mark.parametrize("cpu", [AVX2, cpus.describe("riscv32", {"zve32f", "zvl128b"}), *SMALL])
 def test_a_rescale_of_any_int32_is_exact(tmp_path, cpu):
     graph, rng, limits = TosaGraph(0), np.random.default_rng(0), np.iinfo(np.int32)
-    multipliers = [limits.max, *rng.integers(2**31, size=31)]
+    least = 2**30 * cpu.is_small  # From there, those have a shorter way.
+    multipliers = [limits.max, least, *rng.integers(least, 2**31, size=30)]
     shifts, type_ = [32, *range(32, 63)], "tensor<40x32xi32>"
     operands = [
         ("%x", type_),

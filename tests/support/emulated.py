@@ -60,7 +60,9 @@ class Emulated(Pipeline):
         (addi,) = (word for word in words if word >> 20 == 1365 and word & 0x7077 == 0x13)
         self.edit(struct.pack("<I", addi), struct.pack("<I", change(addi)))
 
-    def emulated_run(self, threads=None, flags=(), repeats=None, **device):
+    def emulated_run(
+        self, threads=None, flags=(), repeats=None, dataset=None, batch_caller=None, **device
+    ):
         defaults = {
             "architecture": self.architecture,
             "qemu": QEMU / f"qemu-{self.architecture}",
@@ -72,6 +74,8 @@ class Emulated(Pipeline):
             driver="local-task" if threads else "local-sync",
             threads=threads,
             dispatch_repeats=repeats,
+            dataset=dataset,
+            batch_caller=batch_caller,
             emulator=Emulator(**(defaults | device)),
         )
         return msgspec.structs.replace(run, flags=[*flags])

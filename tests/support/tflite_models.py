@@ -61,6 +61,19 @@ def tiny_dense():
     return b.export([x], [b.operator(Op.DEQUANTIZE, [product], b.tensor("y", [1, 2]))])
 
 
+def uint8_dense(width):
+    """Without their zero point, its weights need 9 bits."""
+    b, values = Builder(), np.random.default_rng(0).integers(0, 256, (width, width))
+    x, y = (
+        b.tensor("x", [1, width], "uint8", 1 / 64, 90),
+        b.tensor("y", [1, width], "uint8", 1 / 4, 120),
+    )
+    weights = b.tensor("w", [width, width], "uint8", 1 / 200, 115, values)
+    bias = b.tensor("b", [width], "int32", 1 / 64 / 200, data=np.arange(width))
+    b.operator(Op.FULLY_CONNECTED, [x, weights, bias], y, schema.FullyConnectedOptionsT())
+    return b.export([x], [y])
+
+
 def wide_dense():
     """Its weights take 640 KB."""
     b = Builder()

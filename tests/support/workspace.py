@@ -14,7 +14,8 @@ README = Path("README.md").resolve()
 CHECKOUT = README.parent
 RULES = "@rules_iree_bench//"
 LOAD = f"""load("{RULES}bench_rules:defs.bzl", "iree_benchmark", "iree_benchmark_suite",
-     "iree_device", "iree_import", "iree_model", "iree_module", "iree_platform", "iree_toolchain")
+     "iree_cc_library", "iree_device", "iree_import", "iree_model", "iree_module", "iree_platform",
+     "iree_toolchain")
 P = "{RULES}platforms:"
 QUICK = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
 """

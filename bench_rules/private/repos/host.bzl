@@ -1,8 +1,14 @@
-"""What this machine is."""
+"""What this machine and its Bazel are."""
 
 visibility("//bench_rules/...")
 
 _ARCHITECTURES = {"aarch64": "aarch64", "amd64": "x86_64", "x86_64": "x86_64"}
+
+# Bazel 9 has these only in rules_cc. The rules_cc that a WORKSPACE gets by default lacks these files.
+_LOAD_CC = """\
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
+load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
+"""
 
 def host_architecture(rctx):
     """`x86_64` or `aarch64`. It fails on a machine that can't run the tools."""
@@ -21,7 +27,9 @@ def _host_impl(rctx):
         None if cores.return_code else int(cores.stdout.strip()),
         None if memory.return_code else int(memory.stdout.removeprefix("MemTotal:").strip(" kB\n")) >> 20,
     ))
-    rctx.file("BUILD.bazel", 'exports_files(["size.bzl"])\n')
+    has_own_cc = native.bazel_version.partition(".")[0] in ["7", "8"]
+    rctx.file("cc.bzl", ("" if has_own_cc else _LOAD_CC) + "cc = struct(common = cc_common, info = CcInfo)\n")
+    rctx.file("BUILD.bazel", 'exports_files(["cc.bzl", "size.bzl"])\n')
 
 # Has the machine's cores and memory, so that Bazel itself can skip a benchmark that needs more.
 host_repository = repository_rule(implementation = _host_impl, local = True)

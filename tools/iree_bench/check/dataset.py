@@ -16,6 +16,7 @@ class Dataset(msgspec.Struct):
     output: TensorType  # The model's first.
     batch_size: int  # The last batch is filled up with copies of its last sample.
     labels: list[int]
+    digest: str = ""  # Of the samples and their labels.
     reference: list[int] = []  # The framework's classes.
     # If the output is one score, the class is whether that is above this.
     threshold: float | None = None

@@ -18,6 +18,7 @@ from iree_bench.history import exports, selection, store
 from iree_bench.history.series import Axis, Series
 from iree_bench.results.schema import format_results
 from iree_bench.results.units import format_value
+from iree_bench.tables.metrics import kind_of
 
 
 def _named_compiler(arguments: argparse.Namespace) -> tuple[str | None, float | None]:
@@ -41,6 +42,8 @@ def _lines(benchmark: str, series: Series, last: int, along: Axis) -> Iterator[s
     where = "" if series.machine == store.ANY_MACHINE else f" on {series.machine}"
     qualifier = f" ({series.qualifier})" if series.qualifier else ""
     yield printable(f"{benchmark}{qualifier}: {series.metric}{where}")
+    if kind_of(series.metric, series.unit).is_estimate:
+        yield "  This is an estimate. Its error on each CPU is in docs/figures.md."
     length = 12 if along == "commits" else None
     for index, point in enumerate(series.points):
         if point.step or index >= len(series.points) - last:

@@ -1,4 +1,4 @@
-"""Shows the costliest kernels of profiled results in a terminal."""
+"""Shows a profiled module's costliest kernels, or a library's layers, in a terminal."""
 
 from rich import box
 from rich.table import Table
@@ -8,12 +8,32 @@ from iree_bench.cli.table import print_whole
 from iree_bench.compare.wording import layers_in_brief, printable
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_value
+from iree_bench.tables.metrics import METRICS
 
 _MOST_KERNELS = 10
 
 
+def _show_layers(result: Result) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    cycles = [METRICS["estimated_cycles"].label] if result.estimate else []
+    for heading in "Instructions", "Share", *cycles, "Multiply-accumulates":
+        table.add_column(heading, justify="right")
+    table.add_column("Layer")
+    total = sum(layer.instructions for layer in result.layers) or 1
+    for layer in result.layers:
+        numbers = [layer.instructions, layer.estimated_cycles, layer.multiply_accumulates]
+        first, *rest = (format_value(each, "count") for each in numbers if each is not None)
+        share = f"{layer.instructions / total:.1%}"
+        table.add_row(*map(Text, [first, share, *rest, layers_in_brief([layer.name])]))
+    print(f"\n{printable(result.id)}: each layer, in one inference")
+    print_whole(table, [])
+
+
 def show(result: Result) -> None:
     if not result.profile:
+        return
+    if result.layers:
+        _show_layers(result)
         return
     unit, kernels = result.profile.unit, result.profile.kernels
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

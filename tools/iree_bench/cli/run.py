@@ -21,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--profile",
         action="store_true",
-        help="Also print each benchmark's costliest kernels, with the layers that they compute.",
+        help="Also print each benchmark's costliest kernels, with the layers that they compute."
+        " For a library, print every layer.",
     )
     parser.add_argument(
         "--fail_on",

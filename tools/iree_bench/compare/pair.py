@@ -42,8 +42,12 @@ class Pair:
         base, new = self.base.metrics[name], self.new.metrics[name]
         if base.unit != new.unit:
             return f"Other units: {base.unit} against {new.unit}."
-        is_exact = kind_of(name, base.unit).is_exact
-        return self._other_weights or (None if is_exact else self._other_machine)
+        kind, sides = kind_of(name, base.unit), (self.base, self.new)
+        if base.unit == "fraction" and len({each.versions.get("dataset") for each in sides}) > 1:
+            return "Other data sets: the samples or their labels changed."
+        if kind.is_estimate and len({x.estimate and x.estimate.basis(name) for x in sides}) > 1:
+            return "Other estimates: the CPU, its clock rate or LLVM changed."
+        return self._other_weights or (None if kind.is_exact else self._other_machine)
 
     @property
     def has_comparable_latency(self) -> bool:
@@ -97,6 +101,8 @@ class Pair:
         change = new / base - 1 if base else None if new else 0.0
         found = MetricVerdict(verdict, self.new.metrics[name].unit, base, new, change)
         found.threshold, found.reason = float(threshold), reason
+        if kind_of(name, found.unit).is_estimate and self.new.estimate and base != new:
+            found.reason = reason or self.new.estimate.caveat
         if name == "kernel_instructions" and base != new:
             found.dispatches = self.moved_kernels(found.unit)
         return found

@@ -37,7 +37,11 @@ def _compile_steps(target: str, module: Module) -> Iterator[str]:
         *linker,
         *metadata.flags_with(module.flags),
     ]
-    yield _command([*command, f"-o={loadable_name(module.vmfb)}"])
+    if module.is_library:
+        yield _comment(
+            "  This gives the library's kernels in a module. The rule links the library."
+        )
+    yield _command([*command, f"-o={Path(loadable_name(module.vmfb)).with_suffix('.vmfb')}"])
 
 
 def _hardware_steps(run: Run, device: str) -> Iterator[str]:
@@ -62,7 +66,8 @@ def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
     if emulation := benchmark.emulation:
         yield _comment("\nCheck and count under QEMU. Add --profile to see where the time goes.")
         vmfb = Path(loadable_name(benchmark.module.vmfb))
-        given = f"--run={emulation.run}", f"--execution_root={root}", f"--vmfb={vmfb.name}"
+        given = [f"--run={emulation.run}", f"--execution_root={root}"]
+        given += [] if benchmark.module.is_library else [f"--vmfb={vmfb.name}"]
         yield _command([str(emulation.tool), *given, f"--outcome={vmfb.stem}.outcome.json"])
     elif benchmark.run:
         yield from _hardware_steps(benchmark.run, benchmark.device)

@@ -18,6 +18,10 @@ from iree_bench.diagnose import reproducer, stages
 from iree_bench.diagnose.search import Search
 
 _ASPECT = f"--aspects={client.RULES}bench_rules/private:diagnosis.bzl%diagnosis"
+_LIBRARY_NOT_RUN = (
+    "The library's kernels compile, and only a module can be run in parts. To find a wrong output,"
+    " diagnose the benchmark of an iree_module of the same model, for riscv32_imc or this machine."
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +67,9 @@ def _one(paths: list[Path], suffix: str) -> Path:
 
 
 def _run_of(target: _Target, subject: Subject, described: list[Path], root: Path) -> Run | None:
-    """How the target is run. A module is run only if it is for this machine."""
+    """How the target is run. A library isn't, and a module only if it is for this machine."""
+    if subject.module.is_library:
+        return None
     if not target.is_benchmark:
         if not stages.is_for_host(subject):
             return None
@@ -108,6 +114,8 @@ def diagnose(bazel: Bazel, pattern: str, output: Path, seconds: int) -> Diagnosi
                 if target.build("iree_diagnose_import") is None:
                     search.explain_import()
                 elif not search.explain(_run_of(target, subject, described, root)):
+                    if subject.module.is_library:
+                        return Diagnosis([_LIBRARY_NOT_RUN], is_settled=False)
                     return Diagnosis(search.findings, is_settled=True)
         except OutOfTime:
             search.findings.append(

@@ -1,6 +1,5 @@
 """Estimates cycles: each basic block's executions, times the cycles that llvm-mca gives it."""
 
-import dataclasses
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from iree_bench.base import process
-from iree_bench.base.errors import UserError, listing, shorten
+from iree_bench.base.errors import UserError, shorten
 from iree_bench.contracts.target import Target
 from iree_bench.results.estimates import Estimate
 
@@ -21,9 +20,12 @@ _DESTINATION = re.compile(r"0x[0-9a-f]+ <.*>")
 _CALL_OR_LOOP = re.compile(r"(bl[xr]?|call[lq]?|jalr?|[dw]ls(tp)?|le(tp)?|lctp)\b")
 _ADDRESS_OR_LOAD = ("adr", "ldr")
 _INDIRECT_JUMP = re.compile(r"(ret[lq]?|br|bx\w*|jr|jmp[lq]?|tb[bh])\b|.*\bpc}")
-# Only `it` may be skipped. The model of the Cortex-M7 lacks it, and that CPU mostly folds it away.
+# A model may lack a few instructions, which then count as a cycle each. The Cortex-M7's lacks `it`
+# too, which is free, since that CPU mostly folds it away.
 _SKIP = "--skip-unsupported-instructions=lack-sched"
-_SKIPPED = re.compile(r"note: instruction:\s+(?!it[te]*\s)(\S+)")
+_MOST_SKIPPED = 0.1  # Of the instructions that run.
+_FOLDED = re.compile(r"^it[te]*\s", re.MULTILINE)
+_SUMMARY = re.compile(r"Region - (\d+)\s+Iter.*\s+Instructions: +(\d+)\s+Total Cycles: +(\d+)")
 _NO_LLVM = (
     "There is no estimate of cycles, since llvm-mca wasn't found. Set IREE_BENCH_LLVM to the folder"
     " that has it and llvm-objdump."
@@ -36,6 +38,13 @@ class NoEstimate(UserError):  # noqa: N818
 
 def _none(cause: str) -> NoEstimate:
     return NoEstimate(f"There is no estimate of cycles: {cause}.", "")
+
+
+class _Cost(NamedTuple):
+    """Of one run of a block."""
+
+    cycles: float
+    skipped: float  # How many of its instructions the model lacks.
 
 
 class Cycles(NamedTuple):
@@ -74,11 +83,9 @@ class Estimator:
         self._mca, self._cpu = mca, target.cpu
         self._triple = target.triple
         self._options = [f"--mcpu={target.cpu}", f"--mattr={','.join(target.features)}"]
-        version = re.search(r"version (\S+)", self._run(mca, "--version").stdout)
+        version = re.search(r"version (\S+)", self._run(mca, "--version"))
         self._version = version[1] if version else "unknown"
-        self._skipping = (
-            [_SKIP] if _SKIP.partition("=")[0] in self._run(mca, "--help").stdout else []
-        )
+        self._skipping = [_SKIP] if _SKIP.partition("=")[0] in self._run(mca, "--help") else []
         try:
             self._simulate(["nop"])
         except NoEstimate as error:
@@ -88,37 +95,38 @@ class Estimator:
                 "",
             ) from error
 
-    def _run(self, *command: str | Path, source: str = "") -> process.Finished:
+    def _run(self, *command: str | Path, source: str = "") -> str:
         """Its whole output is kept, however long."""
         with tempfile.TemporaryDirectory() as scratch:
             (given := Path(scratch, "given")).write_text(source)
             try:
-                finished = process.run(
+                process.run(
                     command, remedy="", reading=given, writing=(made := Path(scratch, "made"))
                 )
             except process.ToolError as error:
                 if not error.repeatable:
                     raise
                 raise _none(shorten(error.cause)) from error
-            return dataclasses.replace(finished, stdout=made.read_text(errors="replace"))
+            return made.read_text(errors="replace")
 
-    def _simulate(self, blocks: Sequence[str]) -> list[float]:
-        comment = {"aar": "//", "arm": "@", "thu": "@"}.get(self._triple[:3], "#")
-        regions = (f"{comment} LLVM-MCA-BEGIN\n{x}\n{comment} LLVM-MCA-END\n" for x in blocks)
+    def _simulate(self, blocks: Sequence[str]) -> list[_Cost]:
+        mark = {"aar": "//", "arm": "@", "thu": "@"}.get(self._triple[:3], "#") + " LLVM-MCA"
+        regions = (f"{mark}-BEGIN {at}\n{text}\n{mark}-END\n" for at, text in enumerate(blocks))
         options = ["--all-views=false", "--summary-view", f"--iterations={_ITERATIONS}"]
         options += [f"--mtriple={self._triple}", *self._options, *self._skipping]
-        finished = self._run(self._mca, *options, source="".join(regions))
-        if skipped := {*_SKIPPED.findall(finished.stderr)}:
-            raise _none(f"LLVM's model of {self._cpu} lacks {listing(sorted(skipped))}")
-        totals = re.findall(r"^Total Cycles: +(\d+)", finished.stdout, re.MULTILINE)
-        if len(totals) != len(blocks):
-            raise _none("llvm-mca can't read the code")
-        return [int(total) / _ITERATIONS for total in totals]
+        printed = self._run(self._mca, *options, source="".join(regions))
+        found = {int(at): (int(x), int(y)) for at, x, y in _SUMMARY.findall(printed)}
+        costs = []
+        for at, text in enumerate(blocks):
+            known, total = (each / _ITERATIONS for each in found.get(at, (0, 0)))
+            skipped = max(len(text.splitlines()) - len(_FOLDED.findall(text)) - known, 0)
+            costs.append(_Cost(total + skipped, skipped))
+        return costs
 
     def disassemble(self, elf: Path, base: int = 0) -> dict[int, str]:
         """Each instruction, by its address once the file is loaded at `base`."""
         objdump = self._mca.with_name("llvm-objdump")
-        text = self._run(objdump, "--disassemble", "--no-show-raw-insn", *self._options, elf).stdout
+        text = self._run(objdump, "--disassemble", "--no-show-raw-insn", *self._options, elf)
         return {base + int(address, 16): each for address, each in _LISTED.findall(text)}
 
     def estimate(self, code: Mapping[int, str], executions: Mapping[int, int]) -> Cycles:
@@ -127,10 +135,10 @@ class Estimator:
         blocks = [*basic_blocks(code, executions)]
         texts = ["\n".join(_as_source(code[address]) for address in block) for block in blocks]
         distinct = [*dict.fromkeys(texts)]
-        cycles = dict(zip(distinct, self._simulate(distinct) if distinct else [], strict=True))
-        by_address = {
-            address: cycles[text] / len(block)
-            for block, text in zip(blocks, texts, strict=True)
-            for address in block
-        }
+        costs = dict(zip(distinct, self._simulate(distinct) if distinct else [], strict=True))
+        pairs = [(block, costs[text]) for block, text in zip(blocks, texts, strict=True)]
+        skipped = sum(cost.skipped * executions[block[0]] for block, cost in pairs)
+        if skipped > _MOST_SKIPPED * sum(executions.values()):
+            raise _none(f"LLVM's model of {self._cpu} lacks too many of the instructions")
+        by_address = {at: cost.cycles / len(block) for block, cost in pairs for at in block}
         return Cycles(by_address, Estimate.of(self._cpu, self._version))

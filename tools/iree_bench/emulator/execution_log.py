@@ -44,14 +44,14 @@ class ExecutionLog:
             self._parts[-1].update(lines[start:end])
 
     def read(self, file: BinaryIO) -> None:
-        rest = b""
+        rest = b"\n"
         while chunk := file.read(_CHUNK_BYTES):
-            # A listing must stay with the line that follows it.
-            text = rest + chunk
-            end = text.rfind(b"\nTrace", 0, max(text.rfind(b"\n"), 0))
-            end = 0 if end < 0 else text.index(b"\n", end + 1) + 1
-            self._take(text[:end])
-            rest = text[end:]
+            # It is cut after a block's line, so that a listing stays with the line that follows it.
+            rest += chunk
+            if (last := rest.rfind(b"\nTrace", 0, rest.rfind(b"\n"))) >= 0:
+                end = rest.index(b"\n", last + 1)
+                self._take(rest[:end])
+                rest = rest[end:]
 
     @contextlib.contextmanager
     def recording(self, folder: Path, code: tuple[int, int]) -> Iterator[list[str]]:

@@ -157,7 +157,7 @@ def emulate(run: Run, scratch: Path) -> Outcome:
         if run.dataset:
             samples = Dataset.read(run.dataset).samples(run.dataset)
             answers = program.infer(samples, stack_size + _SPARE_STACK_BYTES)
-            outcome.metrics |= accuracy.score(run.dataset, b"".join(each[0] for each in answers))
+            accuracy.score(outcome, run.dataset, b"".join(each[0] for each in answers))
         return outcome
 
     outcome = checking.measure_if_correct(run, scratch, measure)

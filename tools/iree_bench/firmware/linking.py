@@ -16,9 +16,11 @@ from iree_bench.contracts.target import Target
 from iree_bench.firmware import symbols
 
 _SOURCES = [
-    *(Path(__file__).with_name("c") / name for name in ("inference.c", "program.c")),
+    *(Path(__file__).with_name("c") / name for name in ("floats.c", "inference.c", "program.c")),
     Path(__file__).parents[2] / "emulator" / "kernel_abi.h",
 ]
+# IREE's own have no body, or give wrong answers. Ours and Zig's take their place.
+_BROKEN = {"exp", "floor", "fmaf", "log", "round"}
 _REMEDY = "Check the platform's triple, cpu, cpu_features and abi."
 
 # IREE links a shared object, whose one input is the object file that is wanted. Only the host code
@@ -36,7 +38,7 @@ _LIBRARY_SCRIPT = """\
 SECTIONS {{
   .text.{prefix} : {{ *(.text .text.*) }}
   .rodata.{prefix} : {{ *(.rodata .rodata.* .srodata .srodata.*) }}
-  /DISCARD/ : {{ *(.ARM.exidx* .ARM.extab* .eh_frame .comment .llvm_addrsig) }}
+  /DISCARD/ : {{ *(.ARM.exidx* .ARM.extab* .debug_* .eh_frame .comment .llvm_addrsig {unwanted}) }}
 }}
 """
 _IMAGE_SCRIPT = """\
@@ -50,7 +52,7 @@ SECTIONS {{
 """
 
 
-def _zig() -> Path:
+def zig() -> Path:
     package = importlib.util.find_spec("ziglang")
     assert package
     assert package.origin
@@ -60,7 +62,7 @@ def _zig() -> Path:
 def keeping_linker(folder: Path, kept: Path) -> Path:
     """A script for --iree-llvmcpu-embedded-linker-path."""
     script = folder / "linker.sh"
-    paths = {"kept": shlex.quote(str(kept)), "zig": shlex.quote(str(_zig()))}
+    paths = {"kept": shlex.quote(str(kept)), "zig": shlex.quote(str(zig()))}
     script.write_text(_KEEPING_LINKER.format(**paths))
     script.chmod(0o755)
     return script
@@ -86,6 +88,8 @@ class Linker:
         for source in _SOURCES:
             shutil.copyfile(source, folder / source.name)
         is_hosted = "linux" in target.triple
+        # GNU's linker warns if only some of its inputs have this note, and bare-metal GCC's don't.
+        self._unwanted = "" if is_hosted else ".note.GNU-stack"
         self._options = [
             *("-triple", target.triple, "-target-cpu", target.cpu),
             *(word for each in target.features for word in ("-target-feature", each)),
@@ -95,24 +99,27 @@ class Linker:
         ]
 
     def _run(self, *arguments: str | Path) -> None:
-        process.run([_zig(), *arguments], remedy=_REMEDY, name=str(arguments[0]), cwd=self._folder)
+        process.run([zig(), *arguments], remedy=_REMEDY, name=str(arguments[0]), cwd=self._folder)
 
     def _compile(self, name: str, *options: str) -> str:
         common = "-cc1 -emit-obj -std=gnu23 -Os -ffreestanding -fno-builtin -ffunction-sections"
-        headers = f"-I{_zig().with_name('lib') / 'include'}"
+        headers = f"-I{zig().with_name('lib') / 'include'}"
         self._run("clang", *common.split(), *self._options, headers, *options, f"{name}.c")
         return f"{name}.o"
 
     def _link(self, script: str, *arguments: str | Path) -> bytes:
-        (self._folder / "script.ld").write_text(script.format(prefix=self._prefix))
-        self._run("ld.lld", "-Tscript.ld", "--gc-sections", "-S", *arguments, "-o", "linked")
+        (self._folder / "script.ld").write_text(
+            script.format(prefix=self._prefix, unwanted=self._unwanted)
+        )
+        self._run("ld.lld", "-Tscript.ld", "--gc-sections", *arguments, "-o", "linked")
         return (self._folder / "linked").read_bytes()
 
     def archive(self, kernels: Path, names: Sequence[str]) -> bytes:
         """Its one member has a single global symbol, so it clashes with no libc and no model."""
-        entry, objects = f"{self._prefix}_run", [self._compile("inference"), self._builtins]
+        entry = f"{self._prefix}_run"
+        objects: list[str | Path] = [*map(self._compile, ["inference", "floats"]), self._builtins]
         if names:
-            kernels.write_bytes(symbols.with_exports(kernels.read_bytes(), {*names}))
+            kernels.write_bytes(symbols.with_exports(kernels.read_bytes(), {*names}, _BROKEN))
             objects.insert(0, kernels)
         options = ["-r", "--force-group-allocation", f"--undefined={entry}"]
         linked = self._link(_LIBRARY_SCRIPT, *options, *objects)

@@ -22,7 +22,7 @@ MAX_OPERATIONS = 1_000_000
 _REMEDY = "Export the model without that, or use iree_module and IREE's runtime."
 _DYNAMIC = "it has a dynamic shape"
 _STATE = "it keeps state between inferences"
-_READS_DATA = "what runs next depends on a tensor's values, as with control flow on data"
+_READS_DATA = "its host code depends on a tensor's values, as control flow on data does"
 _READ, _WRITE = 1, 2
 # Steps run one after another, so these have nothing to do.
 _SCHEDULING = (

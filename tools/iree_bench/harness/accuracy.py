@@ -8,27 +8,29 @@ import numpy as np
 from iree_bench.check.dataset import Dataset
 from iree_bench.contracts.benchmark import Run
 from iree_bench.devices.device import Device
-from iree_bench.results.measurements import Metric, measured
+from iree_bench.harness.outcome import Outcome
+from iree_bench.results.measurements import measured
 from iree_bench.runtime import batches
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
 
-def score(folder: Path, outputs: bytes) -> dict[str, Metric]:
+def score(outcome: Outcome, folder: Path, outputs: bytes) -> None:
     """`outputs` has the first output for each sample of the data set in `folder`."""
     dataset = Dataset.read(folder)
     classes, reference = dataset.classes(dataset.scores(outputs)), np.array(dataset.reference)
-    return measured(
+    outcome.versions["dataset"] = f"{len(classes)} samples, {dataset.digest[:12]}"
+    outcome.metrics |= measured(
         accuracy=float(np.mean(classes == dataset.labels)),
         reference_accuracy=float(np.mean(reference == dataset.labels)),
         agreement=float(np.mean(classes == reference)),
     )
 
 
-def measure(
+def run_dataset(
     device: Device, runtime: Runtime, checked: Invocation, run: Run, begin: Callable[[str], None]
-) -> dict[str, Metric]:
-    """`begin` is told of each batch."""
+) -> bytes:
+    """The first output for each sample. `begin` is told of each batch."""
     assert run.dataset
     assert run.batch_caller
     dataset, outputs = Dataset.read(run.dataset), []
@@ -39,4 +41,4 @@ def measure(
         batch = batches.invocation(checked, caller, dataset.inputs, there, dataset.batch_size)
         runtime.infer(batch, [output] * dataset.batch_size)
         outputs.append((device.fetch([output]) / output.name).read_bytes())
-    return score(run.dataset, b"".join(outputs))
+    return b"".join(outputs)

@@ -74,7 +74,8 @@ def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     def measure() -> Outcome:
         outcome = meter.measure(runtime, first, outputs[0])
         if run.dataset:
-            outcome.metrics |= accuracy.measure(device, runtime, first, run, meter.begin)
+            answers = accuracy.run_dataset(device, runtime, first, run, meter.begin)
+            accuracy.score(outcome, run.dataset, answers)
         return outcome
 
     return measure_if_correct(run, device.fetch(all_outputs), measure)

@@ -1,5 +1,6 @@
 """Builds a model's data set directory, with the framework's own answers."""
 
+import hashlib
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -97,7 +98,8 @@ def write_dataset(
     most = max(min(_MOST_VALUES_IN_BATCH // len(stacks), by_bytes), 1)
     size = math.ceil(len(expected) / math.ceil(len(expected) / most))
     types = [each.type for each in model.signature.inputs]
-    dataset = Dataset(types, model.signature.outputs[0].type, size, expected)
+    digest = hashlib.sha256(b"".join(each.tobytes() for each in [*stacks, np.array(expected)]))
+    dataset = Dataset(types, model.signature.outputs[0].type, size, expected, digest.hexdigest())
     folder.mkdir(exist_ok=True)
     for number, batch in enumerate(dataset.batches(folder)):
         places = range(number * size, (number + 1) * size)

@@ -11,7 +11,7 @@ from iree_bench.compare.differences import flags_title
 from iree_bench.compare.verdicts import ALARMS, BenchmarkVerdict, Comparison, MetricVerdict
 from iree_bench.history.series import Series
 from iree_bench.results.merging import machine_name, set_up
-from iree_bench.results.schema import Result
+from iree_bench.results.schema import Kernel, Profile, Result
 from iree_bench.results.units import format_ratio, format_value
 from iree_bench.tables.metrics import JUDGED, SPEEDS, kind_of
 
@@ -55,8 +55,21 @@ def _layers(names: Sequence[str]) -> list[str]:
     return [*names[:_MAX_LAYERS], *([f"and {more} more"] if more > 0 else [])]
 
 
+def _by_layer(result: Result) -> Profile:
+    """A library's layers as a profile, with their other figures in place of a kernel's name."""
+    rows = []
+    for layer in result.layers:
+        figures = {
+            "cycles (estimate)": layer.estimated_cycles,
+            "multiply-accumulates": layer.multiply_accumulates,
+        }
+        detail = ", ".join(f"{value:,} {name}" for name, value in figures.items() if value)
+        rows.append(Kernel(detail, [layer.name], layer.instructions))
+    return Profile("count", rows)
+
+
 def _kernels(result: Result, most: int) -> Json | None:
-    if not (profile := result.kernel_costs):
+    if not (profile := _by_layer(result) if result.layers else result.kernel_costs):
         return None
     total = sum(each.cost for each in profile.kernels) or 1
     rows = [
@@ -105,6 +118,7 @@ def _benchmark(
         else []
     )
     notes = [result.known_failure, result.reason, result.check and result.check.note, result.note]
+    notes.append(result.estimate and result.estimate.caveat)
     return {
         "id": result.id,
         "model": result.model,

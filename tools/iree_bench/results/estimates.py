@@ -17,6 +17,10 @@ class Estimate(msgspec.Struct, omit_defaults=True):
     def of(cls, cpu: str, llvm: str) -> Self:
         return cls(cpu, llvm, ERRORS.get(cpu) if llvm.split(".")[0] == VALIDATED_LLVM else None)
 
+    def basis(self, metric: str) -> tuple[object, ...]:
+        """Two values of the metric can be compared only if this is the same."""
+        return self.cpu, self.llvm, self.clock_mhz if metric == "estimated_time" else None
+
     @property
     def caveat(self) -> str:
         clock = f" at {self.clock_mhz:g} MHz" if self.clock_mhz else ""

@@ -5,7 +5,7 @@ VALIDATED_LLVM = "22"
 
 # By LLVM's name for the CPU: the least and the greatest error of a whole model, in percent.
 ERRORS = {
-    "cortex-m33": (-21, -12),
-    "cortex-m4": (-21, -4),
+    "cortex-m33": (-22, -12),
+    "cortex-m4": (-22, -4),
     "cortex-m7": (7, 20),
 }

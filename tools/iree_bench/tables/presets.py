@@ -16,7 +16,13 @@ _ROWS = [
         "speed",
         "Kernels that fill the CPU's registers, with weights laid out for them",
         [],
-        ["latency", "kernel_instructions", "modelled_critical_path"],
+        [
+            "latency",
+            "kernel_instructions",
+            "estimated_cycles",
+            "estimated_time",
+            "modelled_critical_path",
+        ],
     ),
     Preset(
         "size",
@@ -26,7 +32,7 @@ _ROWS = [
             "--iree-vm-bytecode-module-strip-source-map",
             "--iree-opt-const-expr-max-size-increase-threshold=0",
         ],
-        ["code_size", "module_size"],
+        ["code_size", "flash", "module_size"],
         is_compact=True,
     ),
 ]

@@ -13,7 +13,7 @@ from iree_bench.tables.metrics import LATENCY, METRICS, SPEEDS
 from iree_bench.tune.space import OBJECTIVES
 from iree_bench.tune.trial import Trial
 
-SIZE = "module_size"
+SIZES = ["module_size", "flash"]  # A module's, and a library's.
 LEGEND = "* No other candidate is both faster and smaller."
 
 
@@ -53,8 +53,9 @@ def table(trials: Sequence[Trial], objective: str) -> Table:
     default = trials[0]
     passed = [trial for trial in trials if trial.has_passed and not trial.duplicate_of]
     metrics = [metric for metric in OBJECTIVES if default.value(metric) is not None]
-    size = SIZE if objective in SPEEDS else objective
-    unbeaten = frontier(passed, [each for each in metrics if each in (*SPEEDS, size)])
+    is_speed = objective in SPEEDS or METRICS[objective].is_estimate
+    compared = {objective, *SPEEDS, *(SIZES if is_speed else [])}
+    unbeaten = frontier(passed, [each for each in metrics if each in compared])
     shown = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for metric in metrics:
         shown.add_column(METRICS[metric].label, justify="right")
@@ -77,6 +78,8 @@ def notes(trials: Sequence[Trial]) -> Iterator[str]:
     for trial in trials:
         if trial.overrun and not trial.duplicate_of:
             yield f"breaks a budget: {trial.candidate}\n{textwrap.indent(trial.overrun, '  ')}"
+    if trials[0].result and trials[0].result.estimate:
+        yield trials[0].result.estimate.caveat
     duplicates = sum(trial.has_passed and trial.duplicate_of is not None for trial in trials)
     yield (
         f"{len(trials)} tried: {len(trials) - len(failed) - duplicates} measured,"

@@ -70,7 +70,7 @@ def _objective(wanted: str | None, default: Trial) -> str:
     measured = [each for each in space.OBJECTIVES if default.value(each) is not None]
     if wanted and wanted not in measured:
         raise UserError(f"This benchmark has no {wanted}.", f"Tune one of: {listing(measured)}.")
-    return wanted or next((each for each in SPEEDS if each in measured), summary.SIZE)
+    return wanted or next(each for each in [*SPEEDS, *summary.SIZES] if each in measured)
 
 
 def _search(

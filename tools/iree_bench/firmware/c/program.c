@@ -82,6 +82,7 @@ __asm__(
 static void transfer(Word call, void *data, Word size) {
   for (uint8_t *at = data; size;) {
     intptr_t done = system_call(call == WRITE, (Word)at, size, 0, 0, 0, call);
+    if (done < 0) (void)*(volatile uint8_t *)at;  // Linux only reports a guard, and this faults.
     if (done <= 0) exit_with(done ? BAD_REQUEST : 0);
     at += done, size -= done;
   }
@@ -92,7 +93,7 @@ static uint8_t *guarded_ram(Word size, bool ends_at_guard) {
   Word pages = (size + LARGEST_PAGE - 1) & -(Word)LARGEST_PAGE;
   Word start = system_call(0, pages + 2 * GUARD_SIZE, 0, PRIVATE_ANONYMOUS, -1, 0, MMAP);
   start = (start + GUARD_SIZE) & -(Word)LARGEST_PAGE;
-  if (system_call(start, pages, READ_WRITE, 0, 0, 0, MPROTECT)) exit_with(BAD_REQUEST);
+  if (pages && system_call(start, pages, READ_WRITE, 0, 0, 0, MPROTECT)) exit_with(BAD_REQUEST);
   return (uint8_t *)start + (ends_at_guard ? pages - size : 0);
 }
 

@@ -217,6 +217,8 @@ class BlockRewriter:
             else:
                 raise UnsupportedError
             self._check(expression, [*read.values()])
+            if expression.is_constant and generic.results[1:]:
+                raise UnsupportedError  # IREE would get it for this result alone, and fail.
             yield Tensor(generic.result_loops(position), expression, location)
 
     def _check(self, expression: Expression, operands: Sequence[Expression]) -> None:

@@ -4,6 +4,7 @@ const SCALES = {
   ns: [["s", 1e9], ["ms", 1e6], ["us", 1e3], ["ns", 1]],
   bytes: [["GiB", 2 ** 30], ["MiB", 2 ** 20], ["KiB", 2 ** 10], ["B", 1]],
   count: [["", 1]],
+  fraction: [["%", 0.01]],
 };
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
