@@ -1,6 +1,7 @@
 """Checks and measures an iree_cc_library, in the program of firmware/c/program.c."""
 
 import collections
+import contextlib
 import signal
 import struct
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,19 +24,17 @@ from iree_bench.results.measurements import measured
 
 # The stack with which the depth is found.
 MAX_STACK_BYTES = 8 << 20
-# For a data set, on which a routine for floats may take a deeper path than on the checked inputs.
+# A data set gets this much more, since a routine for floats may take a deeper path on it.
 _SPARE_STACK_BYTES = 4096
 _DEPTH = struct.Struct("<I")
-_FAULTS = {
-    -signal.SIGILL: (
-        "The library has an illegal instruction for the CPU {cpu}.",
-        "Declare the extension in the iree_platform, or give the iree_device a qemu_cpu.",
-    ),
-    -signal.SIGSEGV: (
-        "The library touched memory outside its arena and its stack.",
-        "Suspect the compiler, or an input that is used as an index and is out of range.",
-    ),
-}
+
+
+class OutOfBounds(UserError):  # noqa: N818
+    def __init__(self) -> None:
+        super().__init__(
+            "The library touched memory outside its arena and its stack.",
+            "Suspect the compiler, or an input that is used as an index and is out of range.",
+        )
 
 
 class Program:
@@ -74,10 +73,14 @@ class Program:
         try:
             process.run(command, remedy="", reading=given, writing=made, watch=watch)
         except process.ToolError as error:
-            if error.status not in _FAULTS:
-                raise
-            cause, remedy = _FAULTS[error.status]
-            raise UserError(cause.format(cpu=self.cpu), remedy) from error
+            if error.status == -signal.SIGSEGV:
+                raise OutOfBounds from error
+            if error.status == -signal.SIGILL:
+                raise UserError(
+                    f"The library has an illegal instruction for the CPU {self.cpu}.",
+                    "Declare the extension in the iree_platform, or set the device's qemu_cpu.",
+                ) from error
+            raise
         with made.open("rb") as file:
             yield from ([*map(file.read, sizes)] for _ in range(count))
 
@@ -91,6 +94,15 @@ class Program:
         self, cases: Iterable[bytes], stack_size: int, options: Sequence[str] = ()
     ) -> list[list[bytes]]:
         return [*self._run(cases, stack_size, options, measures=False)]
+
+    def infer_in_least_ram(self, cases: Sequence[bytes]) -> tuple[int, list[list[bytes]]]:
+        """Returns the stack's size too."""
+        depth = self.stack_depth(cases)
+        # A kernel may align its frame to a long vector, so the depth varies with the address.
+        for size in range(depth, depth + _SPARE_STACK_BYTES, ALIGNMENT):
+            with contextlib.suppress(OutOfBounds):
+                return size, self.infer(cases, size)
+        raise OutOfBounds
 
     def executions(self, case: bytes, stack_size: int) -> list[Executions]:
         """Of each call. The first has what comes before it too."""
@@ -144,15 +156,15 @@ def _count(program: Program, run: Run, case: bytes, stack_size: int) -> Outcome:
 def emulate(run: Run, scratch: Path) -> Outcome:
     assert run.emulator
     program, cases = Program(run, scratch), read_cases(run)
-    layout, stack_size = program.layout, program.stack_depth(cases)
     # The outputs that are checked come from a run with no more RAM than the result states.
-    for number, outputs in enumerate(program.infer(cases, stack_size)):
+    stack_size, by_case = program.infer_in_least_ram(cases)
+    for number, outputs in enumerate(by_case):
         for index, output in enumerate(outputs):
             manifest.output_file(scratch, number, index).write_bytes(output)
 
     def measure() -> Outcome:
         outcome = _count(program, run, cases[0], stack_size)
-        ram = layout.arena_size + layout.data_size + stack_size
+        ram = program.layout.arena_size + program.layout.data_size + stack_size
         outcome.metrics |= measured(ram=ram, stack_size=stack_size)
         if run.dataset:
             samples = Dataset.read(run.dataset).samples(run.dataset)

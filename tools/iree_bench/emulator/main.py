@@ -41,6 +41,7 @@ def _emulate(run: benchmark.Run, scratch: Path) -> Outcome:
 
 
 def main(_argv: list[str]) -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # QEMU would write one for each fault.
     locate = benchmark.locator(Path(_ROOT.value)) if _ROOT.value else Path
     run = files.read_json(Path(_RUN.value), benchmark.Run, locate)
     run = msgspec.structs.replace(run, vmfb=Path(_VMFB.value or run.vmfb))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,6 +24,8 @@ from iree_bench.results.compile_report import CompileReport
 from iree_bench.results.measurements import measured
 
 _PHASE = "executable-targets"
+# It isn't needed, and LLVM's dialect changes often.
+_KERNEL_CODE = re.compile(r'^( +)"builtin.module"\(.*\n(?:\1[ ^].*\n|\n)*\1}.*\n', re.MULTILINE)
 
 
 class Request(NamedTuple):
@@ -44,11 +47,12 @@ class Outputs(NamedTuple):
 
 
 def _compile_to(phase: str, request: Request, folder: Path, mlir: Path, *flags: str) -> Any:
-    options = [f"--compile-to={phase}", "--emit-mlir-bytecode", *flags]
-    output = folder / f"{phase}.mlirbc"
+    # Generic text changes least between releases, and bytecode loses a composite's resources.
+    options = [f"--compile-to={phase}", "--mlir-print-op-generic", "--mlir-print-debuginfo", *flags]
+    output = folder / f"{phase}.mlir"
     compiler.run(request.compiler, mlir, request.flags, [*options, f"-o={output}"])
     try:
-        return ir.Module.parseFile(str(output))
+        return ir.Module.parse(_KERNEL_CODE.sub("", output.read_text()))
     except ir.MLIRError as error:
         raise UserError(
             f"This compiler's IR can't be read by the pinned IREE: {shorten(error)}",
@@ -62,7 +66,7 @@ def _unroll(request: Request, folder: Path, kernels: Path) -> Inference:
     module = _compile_to(_PHASE, request, folder, request.mlir, linker)
     inference = unrolling.unroll(module, request.metadata.signature, weights.read(module, folder))
     rest = [f"--compile-from={_PHASE}", "--compile-to=hal", "--emit-mlir-bytecode", linker]
-    translated = folder / f"{_PHASE}.mlirbc"
+    translated = folder / f"{_PHASE}.mlir"
     compiler.run(request.compiler, translated, request.flags, [*rest, f"-o={os.devnull}"])
     return inference
 

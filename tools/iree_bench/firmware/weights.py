@@ -33,8 +33,8 @@ def read(module: Any, folder: Path) -> dict[Any, bytes]:
     holder = ir.Module.parse("\n".join(_HOLDER.format(name=name) for name in names.values()))
     for function, value in zip(within(holder.operation), names, strict=True):
         next(within(function)).attributes["value"] = value
-    with (mlir := folder / "weights.mlirbc").open("wb") as file:
-        holder.operation.write_bytecode(file)
+    with (mlir := folder / "weights.mlir").open("w") as file:
+        holder.operation.print(file=file)
     compiler, vmfb = Path(_mlir_libs.__file__).with_name("iree-compile"), folder / "weights.vmfb"
     process.run([compiler, mlir, "--compile-from=hal", "-o", vmfb], remedy="")
     with zipfile.ZipFile(vmfb) as archive:
