@@ -64,6 +64,9 @@ def zig_compiler_rt(name, triple, cpu, cpu_features, is_compact = False, **kwarg
     # Without vectors, these routines are small and need no VLEN.
     vectors = ("v", "zv") if architecture.startswith("riscv") else ("mve",)
     features = [each for each in cpu_features if not each[1:].startswith(vectors)]
+
+    # Without a floating-point unit, which Zig's Cortex-Ms lack, it would ignore the hard-float ABI.
+    features += ["+vfp2sp"] if target.endswith("hf") else []
     model = _zig_name(cpu) + "".join([each[0] + _zig_name(each[1:]) for each in features])
     options = "-fPIC -fstrip -fno-builtin -fno-compiler-rt -ffunction-sections -fdata-sections -ORelease" + ("Small" if is_compact else "Fast")
     _zig(

@@ -1,7 +1,7 @@
 """Analysis tests of the rules."""
 
 load("@bazel_skylib//lib:unittest.bzl", "analysistest", "asserts")
-load("//bench_rules:defs.bzl", "iree_benchmark", "iree_module")
+load("//bench_rules:defs.bzl", "iree_benchmark", "iree_cc_library", "iree_module")
 load("//bench_rules:providers.bzl", "IreeImportInfo", "IreeModuleInfo")
 
 visibility("private")
@@ -61,6 +61,11 @@ _failure_test = analysistest.make(_failure_test_impl, expect_failure = True, att
 def refused_module(name, message, src = _MODEL, **kwargs):
     """Declares an iree_module, and a test that its analysis fails with `message`."""
     iree_module(name = name, src = src, tags = ["manual"], **kwargs)
+    _failure_test(name = name + "_test", message = message, target_under_test = name)
+
+def refused_library(name, message, src = _MODEL, **kwargs):
+    """The same for an iree_cc_library."""
+    iree_cc_library(name = name, src = src, tags = ["manual"], **kwargs)
     _failure_test(name = name + "_test", message = message, target_under_test = name)
 
 def refused_benchmark(name, message, module = "//tests/modules:abs_x86_64", **kwargs):

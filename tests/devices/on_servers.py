@@ -5,14 +5,30 @@ import os
 import shlex
 from pathlib import Path
 
+import numpy as np
+
 from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.importers.mlir_importer import MlirModel
-from tests.support.pipeline import Pipeline, script
+from tests.support.pipeline import HOST, Pipeline, script
 
 TANH = """func.func @main(%x: tensor<512x512xf32>) -> tensor<512x512xf32> {
   %y = math.tanh %x : tensor<512x512xf32>
   return %y : tensor<512x512xf32>
 }"""
+
+NEGATION = """func.func @main(%x: tensor<1x3xf32>) -> tensor<1x3xf32> {
+  %y = arith.negf %x : tensor<1x3xf32>
+  return %y : tensor<1x3xf32>
+}"""
+
+
+def accuracy(folder, flags=HOST, **run):
+    """Of a model that picks the least input, on 250 samples of which 200 have the right label."""
+    samples = np.random.default_rng(0).normal(size=(250, 3))
+    labels = np.concatenate([samples[:200].argmin(axis=1), samples[200:].argmax(axis=1)])
+    pipeline = Pipeline(MlirModel, folder, NEGATION).compile(flags)
+    result = pipeline.benchmark(deadline=0, **pipeline.with_dataset(samples, labels), **run)
+    return result.reason or result.metrics["accuracy"].median
 
 
 @functools.cache

@@ -7,7 +7,7 @@ import pytest
 
 from iree_bench.ab import interleaving, paired, sides
 from iree_bench.compare.thresholds import Thresholds
-from tests.devices.on_servers import before_each_sample, benchmark, model, settings
+from tests.devices.on_servers import accuracy, before_each_sample, benchmark, model, settings
 from tests.devices.servers import BIG, LITTLE, write
 from tests.support.pipeline import script, tracy_tools
 
@@ -121,6 +121,10 @@ def test_a_wrong_output_gives_no_number(stand_in, tmp_path):
     zeroing = 'for a; do case $a in --output=@*) head -c 1048576 /dev/zero >"${a#*@}";; esac; done'
     result = benchmark(stand_in, {"run_module": script(tmp_path, zeroing)})
     assert (result.check.verdict, result.metrics) == ("failed", {})
+
+
+def test_a_data_set_runs_there(stand_in, tmp_path):
+    assert accuracy(tmp_path, hardware=settings(stand_in)) == 0.8
 
 
 def test_arguments_stay_words(stand_in, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.importers.mlir_importer import MlirModel
+from tests.devices.on_servers import accuracy
 from tests.devices.servers import installed, libraries
 from tests.support.pipeline import Pipeline
 
@@ -44,6 +45,10 @@ def test_it_is_checked_and_marked_as_software(model):
     assert "Mesa" in result.machine.gpu_driver
     assert "is a software device" in result.warnings[0]
     assert len(json.loads((model.folder / "dispatch_times.json").read_text())) == 2
+
+
+def test_a_data_set_runs_on_it(tmp_path):
+    assert accuracy(tmp_path, ["--iree-hal-target-device=vulkan"], driver="vulkan") == 0.8
 
 
 def test_choosing_a_gpu(model, monkeypatch):

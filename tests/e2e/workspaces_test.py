@@ -3,6 +3,7 @@
 This file sorts last, since it installs what earlier tests must find missing.
 """
 
+import itertools
 import json
 import re
 import shutil
@@ -63,12 +64,16 @@ def follow(workspace, page):
         yield finished
 
 
-def follow_example(workspace, name):
+def follow_example(workspace, name, steps=None):
     folder = CHECKOUT / "examples" / name
     for file in folder.iterdir():
         if file.is_file():
-            workspace.write(file.name, relocated(file.read_text()))
-    return [*follow(workspace, (folder / "README.md").read_text())]
+            contents = file.read_bytes()
+            workspace.write(
+                file.name, contents if b"\0" in contents else relocated(contents.decode())
+            )
+    page = (folder / "README.md").read_text()
+    return [*itertools.islice(follow(workspace, page), steps)]
 
 
 def only_result(path):
@@ -126,7 +131,13 @@ def test_the_tutorial(empty, tmp_path):
 
 def test_every_example_is_followed():
     names = {path.parent.name for path in CHECKOUT.glob("examples/*/MODULE.bazel")}
-    assert names == {"compiler_ab", "onnx_huggingface", "pytorch_script", "tflite_riscv"}
+    assert names == {
+        "compiler_ab",
+        "firmware",
+        "onnx_huggingface",
+        "pytorch_script",
+        "tflite_riscv",
+    }
 
 
 def test_tflite_riscv(empty):
@@ -136,6 +147,25 @@ def test_tflite_riscv(empty):
     assert "vlen=256" in result["emulated_cpu"]
     assert result["metrics"]["kernel_instructions"]["samples"][0] > 1e6
     assert b"embedded-elf-riscv_64" in (empty.root / "bazel-bin/hand_module.vmfb").read_bytes()
+
+
+def test_firmware(empty):
+    # The second step needs a C compiler, and //tests/firmware:makefile_test takes the third.
+    profiled, *_ = follow_example(empty, "firmware", steps=2 if shutil.which("gcc") else 1)
+    result = only_result(empty.root / "results.json")
+    found = {name: metric["samples"][0] for name, metric in result["metrics"].items()}
+    assert result["check"]["exact"]
+    assert found["accuracy"] == found["reference_accuracy"] == 464 / 500
+    assert found["estimated_time"] == round(found["estimated_cycles"] / 80 * 1000)
+    assert found["ram"] < found["tflite_micro_arena"]
+    assert "its error was" in profiled.stdout
+    assert re.search(r"18,432 +sequential/strokes", profiled.stdout)
+
+    empty.write("space.toml", "[kernels]\nchoices.size.preset = 'size'")
+    search = ["--objective=flash", "--space=space.toml", "--only=kernels"]
+    tuned = empty.bench("tune", "//:fits", *search).stdout
+    assert "# In the iree_cc_library //:digits:" in tuned
+    assert 'preset = "size"' in tuned
 
 
 def test_onnx_huggingface(empty):

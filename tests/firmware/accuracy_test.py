@@ -17,11 +17,10 @@ from iree_bench.check.dataset import Dataset
 from iree_bench.importers.dataset import write_dataset
 from iree_bench.importers.mlir_importer import MlirModel
 from iree_bench.importers.tflite_importer import TfliteModel
-from iree_bench.runtime import batches
 from operators.tflite_builder import Builder
 from tests.support.emulated import Emulated
 from tests.support.libraries import Library, medians
-from tests.support.pipeline import COMPILER, Pipeline
+from tests.support.pipeline import Pipeline
 
 (TABLE,) = Path(os.environ["TEST_SRCDIR"]).glob(
     "*/tools/locks/digits/*/sklearn/datasets/data/digits.csv.gz"
@@ -74,21 +73,9 @@ def literts_own_accuracy():
     return right / len(LABELS)
 
 
-def with_dataset(pipeline, labels=LABELS):
-    """Returns the settings of a run."""
-    np.savez(saved := pipeline.folder / "digits.npz", x=PIXELS, y=labels)
-    pipeline.model.scratch = Path(tempfile.mkdtemp(dir=pipeline.folder))
-    write_dataset(pipeline.model, [saved], saved, folder := pipeline.folder / "dataset")
-    if isinstance(pipeline, Library):
-        return {"dataset": folder}
-    size, caller = Dataset.read(folder).batch_size, pipeline.folder / "caller.vmfb"
-    batches.compile_caller(COMPILER, pipeline.files.vmfb, pipeline.model.signature, size, caller)
-    return {"dataset": folder, "batch_caller": caller}
-
-
 def test_a_library_has_the_frameworks_accuracy(tmp_path):
     built = Library(TfliteModel, tmp_path, tflite()).build("cortex_m4", "speed")
-    found = medians(built.emulate(**with_dataset(built)))
+    found = medians(built.emulate(**built.with_dataset(PIXELS, LABELS)))
     assert 0.8 < found["reference_accuracy"] == literts_own_accuracy() < 1
     assert (found["accuracy"], found["agreement"]) == (found["reference_accuracy"], 1)
 
@@ -102,7 +89,7 @@ def test_a_module_on_hardware_takes_few_processes_and_has_a_minimum(tmp_path, mo
 
     pipeline = Pipeline(MlirModel, tmp_path, mlir(WEIGHTS)).compile().refer()
     monkeypatch.setattr(process.subprocess, "Popen", counted)
-    result = pipeline.benchmark(budgets={"accuracy": 0.99}, **with_dataset(pipeline))
+    result = pipeline.benchmark(budgets={"accuracy": 0.99}, **pipeline.with_dataset(PIXELS, LABELS))
     assert len(LABELS) > 1000
     assert sum("iree-run-module" in str(each) for each in started) < 30
     found = medians(result)
@@ -116,7 +103,7 @@ def test_an_emulated_module_with_one_score_and_other_weights(tmp_path):
     emulated = Emulated(
         tmp_path, mlir(WEIGHTS[:, :1] - WEIGHTS[:, 1:].mean() - 0.0013), "riscv64_scalar"
     )
-    settings = with_dataset(emulated, is_zero)
+    settings = emulated.with_dataset(PIXELS, is_zero)
     # As if the framework had answered differently for some samples.
     dataset = Dataset.read(settings["dataset"])
     right = np.mean(np.array(dataset.reference) == is_zero)

@@ -16,11 +16,12 @@ from iree_bench.importers.mlir_importer import MlirModel
 from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
 from tests.presets.random_graphs import OnnxGraph, TosaGraph
-from tests.support import tflite_models
+from tests.support import onnx_models, tflite_models
 from tests.support.libraries import Library, medians
 from tests.support.pipeline import script
 
-# A loop, a copy, a constant output, an output that is an input, an unused input, and libm.
+# It has a loop, a copy, a constant output, an output that is an input, and an unused input. Its
+# kernel calls IREE's libm and Zig's.
 PLUMBING = """
 func.func @f(%x: tensor<4x6xf32>, %unused: tensor<i32>)
     -> (tensor<8x6xf32>, tensor<4x6xf32>, tensor<2xi64>, tensor<1x6xf32>) {
@@ -30,7 +31,8 @@ func.func @f(%x: tensor<4x6xf32>, %unused: tensor<i32>)
   %y = scf.for %i = %zero to %five step %one iter_args(%a = %x) -> tensor<4x6xf32> {
     %b = stablehlo.abs %a : tensor<4x6xf32>
     %c = stablehlo.power %b, %x : tensor<4x6xf32>
-    %d = stablehlo.tanh %c : tensor<4x6xf32>
+    %least = arith.minnumf %c, %x : tensor<4x6xf32>
+    %d = stablehlo.tanh %least : tensor<4x6xf32>
     scf.yield %d : tensor<4x6xf32>
   }
   %both = tensor.concat dim(0) %y, %x : (tensor<4x6xf32>, tensor<4x6xf32>) -> tensor<8x6xf32>
@@ -121,6 +123,23 @@ def test_uint8_weights_stay_a_byte_each(tmp_path, platform):
 def test_a_random_float_graph_verifies(tmp_path, platform, preset):
     built = Library(OnnxModel, tmp_path, OnnxGraph(3).model(steps=6).SerializeToString())
     assert built.build(platform, preset).emulate().check.verdict == "verified"
+
+
+def test_a_preset_multiplies_dequantized_tensors_as_integers(tmp_path):
+    built = Library(OnnxModel, tmp_path, onnx_models.quantized_dense().SerializeToString())
+    assert built.build("cortex_m4", "speed").emulate().check.verdict == "verified"
+    assert any("dot products" in each for each in built.applied)
+
+
+def test_weights_that_are_resources(tmp_path):
+    values = np.arange(600, dtype=np.float32).tobytes().hex()
+    text = f"""func.func @f(%x: tensor<600xf32>) -> tensor<600xf32> {{
+      %w = arith.constant dense_resource<w> : tensor<600xf32>
+      %y = arith.mulf %x, %w : tensor<600xf32>
+      return %y : tensor<600xf32>
+    }}
+    {{-# dialect_resources: {{ builtin: {{ w: "0x04000000{values}" }} }} #-}}"""
+    assert Library(MlirModel, tmp_path, text).build().emulate().check.exact
 
 
 @pytest.mark.parametrize("text", [PLUMBING, NO_KERNELS], ids=["plumbing", "no kernels"])

@@ -12,12 +12,15 @@ import numpy as np
 
 from iree_bench.base import arrays, files
 from iree_bench.check import judge, manifest
+from iree_bench.check.dataset import Dataset
 from iree_bench.compile import layers
 from iree_bench.compile.compiler import compile_module
 from iree_bench.contracts.benchmark import Benchmark, Module, Run
 from iree_bench.contracts.model import CheckSettings, Declaration
 from iree_bench.importers import iree_wheel, reference
+from iree_bench.importers.dataset import write_dataset
 from iree_bench.run import benchmark
+from iree_bench.runtime import batches
 from iree_bench.sources.source import open_source
 
 COMPILER = iree_wheel.compiler_tool("iree-compile")
@@ -75,6 +78,16 @@ class Pipeline:
         folder = self.files.reference
         reference.write_reference(self.model, CheckSettings(**settings), folder, **paths)
         return self
+
+    def with_dataset(self, samples, labels):
+        """Returns the settings of a run that measures accuracy."""
+        np.savez(saved := self.folder / "dataset.npz", x=samples, y=labels)
+        write_dataset(self.model, [saved], saved, folder := self.folder / "dataset")
+        if self.files.vmfb.read_bytes().startswith(b"\x7fELF"):
+            return {"dataset": folder}
+        size, caller = Dataset.read(folder).batch_size, self.folder / "caller.vmfb"
+        batches.compile_caller(COMPILER, self.files.vmfb, self.model.signature, size, caller)
+        return {"dataset": folder, "batch_caller": caller}
 
     def first_input(self):
         tensor = manifest.Reference.read(self.files.reference).cases[0].inputs[0]

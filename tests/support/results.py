@@ -32,7 +32,10 @@ def result(model="kws", module="a", platform="x86_64", metrics=None, **fields):
         "target": f"//:{model}",
     }
     measured = {
-        name: Metric(_UNITS.get(name, "count"), value if isinstance(value, list) else [value])
+        name: Metric(
+            _UNITS.get(name, "fraction" if name == "accuracy" else "count"),
+            value if isinstance(value, list) else [value],
+        )
         for name, value in metrics.items()
     }
     return Result(model=model, platform=platform, metrics=measured, **(defaults | fields))

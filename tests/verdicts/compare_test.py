@@ -3,6 +3,7 @@ import pytest
 from iree_bench.base.errors import UserError
 from iree_bench.compare.judging import compare
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.results.estimates import Estimate
 from iree_bench.results.merging import by_id, by_target
 from iree_bench.results.schema import Machine
 from tests.support.results import peer, result, times, without_numbers
@@ -213,3 +214,30 @@ def test_a_peers_samples_stay_paired_when_pooled():
     beside = result(metrics={"latency": [4, 6]}, peer=peer([2, 3]))
     assert by_id([beside, beside])[OK.id].peer_ratio == 2
     assert by_id([beside, OK])[OK.id].peer is None
+
+
+def test_accuracy_is_compared_only_on_one_data_set():
+    def side(module, accuracy, dataset):
+        return result(module=module, metrics={"accuracy": accuracy}, versions={"dataset": dataset})
+
+    assert judged(side("a", 0.91, "x"), side("b", 0.909, "x")).verdict == "regressed"
+    other = judged(side("a", 0.91, "x"), side("b", 0.5, "y")).metrics["accuracy"]
+    assert (other.verdict, other.reason[:15]) == ("inconclusive", "Other data sets")
+
+
+@pytest.mark.parametrize(
+    ("llvm", "verdict", "reason"),
+    [("22.1.2", "regressed", "its error was"), ("14.0.6", "inconclusive", "LLVM changed")],
+)
+def test_an_estimate_comes_with_its_error(llvm, verdict, reason):
+    base, new = (
+        result(
+            module=llvm + str(n),
+            metrics={"estimated_cycles": n},
+            estimate=Estimate.of("cortex-m4", x),
+        )
+        for n, x in [(100, "22.1.2"), (120, llvm)]
+    )
+    found = judged(base, new).metrics["estimated_cycles"]
+    assert found.verdict == verdict
+    assert reason in found.reason

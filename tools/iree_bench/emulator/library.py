@@ -69,7 +69,7 @@ class Program:
             self._watchdog.check(advanced=written > before, status=status)
 
         self._watchdog.begin("counting" if options else "running")
-        command = [self.qemu.program, "-cpu", self.cpu, *options, self.qemu.guest]
+        command: process.Command = [self.qemu.program, "-cpu", self.cpu, *options, self.qemu.guest]
         try:
             process.run(command, remedy="", reading=given, writing=made, watch=watch)
         except process.ToolError as error:
@@ -81,8 +81,8 @@ class Program:
                     "Declare the extension in the iree_platform, or set the device's qemu_cpu.",
                 ) from error
             raise
-        with made.open("rb") as file:
-            yield from ([*map(file.read, sizes)] for _ in range(count))
+        with made.open("rb") as answers:
+            yield from ([*map(answers.read, sizes)] for _ in range(count))
 
     def stack_depth(self, cases: Iterable[bytes]) -> int:
         """The deepest, rounded up so that the arena after it is aligned."""

@@ -177,7 +177,8 @@ class MlirModel(Model):
 
 
 def _runtime() -> Runtime:
-    return Runtime(*map(iree_wheel.runtime_tool, ["iree-run-module", "iree-benchmark-module"]))
+    tool = iree_wheel.runtime_tool
+    return Runtime(tool("iree-run-module"), tool("iree-benchmark-module"))
 
 
 def _read_output(path: Path, type_: TensorType) -> Array:

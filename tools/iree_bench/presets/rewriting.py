@@ -23,6 +23,13 @@ _COMPOSITES = [
     "iree_linalg_ext.quantize_affine",
     "linalg.softmax",
 ]
+# IREE's passes that make a product of dequantized tensors one of integers.
+_TO_INTEGERS = [
+    "iree-global-opt-detach-elementwise-from-named-ops",
+    "iree-global-opt-propagate-affine-quantization",
+    "iree-global-opt-convert-qdq-to-integer-math",
+    "canonicalize",
+]
 # IREE's own attention is slow, but never holds all the scores at once.
 _MOST_SCORES = 2**26
 
@@ -57,8 +64,10 @@ def _apply(module: Any, *passes: str) -> None:
     passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
 
 
-def _generalize(module: Any) -> None:
+def _generalize(module: Any, cpu: Cpu) -> None:
     """Leaves linalg.generic as the only operation that computes."""
+    if cpu.is_small:  # It may have no floats, and has no room for weights as floats.
+        _apply(module, "inline", f"util.func({','.join(_TO_INTEGERS)})")
     attentions = (x for x in sharing.within(module.operation) if x.name == _ATTENTION)
     composites = _COMPOSITES + [_ATTENTION] * all(map(_is_worth_splitting, attentions))
     split = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={','.join(composites)}}}"
@@ -100,7 +109,7 @@ def rewrite(
             # The module's own compiler either takes the import, or says what is wrong with it.
             return _unchanged(mlir, output, f"it can't be lowered: {errors.shorten(error.cause)}")
         context.load_all_available_dialects()
-        _generalize(module := ir.Module.parseFile(str(lowered)))
+        _generalize(module := ir.Module.parseFile(str(lowered)), cpu)
         _write_kernels(module, dispatcher := Dispatcher(module, cpu, is_compact=is_compact))
         counts = dispatcher.counts
         if not counts["contraction"] and counts[LEFT_TO_IREE] >= counts.total() / 2:

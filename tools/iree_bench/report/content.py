@@ -118,7 +118,7 @@ def _benchmark(
         else []
     )
     notes = [result.known_failure, result.reason, result.check and result.check.note, result.note]
-    notes.append(result.estimate and result.estimate.caveat)
+    notes.append(result.estimate.caveat if result.estimate else None)
     return {
         "id": result.id,
         "model": result.model,

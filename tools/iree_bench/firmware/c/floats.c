@@ -1,16 +1,16 @@
 // What LLVM may call on a CPU that has no instruction for it, and neither IREE nor Zig has.
 
-#define DEFINE(type, suffix, all_whole)                                     \
-  type fmaximum##suffix(type x, type y) {                                   \
-    return x != x || x > y || (x == y && !__builtin_signbit(x)) ? x : y;    \
-  }                                                                         \
-  type fminimum##suffix(type x, type y) {                                   \
-    return x != x || x < y || (x == y && __builtin_signbit(x)) ? x : y;     \
-  }                                                                         \
-  type roundeven##suffix(type x) {                                          \
-    type size = __builtin_fabs##suffix(x);                                  \
-    if (!(size < all_whole)) return x;                                      \
-    return __builtin_copysign##suffix(size + all_whole - all_whole, x);     \
+#define DEFINE(type, suffix, all_whole)                                  \
+  type fmaximum##suffix(type x, type y) {                                \
+    return x != x || x > y || (x == y && !__builtin_signbit(x)) ? x : y; \
+  }                                                                      \
+  type fminimum##suffix(type x, type y) {                                \
+    return x != x || x < y || (x == y && __builtin_signbit(x)) ? x : y;  \
+  }                                                                      \
+  type roundeven##suffix(type x) {                                       \
+    type size = __builtin_fabs##suffix(x);                               \
+    if (!(size < all_whole)) return x;                                   \
+    return __builtin_copysign##suffix(size + all_whole - all_whole, x);  \
   }
 
 // It rounds twice, as IREE's fma does, and so takes a fraction of the time of Zig's.

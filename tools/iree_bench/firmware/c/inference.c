@@ -3,8 +3,8 @@
 
 #define ALIGNMENT 64
 #define IN_WEIGHTS 0x80000000u  // In the offset of a binding that isn't in the arena.
-#define KERNEL(function, symbol)                                                          \
-  [[gnu::visibility("hidden")]] int function(const Environment *, const Dispatch *,       \
+#define KERNEL(function, symbol)                                                    \
+  [[gnu::visibility("hidden")]] int function(const Environment *, const Dispatch *, \
                                              const Workgroup *) __asm__(symbol)
 
 // Its constants, and then its bindings' offsets, come next in `operands`.
@@ -23,7 +23,8 @@ typedef uint32_t __attribute__((may_alias)) Word;
   uint32_t size = dispatch->constants[0], at = 0;
   const uint32_t *pattern = dispatch->constants + 1, low = pattern[0], high = pattern[1];
   if ((uintptr_t)target % sizeof(Word) == 0)
-    for (; at < size / 8 * 8; at += 8) *(Word *)(target + at) = low, *(Word *)(target + at + 4) = high;
+    for (; at < size / 8 * 8; at += 8)
+      *(Word *)(target + at) = low, *(Word *)(target + at + 4) = high;
   for (; at < size; ++at) target[at] = ((const uint8_t *)pattern)[at % 8];
   return 0;
 }
@@ -57,8 +58,15 @@ __asm__(
     uint32_t offset = constants[step->constant_count + i];
     bindings[i] = offset & IN_WEIGHTS ? (uint8_t *)weights + (offset ^ IN_WEIGHTS) : arena + offset;
   }
-  const Grid grid = {1, 1, 1, step->constant_count, step->count_x, step->count_y, step->count_z,
-                     1, step->binding_count};
+  const Grid grid = {1,
+                     1,
+                     1,
+                     step->constant_count,
+                     step->count_x,
+                     step->count_y,
+                     step->count_z,
+                     1,
+                     step->binding_count};
   alignas(16) const Dispatch dispatch = {grid, constants, bindings, NULL};
   alignas(16) Workgroup group = {{0, 0, 0, 0}, 0, arena + SCRATCH_OFFSET, SCRATCH_SIZE};
   for (group.id.z = 0; group.id.z < grid.count_z; ++group.id.z)

@@ -3,8 +3,9 @@
 //
 //     guard | stack | arena | guard
 //
-// Standard input has a Request, a Place for each input and output, and then each inference's inputs.
-// Standard output gets each inference's outputs, and then the depth of its stack if that is wanted.
+// Standard input has a Request, a Place for each input and output, and then each inference's
+// inputs. Standard output gets each inference's outputs, and then the depth of its stack if that is
+// wanted.
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,7 +14,8 @@ typedef uintptr_t Word;
 typedef struct {
   int32_t stack_size;
   uint32_t arena_size;
-  // A guard starts at a page, so only one end of the RAM can touch one. This puts the arena's there.
+  // A guard starts at a page, so only one end of the RAM can touch one. This puts the arena's
+  // there.
   uint32_t measures_stack;
   uint32_t input_count, output_count;
 } Request;
@@ -55,7 +57,8 @@ __asm__(
     "_start: bl serve\n"
     "system_call: push {r4, r5, r7, lr}\n ldr r4, [sp, 16]\n ldr r5, [sp, 20]\n ldr r7, [sp, 24]\n"
     "svc 0\n pop {r4, r5, r7, pc}\n"
-    "run_on_own_stack: push {r4, lr}\n mov r4, sp\n mov sp, r0\n blx r1\n mov sp, r4\n pop {r4, pc}");
+    "run_on_own_stack: push {r4, lr}\n mov r4, sp\n mov sp, r0\n blx r1\n mov sp, r4\n pop {r4, "
+    "pc}");
 #else
 enum { READ = 63, WRITE = 64, MMAP = 222, MPROTECT = 226, EXIT = 93 };
 #if __riscv_xlen == 32
@@ -69,8 +72,10 @@ __asm__(
     ".globl _start\n"
     "_start: call serve\n"
     "system_call: mv a7, a6\n ecall\n ret\n"
-    "run_on_own_stack: addi sp, sp, -16\n" SAVE " ra, 0(sp)\n" SAVE " s1, 8(sp)\n"
-    "mv s1, sp\n mv sp, a0\n jalr a1\n mv sp, s1\n" RESTORE " ra, 0(sp)\n" RESTORE " s1, 8(sp)\n"
+    "run_on_own_stack: addi sp, sp, -16\n" SAVE " ra, 0(sp)\n" SAVE
+    " s1, 8(sp)\n"
+    "mv s1, sp\n mv sp, a0\n jalr a1\n mv sp, s1\n" RESTORE " ra, 0(sp)\n" RESTORE
+    " s1, 8(sp)\n"
     "addi sp, sp, 16\n ret");
 #endif
 
