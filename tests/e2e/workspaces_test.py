@@ -82,7 +82,7 @@ def only_result(path):
     return result
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/rules.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/firmware.md", "docs/rules.md"])
 def test_the_build_files_of_the_manual(empty, page):
     empty.write(
         "MODULE.bazel", relocated(example("MODULE.bazel", (CHECKOUT / "README.md").read_text()))
@@ -92,7 +92,8 @@ def test_the_build_files_of_the_manual(empty, page):
     results = empty.results("//...").values()
     found = {(each["platform"], each.get("check", {}).get("verdict")) for each in results}
     suite = {("x86_64", "verified"), ("riscv64", "verified"), ("cuda", None)}
-    assert found == ({("riscv32", "verified")} if page == "README.md" else suite)
+    alone = {"README.md": "riscv32", "docs/firmware.md": "cortex_m4"}.get(page)
+    assert found == ({(alone, "verified")} if alone else suite)
 
 
 def test_the_tutorial(empty, tmp_path):

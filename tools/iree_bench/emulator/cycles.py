@@ -89,11 +89,8 @@ class Estimator:
         try:
             self._simulate(["nop"])
         except NoEstimate as error:
-            raise NoEstimate(
-                f"There is no estimate of cycles, since LLVM {self._version} has no model of"
-                f" {target.cpu}. To get one, name a real core as the platform's cpu.",
-                "",
-            ) from error
+            hint = ". To get one, name a real core as the platform's cpu" * ("generic" in self._cpu)
+            raise _none(f"LLVM {self._version} has no model of {self._cpu}{hint}") from error
 
     def _run(self, *command: str | Path, source: str = "") -> str:
         """Its whole output is kept, however long."""

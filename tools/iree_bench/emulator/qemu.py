@@ -71,7 +71,10 @@ class Qemu:
     def named_cpu(self, name: str) -> str:
         """The CPU of that name, or else one with every extension that QEMU has."""
         # Only that Cortex-M has the vectors of later ones, which `max` lacks.
-        names = [name, *["cortex-m55"] * name.startswith(("cortex-m", "star-mc"))]
+        names = [
+            name.removesuffix("plus"),
+            *["cortex-m55"] * name.startswith(("cortex-m", "star-mc")),
+        ]
         return next((x for x in names if x and not self.complaint("-cpu", x)), "max")
 
     def cpu_for(self, emulator: Emulator) -> str:
