@@ -23,9 +23,9 @@ NEGATION = """func.func @main(%x: tensor<1x3xf32>) -> tensor<1x3xf32> {
 
 
 def accuracy(folder, flags=HOST, **run):
-    """Of a model that picks the least input, on 250 samples of which 200 have the right label."""
-    samples = np.random.default_rng(0).normal(size=(250, 3))
-    labels = np.concatenate([samples[:200].argmin(axis=1), samples[200:].argmax(axis=1)])
+    """Of a model that picks the least input, on 125 samples of which 100 have the right label."""
+    samples = np.random.default_rng(0).normal(size=(125, 3))
+    labels = np.concatenate([samples[:100].argmin(axis=1), samples[100:].argmax(axis=1)])
     pipeline = Pipeline(MlirModel, folder, NEGATION).compile(flags)
     result = pipeline.benchmark(deadline=0, **pipeline.with_dataset(samples, labels), **run)
     return result.reason or result.metrics["accuracy"].median

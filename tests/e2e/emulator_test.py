@@ -73,7 +73,12 @@ def test_emulation_is_a_cached_action_that_a_budget_doesnt_repeat(workspace):
 def test_compiling_needs_neither_qemu_nor_the_bridge(workspace):
     dependencies = workspace.bazel("cquery", "deps(//emulated:arm64)").stdout
     assert "iree_bench_qemu" not in dependencies
-    assert "locks:zig" not in dependencies
+    assert "tools/emulator:bridge" not in dependencies
+    # A platform declares what a library would need of Zig, and no action of a module reads it.
+    actions = workspace.bazel("aquery", "//emulated:arm64").stdout
+    assert "IreeCompile" in actions
+    assert "locks/zig" not in actions
+    assert "builtins.o" not in actions
 
 
 def test_a_missing_qemu_is_an_error_with_its_remedy(workspace, tmp_path):

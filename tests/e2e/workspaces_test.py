@@ -82,7 +82,9 @@ def only_result(path):
     return result
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/firmware.md", "docs/rules.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", pytest.param("docs/firmware.md", marks=pytest.mark.slow), "docs/rules.md"]
+)
 def test_the_build_files_of_the_manual(empty, page):
     empty.write(
         "MODULE.bazel", relocated(example("MODULE.bazel", (CHECKOUT / "README.md").read_text()))
@@ -162,6 +164,10 @@ def test_firmware(empty):
     assert "its error was" in profiled.stdout
     assert re.search(r"18,432 +sequential/strokes", profiled.stdout)
 
+
+@pytest.mark.slow
+def test_tuning_a_library(empty):
+    follow_example(empty, "firmware", steps=0)
     empty.write("space.toml", "[kernels]\nchoices.size.preset = 'size'")
     search = ["--objective=flash", "--space=space.toml", "--only=kernels"]
     tuned = empty.bench("tune", "//:fits", *search).stdout
@@ -176,6 +182,7 @@ def test_onnx_huggingface(empty):
     assert result["peer"]["name"].startswith("ONNX Runtime")
 
 
+@pytest.mark.slow
 def test_compiler_ab(empty):
     releases, scalar = follow_example(empty, "compiler_ab")
     assert "compiler: 3.13.0" in releases.stdout

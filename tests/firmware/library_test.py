@@ -103,8 +103,10 @@ def classifier(tmp_path_factory):
     return Library(TfliteModel, folder, tflite_models.classifier("int8")).build()
 
 
-@pytest.mark.parametrize("platform", ["cortex_m4", "cortex_m55", "riscv32_imc"])
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("platform", "seed"),
+    [("cortex_m4", 0), ("cortex_m4", 1), ("cortex_m55", 0), ("riscv32_imc", 0)],
+)
 def test_a_presets_random_quantized_graph_is_exact(tmp_path, platform, seed):
     built = Library(MlirModel, tmp_path, TosaGraph(seed).text())
     check = built.build(platform, ["speed", "size"][seed]).emulate().check

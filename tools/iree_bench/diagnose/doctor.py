@@ -102,7 +102,9 @@ def _emulator(bazel: Bazel) -> Iterator[Finding]:
     setup = files.read_json(outputs["emulator_setup.json"], _EmulatorSetup, locate)
     yield Finding("QEMU origin", setup.origin, "" if setup.programs else _QEMU_REMEDY)
     for architecture, program in setup.programs.items():
-        qemu = Qemu(program, outputs[f"guest_{architecture}"])
+        if not (guest := outputs.get(f"guest_{architecture}")):
+            continue  # It runs only libraries, so there is nothing yet to try it on.
+        qemu = Qemu(program, guest)
         if complaint := qemu.complaint():
             yield Finding("Emulator", shorten(complaint), _QEMU_REMEDY)
         else:
