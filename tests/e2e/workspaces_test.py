@@ -161,7 +161,7 @@ def test_firmware(empty):
     assert found["accuracy"] == found["reference_accuracy"] == 464 / 500
     assert found["estimated_time"] == round(found["estimated_cycles"] / 80 * 1000)
     assert found["ram"] < found["tflite_micro_arena"]
-    assert "its error was" in profiled.stdout
+    assert "The cycles are an estimate" in profiled.stdout
     assert re.search(r"18,432 +sequential/strokes", profiled.stdout)
 
 
