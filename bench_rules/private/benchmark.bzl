@@ -10,6 +10,7 @@ load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":tables.bzl", "METRICS")
 load(":transitions.bzl", "estimate_transition", "overrides_transition", "run_transition")
+load(":workload.bzl", "encode_workload", "workload_reference")
 
 visibility("//bench_rules/...")
 
@@ -52,7 +53,7 @@ def _hardware_run(ctx, plan, device):
     runfiles = ctx.runfiles(files)
     peer = module.imported.model.peer
     if peer and run["peer"]:
-        run |= {"peer_model": peer.model, "peer_tool": peer.tool.files_to_run.executable}
+        run |= {"peer_model": peer.model, "peer_sources": peer.sources, "peer_tool": peer.tool.files_to_run.executable}
         runfiles = ctx.runfiles(files_in(run)).merge(peer.tool.default_runfiles)
     description = plan.description | {"run": run}
     file = write_description(ctx, ".benchmark.json", description)
@@ -123,6 +124,8 @@ def iree_benchmark(
         known_failure = None,
         tags = [],
         min_memory_gib = None,
+        shape = None,
+        generate = None,
         **kwargs):
     """Declares a test that checks a module's outputs, measures it, and writes [result.json](results.md).
 
@@ -132,7 +135,7 @@ def iree_benchmark(
       name: The test's name.
       module: An iree_module or an iree_cc_library.
       device: Where to run. Defaults to the platform's device or, for a library, to the emulator. Without that device, the test is skipped.
-      driver: `local-sync`, `local-task`, `cuda` or `vulkan`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
+      driver: `local-sync`, `local-task`, `cuda`, `vulkan`, `hip` or `metal`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
       threads: The number of local-task's workers. Defaults to one per physical core. The emulator needs a number.
         A timed benchmark is skipped if its device has fewer cores.
       flags: Flags for IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
@@ -141,10 +144,14 @@ def iree_benchmark(
       peer: Also times [the model's own framework](tuning.md#peers), in turns with the module. It applies only on this machine's CPU.
       compile_only: Runs nothing and needs no device. The result has the compile's metrics, and no check.
       run_config: The name of these settings in results. Defaults to the driver and threads or, with `flags`, to `name`.
+        A `shape` or `generate` is added to it.
       known_failure: Why it is expected to fail. The test then fails only if the benchmark passes.
       tags: The test's tags.
       min_memory_gib: The memory that a benchmark on this machine needs, for the run and for the reference outputs.
         On a machine with less, it is skipped and nothing is built for it.
+      shape: For a model with [dynamic inputs](shapes.md), the size of every `?`, such as `128`, or each input's type, such as `["2x128xi64"]`.
+      generate: For a model with a `context_length`, [how much text to generate](huggingface.md#generate-text), such as
+        `{"prompt_tokens": 32, "new_tokens": 32}`.
       **kwargs: The attributes common to all tests.
     """
     for attribute, count in {"input_count": input_count, "min_memory_gib": min_memory_gib, "threads": threads}.items():
@@ -155,6 +162,9 @@ def iree_benchmark(
     for metric, limit in budgets.items():
         if type(limit) not in ["int", "float"]:
             refuse(name, "the budget for %s is %r. Give a number, in ns, bytes, a count or a share." % (metric, limit))
+    workload = encode_workload(name, shape, generate)
+    if workload:
+        workload_reference(name = name + ".reference", module = module, workload = workload, **_HELPER)
 
     # A target of its own, so that `bench run` can describe a test that Bazel skipped or couldn't build.
     benchmark_plan(
@@ -170,8 +180,10 @@ def iree_benchmark(
         min_memory_gib = min_memory_gib,
         module = module,
         peer = peer,
+        reference = name + ".reference" if workload else None,
         run_config = run_config,
         threads = threads,
+        workload = workload,
         **_HELPER
     )
 

@@ -93,4 +93,5 @@ def write_description(ctx, suffix, description, for_runfiles = False):
 
 def files_in(fields):
     """The Files among a description's own fields."""
-    return [value for value in fields.values() if type(value) == "File"]
+    values = [each for value in fields.values() for each in (value if type(value) == "list" else [value])]
+    return [value for value in values if type(value) == "File"]

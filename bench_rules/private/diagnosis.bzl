@@ -1,6 +1,7 @@
 """What `bench diagnose` builds. It is an aspect, so that no other build analyses its tools."""
 
 load(":description.bzl", "describe_module", "files_in", "write_description")
+load(":importer.bzl", "parameters_of")
 load(":plan.bzl", "PlanInfo")
 load(":preset.bzl", "compiler_input")
 load(":providers.bzl", "IreeModuleInfo")
@@ -17,6 +18,7 @@ def _diagnosis_impl(target, ctx):
         "declaration": importer.declaration,
         "importer": importer.tool.files_to_run.executable,
         "input_data": importer.input_data,
+        "packages": importer.packages,
         "src": importer.src,
     }
     subject = {
@@ -24,6 +26,7 @@ def _diagnosis_impl(target, ctx):
         "iree_opt": ctx.files._iree_opt[0],
         "mlir_importer": ctx.executable._mlir_importer,
         "module": describe_module(module),
+        "parameters": parameters_of(imported),
         "platform": module.platform.name,
         "platform_flags": module.platform.flags,
         "reference": imported.model.reference,
@@ -44,12 +47,12 @@ def _diagnosis_impl(target, ctx):
         mnemonic = "IreeDiagnose",
     )
     files = [write_description(ctx, ".diagnosis.json", subject), marker, iree.run_module, iree.benchmark_module]
-    files += files_in(source) + importer.data + importer.input_data + module.linker + ctx.files._iree_opt
+    files += files_in(source) + module.linker + ctx.files._iree_opt
 
     # Each stage is a group of its own, since it may be the one that fails.
     return [OutputGroupInfo(
         iree_diagnose = depset(files, transitive = [iree.compiler_files] + [tool.default_runfiles.files for tool in tools]),
-        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)],
+        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)] + parameters_of(imported),
         iree_diagnose_reference = [imported.model.reference],
     )]
 

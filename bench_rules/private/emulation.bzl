@@ -113,7 +113,7 @@ def emulate(ctx, plan, emulator, llvm):
     # The action reads only this part of the description, so a new budget doesn't emulate again.
     run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    inputs = [run_file] + files_in(run) + files_in(settings) + bridge + emulator.qemu.libraries + emulator.sysroot + (llvm.files if llvm else [])
+    inputs = [run_file] + files_in(run) + files_in(settings) + bridge + emulator.qemu.libraries + (llvm.files if llvm else [])
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
         arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],

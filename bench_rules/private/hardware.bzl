@@ -20,7 +20,7 @@ _RUNTIME = {
 }
 
 # What finds and chooses a GPU, here. A remote command has the device's own environment.
-_GPU_VARIABLES = ["CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
+_GPU_VARIABLES = ["CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "LD_LIBRARY_PATH", "ROCR_VISIBLE_DEVICES", "VK_DRIVER_FILES", "VK_ICD_FILENAMES"]
 
 # Each has its class in tools/iree_bench/devices/kinds.py. `variables` are what its program reads.
 KINDS = {

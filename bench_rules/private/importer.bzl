@@ -3,7 +3,7 @@
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":resources.bzl", "resources")
-load(":tables.bzl", "FORMATS")
+load(":tables.bzl", "FORMATS", "PARAMETER_SUFFIXES")
 
 visibility("private")
 
@@ -34,7 +34,7 @@ def peer_for(importer):
     has_peer = importer.name == "sniffing" or FORMATS[importer.name]["peer"]
     return Label("//tools/iree_bench/peers:" + importer.name) if has_peer else None
 
-def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message):
+def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_message, label = None):
     """Runs a model's importer on its source.
 
     Args:
@@ -45,24 +45,36 @@ def run_importer(ctx, importer, *, args, inputs, outputs, mnemonic, progress_mes
       outputs: As in ctx.actions.run.
       mnemonic: As in ctx.actions.run.
       progress_message: As in ctx.actions.run.
+      label: The target to name in errors, if it isn't the rule's own.
     """
     source = ctx.actions.args()
-    source.add(display(ctx.label), format = "--target=%s")
+    source.add(display(label or ctx.label), format = "--target=%s")
     source.add_all([importer.src], format_each = "--src=%s", expand_directories = False)
     source.add(importer.declaration, format = "--declaration=%s")
     source.add_all(importer.data, format_each = "--data=%s")
+    packages = [importer.packages] if importer.packages else []
+    source.add_all(packages, format_each = "--packages=%s", expand_directories = False)
     ctx.actions.run(
         executable = importer.tool.files_to_run,
         arguments = [source, args],
-        inputs = [importer.src, importer.declaration] + importer.data + inputs,
+        inputs = [importer.src, importer.declaration] + importer.data + packages + inputs,
         outputs = outputs,
         mnemonic = mnemonic,
         progress_message = progress_message,
         resource_set = resources(importer.memory_gib),
     )
 
+def _given_archives(importer):
+    """The side files that MLIR may take its parameters from."""
+    may_be_mlir = importer.name in ["mlir", "sniffing"]
+    return [file for file in importer.data if may_be_mlir and "." + file.extension.lower() in PARAMETER_SUFFIXES]
+
+def parameters_of(imported):
+    """A user's own rule may provide an IreeImportInfo without that field."""
+    return getattr(imported, "parameters", [])
+
 def import_model(ctx, model, stem, flags, repairs = True):
-    """Converts a model to `<stem>.mlirbc`.
+    """Converts a model to `<stem>.mlirbc` and, if its weights are to be outside, `<stem>.irpa`.
 
     Args:
       ctx: The rule's context.
@@ -78,12 +90,16 @@ def import_model(ctx, model, stem, flags, repairs = True):
     metadata = ctx.actions.declare_file(stem + ".import.json")
     named = ctx.actions.declare_file(stem + ".named.mlirbc")
     settings = ["--flag=" + flag for flag in flags] + ([] if repairs else ["--norepairs"])
+    externalizer = model.importer.externalizer
+    archives = [ctx.actions.declare_file(stem + ".irpa")] if externalizer else []
+    settings += ["--compiler=" + file.path for file in externalizer[:1]]
+    args = ctx.actions.args().add(mlir, format = "--mlir=%s").add(metadata, format = "--metadata=%s")
     run_importer(
         ctx,
         model.importer,
-        args = ctx.actions.args().add(mlir, format = "--mlir=%s").add(metadata, format = "--metadata=%s").add_all(settings),
-        inputs = [],
-        outputs = [mlir, metadata],
+        args = args.add_all(archives, format_each = "--parameters=%s").add_all(settings),
+        inputs = externalizer,
+        outputs = [mlir, metadata] + archives,
         mnemonic = "IreeImport",
         progress_message = "Importing %{label}",
     )
@@ -91,20 +107,35 @@ def import_model(ctx, model, stem, flags, repairs = True):
         ctx,
         model.importer,
         args = ctx.actions.args().add(named, format = "--mlir=%s").add("--name_layers").add_all(settings),
-        inputs = [metadata],
+        inputs = [metadata] + externalizer,
         outputs = [named],
         mnemonic = "IreeLayers",
         progress_message = "Naming the layers of %{label}",
     )
-    return IreeImportInfo(flags = flags, mends = [], metadata = metadata, mlir = mlir, model = model, named_mlir = named, repairs = repairs, rewrites = [])
+    return IreeImportInfo(
+        flags = flags,
+        mends = [],
+        metadata = metadata,
+        mlir = mlir,
+        model = model,
+        named_mlir = named,
+        parameters = archives or _given_archives(model.importer),
+        repairs = repairs,
+        rewrites = [],
+    )
+
+def _declare_peer(ctx, importer):
+    # A copy of a pretrained model would double its weights in the cache.
+    sources = [importer.src] + importer.data if importer.name == "huggingface" else []
+    return struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), sources = sources, tool = importer.peer)
 
 def declare_model(ctx, importer, **fields):
     """An IreeModelInfo whose reference, data set and peer belong to this target, for `run_framework` to write."""
     return IreeModelInfo(
         dataset = ctx.actions.declare_directory(ctx.label.name + ".dataset") if importer.dataset else None,
         importer = importer,
-        micro_arena = ctx.actions.declare_file(ctx.label.name + ".micro_arena.json") if importer.may_be_tflite else None,
-        peer = struct(model = ctx.actions.declare_directory(ctx.label.name + ".peer"), tool = importer.peer) if importer.peer else None,
+        micro_arena = ctx.actions.declare_file(ctx.label.name + ".micro_arena.json") if importer.name in ["sniffing", "tflite"] else None,
+        peer = _declare_peer(ctx, importer) if importer.peer else None,
         reference = ctx.actions.declare_directory(ctx.label.name + ".reference"),
         src = importer.src,
         **fields
@@ -134,6 +165,33 @@ def _prepare_dataset(ctx, imported):
         progress_message = "Running the framework on the data set of %{label}",
     )
 
+def compute_reference(ctx, imported, reference, workload = None):
+    """Writes the inputs that a module is checked on, and the framework's outputs for them.
+
+    Args:
+      ctx: The rule's context.
+      imported: An IreeImportInfo.
+      reference: The directory to write.
+      workload: A benchmark's, as JSON. Benchmarks then share the action, so it names only the model.
+    """
+    importer = imported.model.importer
+    args = ctx.actions.args()
+    args.add_all([reference], format_each = "--reference=%s", expand_directories = False)
+    args.add(importer.check, format = "--check=%s")
+    args.add_all(importer.input_data, format_each = "--input_data=%s")
+    args.add_all(importer.expected_outputs, format_each = "--expected_outputs=%s")
+    args.add_all([workload] if workload else [], format_each = "--workload=%s")
+    run_importer(
+        ctx,
+        importer,
+        args = args,
+        inputs = [importer.check, imported.metadata] + importer.input_data + importer.expected_outputs,
+        outputs = [reference],
+        mnemonic = "IreeReference",
+        progress_message = "Computing reference outputs for %{label}",
+        label = importer.label if workload else None,
+    )
+
 def run_framework(ctx, imported):
     """Computes the model's reference, and whatever else takes its own framework.
 
@@ -144,20 +202,7 @@ def run_framework(ctx, imported):
       imported: An IreeImportInfo whose model is from `declare_model`.
     """
     model, importer = imported.model, imported.model.importer
-    args = ctx.actions.args()
-    args.add_all([model.reference], format_each = "--reference=%s", expand_directories = False)
-    args.add(importer.check, format = "--check=%s")
-    args.add_all(importer.input_data, format_each = "--input_data=%s")
-    args.add_all(importer.expected_outputs, format_each = "--expected_outputs=%s")
-    run_importer(
-        ctx,
-        importer,
-        args = args,
-        inputs = [importer.check, imported.metadata] + importer.input_data + importer.expected_outputs,
-        outputs = [model.reference],
-        mnemonic = "IreeReference",
-        progress_message = "Computing reference outputs for %{label}",
-    )
+    compute_reference(ctx, imported, model.reference)
     if model.dataset:
         _prepare_dataset(ctx, imported)
     if model.micro_arena:

@@ -1,11 +1,17 @@
 """iree_model"""
 
 load(":importer.bzl", "SAVED_MODEL", "choose_importer", "declare_model", "import_model", "peer_for", "run_framework")
+load(":install.bzl", "INSTALL_ATTRS", "install_wheels")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
+load(":tables.bzl", "FORMATS", "HUB_CONFIG", "WEIGHT_TYPES")
 load(":transitions.bzl", "once_transition")
+load(":workload.bzl", "check_context_length")
 
 visibility("//bench_rules/...")
+
+# The first is given to the importer, which finds the others beside it.
+_EXTERNALIZER = [Label("//tools/locks:iree_compiler/" + name) for name in ["iree-compile", "iree-opt", "libIREECompiler.so"]]
 
 def _write_json(ctx, suffix, text):
     file = ctx.actions.declare_file(ctx.label.name + suffix)
@@ -15,10 +21,25 @@ def _write_json(ctx, suffix, text):
 def _model_file(ctx, files):
     if len(files) == 1:
         return files[0]
+    configs = [file for file in files if file.basename == HUB_CONFIG]
+    if ctx.attr.importer.label.name == "huggingface":
+        if not configs:
+            refuse(ctx.label, "src has no %s. Give the folder that save_pretrained wrote, or a repository from `bench add hf://OWNER/NAME`." % HUB_CONFIG)
+        return min(configs, key = lambda file: len(file.short_path))
     graphs = [file for file in files if file.basename == SAVED_MODEL]
     if len(graphs) != 1:
-        refuse(ctx.label, "src has %d files, %d of them named %s. Give one file, or one SavedModel's folder. Side files go in data." % (len(files), len(graphs), SAVED_MODEL))
+        refuse(ctx.label, "src has %d files, %d of them named %s. Give one file, or one SavedModel's folder. %s" % (
+            len(files),
+            len(graphs),
+            SAVED_MODEL,
+            'For a transformers or timm model, set format = "huggingface".' if configs else "Side files go in data.",
+        ))
     return graphs[0]
+
+def _packages(ctx):
+    """The models of one package share the installation of a lock."""
+    lock = ctx.file.requirements
+    return install_wheels(ctx, "%s.%d" % (lock.basename, hash(lock.path)), [lock], ["--precompile"]) if lock else None
 
 def _iree_model_impl(ctx):
     files = ctx.files.src + ctx.files.folder
@@ -26,25 +47,33 @@ def _iree_model_impl(ctx):
     importer = struct(
         # Apart from the declaration, so that a new tolerance or input range repeats no import.
         check = _write_json(ctx, ".check.json", ctx.attr.check),
+        context_length = ctx.attr.context_length,
         data = ctx.files.data + [file for file in files if file != src],
         dataset = ctx.files.dataset,
         dataset_labels = ctx.file.dataset_labels,
         declaration = _write_json(ctx, ".declaration.json", json.encode({
+            "context_length": ctx.attr.context_length or None,
             "entry_function": ctx.attr.entry_function or None,
             "fixed_inputs": json.decode(ctx.attr.fixed_inputs),
             "inputs": ctx.attr.inputs,
             "member": ctx.attr.member or None,
             "outputs": ctx.attr.outputs,
+            "weights": ctx.attr.weights,
         })),
         expected_outputs = ctx.files.expected_outputs,
+        externalizer = ctx.files.externalizer,
         input_data = ctx.files.input_data,
+        is_dynamic = "?" in "".join(ctx.attr.inputs),
         label = ctx.label,
-        may_be_tflite = ctx.attr.importer.label.name in ["sniffing", "tflite"],
         memory_gib = ctx.attr.memory_gib,
+        name = ctx.attr.importer.label.name,
+        packages = _packages(ctx),
         peer = ctx.attr.peer[DefaultInfo] if ctx.attr.peer else None,
         src = src,
         tool = ctx.attr.importer[DefaultInfo],
     )
+    if importer.dataset and (importer.is_dynamic or importer.context_length):
+        refuse(ctx.label, "accuracy is measured on inputs of one shape. Remove dataset, or declare a second model that has no ? in inputs and no context_length.")
     model = declare_model(ctx, importer, labels = ctx.attr.labels, name = ctx.label.name)
     imported = import_model(ctx, model, ctx.label.name, flags = [])
     run_framework(ctx, imported)
@@ -53,13 +82,15 @@ def _iree_model_impl(ctx):
 _iree_model = rule(
     implementation = _iree_model_impl,
     cfg = once_transition,
-    attrs = {
+    attrs = INSTALL_ATTRS | {
         "check": attr.string(),
+        "context_length": attr.int(),
         "data": attr.label_list(allow_files = True),
         "dataset": attr.label_list(allow_files = True),
         "dataset_labels": attr.label(allow_single_file = True),
         "entry_function": attr.string(),
         "expected_outputs": attr.label_list(allow_files = True),
+        "externalizer": attr.label_list(allow_files = True, cfg = "exec"),
         "fixed_inputs": attr.string(),
         "folder": attr.label_list(allow_files = True, doc = "In place of `src`."),
         "importer": attr.label(cfg = "exec", executable = True, mandatory = True),
@@ -70,7 +101,9 @@ _iree_model = rule(
         "memory_gib": attr.int(),
         "outputs": attr.string_list(),
         "peer": attr.label(cfg = "exec", executable = True),
+        "requirements": attr.label(allow_single_file = True),
         "src": attr.label(allow_files = True),
+        "weights": attr.string(default = WEIGHT_TYPES[0]),
     },
     provides = [IreeImportInfo, IreeModelInfo],
 )
@@ -80,6 +113,20 @@ def _folder_files(src):
     is_path = type(src) == "string" and not src.startswith(("/", "@")) and not [c for c in "*?".elems() if c in src]
     folder = src.removeprefix(":").removesuffix("/") if is_path else ""
     return native.glob([folder + "/**"], allow_empty = True) if folder and ":" not in folder else []
+
+def _folder_format(files):
+    """A SavedModel's folder may have a config.json too."""
+    names = [file.rpartition("/")[2] for file in files]
+    return "savedmodel" if SAVED_MODEL in names else "huggingface" if HUB_CONFIG in names else None
+
+def _check_format_attrs(name, importer, context_length, weights, requirements):
+    if importer.name != "huggingface" and (context_length != None or weights):
+        refuse(name, '%s is only for transformers and timm models. Remove it, or set format = "huggingface".' % ("weights" if weights else "context_length"))
+    if weights and weights not in WEIGHT_TYPES:
+        refuse(name, "weights = %r is unknown. Use one of %s." % (weights, WEIGHT_TYPES))
+    if requirements and not FORMATS.get(importer.name, {}).get("reads_scripts"):
+        refuse(name, "requirements is only for a model that a script builds. Remove it.")
+    check_context_length(name, context_length)
 
 def iree_model(
         name,
@@ -103,17 +150,23 @@ def iree_model(
         fixed_inputs = {},
         dataset = None,
         dataset_labels = None,
+        external_parameters = False,
+        context_length = None,
+        weights = None,
+        requirements = None,
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
     Args:
       name: The model's name, also in results.
-      src: The model's file, which may be gzipped or in a tar or zip archive, or a SavedModel's folder.
+      src: The model's file, which may be gzipped or in a tar or zip archive, or the folder or repository of a SavedModel
+        or of a [transformers or timm model](huggingface.md).
       format: One of the [formats](#formats). By default the file's suffix decides, or else its contents.
       member: The model's path in an archive that holds several.
-      data: Side files, such as ONNX external data, or what a script reads.
+      data: Side files, such as ONNX external data, what a script reads, or the parameter archives that MLIR names.
       entry_function: The function or signature, where there are several.
       inputs: Each input's type, such as `"1x128xi32"`. The types must fit those in the file. Use this to give dynamic dimensions a size.
+        A `?` [stays dynamic](shapes.md), in MLIR, ONNX, PyTorch and Hugging Face models.
       outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
       input_ranges: A dict from an input's name or index to the `(lowest, highest)` of its seeded values. See [checking](checking.md).
       input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
@@ -131,6 +184,11 @@ def iree_model(
         that is really a shape, an axis or a size. The module, `inputs` and `input_data` leave it out. TFLite and ONNX only.
       dataset: Samples on which every benchmark of the model [measures its accuracy](accuracy.md): a file, a folder, or a list of files.
       dataset_labels: The file that has each sample's class.
+      external_parameters: Whether to [keep the weights outside the module](parameters.md), in `<name>.irpa`, which all of the model's modules share.
+      context_length: Makes a causal language model [generate text](huggingface.md#generate-text), with a KV cache for this many tokens.
+        It is a multiple of 32, and implies `external_parameters`.
+      weights: How a transformers or timm model [stores its matrices](huggingface.md#store-the-weights-in-fewer-bits): `float32`, the default, `bfloat16` or `int8`.
+      requirements: A pip requirements file with hashes. A script can [import its packages](sources.md#give-a-script-more-packages).
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
@@ -140,17 +198,21 @@ def iree_model(
     if bool(dataset) != bool(dataset_labels):
         refuse(name, "accuracy needs both dataset and dataset_labels, and %s is empty. If one file has both, give it twice." % ("dataset_labels" if dataset else "dataset"))
     files = _folder_files(src)
-    candidates = [file for file in files if file.endswith("/" + SAVED_MODEL)] + [member or src]
-    importer = choose_importer(name, format, candidates[0])
+    importer = choose_importer(name, format or _folder_format(files), member or src)
+    _check_format_attrs(name, importer, context_length, weights, requirements)
+    if context_length and inputs:
+        refuse(name, "a model that generates takes tokens, as many as a benchmark's generate says. Remove inputs.")
     _iree_model(
         name = name,
         src = None if files else src,
         folder = files,
+        context_length = context_length,
         data = data,
         dataset = _folder_files(dataset) or ([dataset] if type(dataset) in ["Label", "string"] else dataset),
         dataset_labels = dataset_labels,
         entry_function = entry_function,
         expected_outputs = expected_outputs,
+        externalizer = _EXTERNALIZER if external_parameters or context_length else None,
         fixed_inputs = json.encode(fixed_inputs),
         input_data = input_data,
         inputs = inputs,
@@ -158,6 +220,8 @@ def iree_model(
         member = member,
         memory_gib = memory_gib,
         outputs = outputs,
+        requirements = requirements,
+        weights = weights,
         importer = importer,
         peer = peer_for(importer),
         # As JSON, since attributes can't hold floats. The tool checks the types.

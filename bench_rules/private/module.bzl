@@ -2,11 +2,12 @@
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":compiler.bzl", "report_args", "run_compiler")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
-load(":importer.bzl", "dataset_of")
-load(":labels.bzl", "display", "refuse", "script_name")
+load(":importer.bzl", "dataset_of", "parameters_of")
+load(":labels.bzl", "refuse", "script_name")
 load(":library.bzl", "LIBRARY_ATTRS", "LIBRARY_FLAGS", "build_library", "declare_library")
 load(":llvm.bzl", "llvm_in")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
@@ -50,23 +51,6 @@ def _compile(ctx, module):
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
         progress_message = "Compiling %%{label} for %s" % module.platform.name,
-    )
-
-def _compile_batch_caller(ctx, module):
-    dataset, args = dataset_of(module.imported.model), ctx.actions.args()
-    args.add(display(ctx.label), format = "--target=%s")
-    files = {"compiler": module.iree.compiler, "dataset": dataset, "metadata": module.imported.metadata, "output": module.batch_caller, "vmfb": module.vmfb}
-    for name, file in files.items():
-        args.add_all([file], format_each = "--" + name + "=%s", expand_directories = False)
-    ctx.actions.run(
-        executable = ctx.executable._batch,
-        arguments = [args],
-        inputs = [dataset, module.imported.metadata, module.vmfb],
-        tools = [module.iree.compiler_files],
-        outputs = [module.batch_caller],
-        mnemonic = "IreeDataset",
-        progress_message = "Preparing %{label} for its data set",
-        toolchain = TOOLCHAIN_TYPE,
     )
 
 def _find_layers(ctx, module):
@@ -134,6 +118,8 @@ def _iree_module_impl(ctx):
     if library and REPEAT_COUNT in dict(parse_flags(flags)):
         refuse(ctx.label, "a library runs each kernel once. Remove dispatch_repeats, or --%s." % REPEAT_COUNT)
     imported = ctx.attr.src[IreeImportInfo]
+    if library and (parameters_of(imported) or imported.model.importer.is_dynamic):
+        refuse(ctx.label, "a library holds its weights, and takes inputs of one shape. Use a model that has no external parameters, and no ? in inputs.")
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
     customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported) or not has_repairs(imported)
     preset = apply_preset(ctx, imported, platform, platform.flags + flags, is_library)
@@ -161,7 +147,7 @@ def _iree_module_impl(ctx):
         _compile(ctx, module)
         _find_layers(ctx, module)
     if module.batch_caller:
-        _compile_batch_caller(ctx, module)
+        compile_caller(ctx, module, module.batch_caller, dataset = dataset_of(imported.model))
     _dump_kernels(ctx, module)
     description = write_description(ctx, ".module.json", describe_module(module))
     groups = OutputGroupInfo(
@@ -170,6 +156,7 @@ def _iree_module_impl(ctx):
         compile_report = [module.report],
         image = [module.vmfb] if library else [],
         kernels = [module.kernels],
+        parameters = parameters_of(imported),
     )
     return providers + [groups, module] + llvm
 
@@ -188,12 +175,11 @@ _COMMON_ATTRS = COMPILER_ATTRS | PRESET_ATTRS | {
     "_for_run": attr.label(default = ":for_run"),
 }
 
-_MODULE = {
+_MODULE = CALLER_ATTRS | {
     "dispatch_repeats": attr.int(
         default = 1,
         doc = "Runs each kernel this many times in a row, and divides its benchmarks' times by as much. That hides a GPU's cost of starting work.",
     ),
-    "_batch": attr.label(default = "//tools/iree_bench/compile:batch", cfg = "exec", executable = True),
     "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
 }
 
@@ -210,7 +196,7 @@ def _rule(attrs, doc = None):
 
 iree_module = _rule(
     _MODULE,
-    "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics, and the [`kernels`](causes.md#read-every-kernel) group each kernel's MLIR and assembly.",
+    "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics, the `parameters` group any [weights outside it](parameters.md), and the [`kernels`](causes.md#read-every-kernel) group each kernel's MLIR and assembly.",
 )
 
 iree_cc_library = _rule(

@@ -1,16 +1,18 @@
 """Settles what a benchmark will run, and writes it down for the Python tools."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
-load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
+load(":description.bzl", "compile_inputs", "describe_module", "files_in", "label_of", "write_description")
 load(":hardware.bzl", "skip_reason")
-load(":importer.bzl", "dataset_of")
+load(":importer.bzl", "dataset_of", "parameters_of")
 load(":labels.bzl", "display", "refuse")
 load(":library.bzl", "library_of")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
 load(":rewrites.bzl", "rewrites_of")
 load(":tables.bzl", "ARCHITECTURES", "METRICS")
 load(":transitions.bzl", "overrides_transition")
+load(":workload.bzl", "check_workload", "decode_workload", "workload_suffix")
 
 visibility("private")
 
@@ -87,7 +89,14 @@ def _hardware_settings(ctx, device, driver):
         "profile": ctx.attr._profile[BuildSettingInfo].value,
     }
 
-def _describe_running(ctx, label, module):
+def _workload_settings(ctx, module, workload):
+    caller = ctx.actions.declare_file(ctx.label.name + ".caller.vmfb") if workload.generate else None
+    if caller:
+        compile_caller(ctx, module, caller, workload = ctx.attr.workload)
+    reference = ctx.file.reference or module.imported.model.reference
+    return {"caller": caller, "generate": workload.generate, "reference": reference, "shape": workload.shape}
+
+def _describe_running(ctx, label, module, workload):
     """The fields of the description that depend on the device."""
     if ctx.attr.compile_only:
         return {"device": "none", "run_config": ctx.attr.run_config or "compile"}
@@ -96,7 +105,8 @@ def _describe_running(ctx, label, module):
     if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
     library, model = library_of(module), module.imported.model
-    run = {
+    check_workload(label, workload, model.importer, device)
+    run = _workload_settings(ctx, module, workload) | {
         "batch_caller": getattr(module, "batch_caller", None),
         "benchmark_module": module.iree.benchmark_module,
         "dataset": dataset_of(model),
@@ -106,7 +116,7 @@ def _describe_running(ctx, label, module):
         "input_count": ctx.attr.input_count or None,
         "layout": library.layout if library else None,
         "metadata": module.imported.metadata,
-        "reference": model.reference,
+        "parameters": parameters_of(module.imported) or None,
         "run_module": module.iree.run_module,
         "target": display(label),
         "threads": ctx.attr.threads or None,
@@ -118,7 +128,7 @@ def _describe_running(ctx, label, module):
     return common | {
         "driver": driver,
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
-        "run_config": _run_config_name(ctx, driver),
+        "run_config": _run_config_name(ctx, driver) + workload_suffix(label, workload),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
         "skip_reason": skip_reason(device, ctx.attr.threads, ctx.attr.min_memory_gib),
         "threads": run["threads"],
@@ -134,19 +144,21 @@ def _flags_by_stage(ctx, module):
 
 def explain_inputs(module, run):
     """What repeating a benchmark's compile and its check reads, as `bench explain` and `bench diagnose` do."""
-    return compile_inputs(module) + [run[name] for name in ["benchmark_module", "cpu_target", "reference", "run_module"] if run and run.get(name)]
+    return compile_inputs(module) + files_in({name: (run or {}).get(name) for name in ["benchmark_module", "cpu_target", "parameters", "reference", "run_module"]})
 
 def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)
     module = ctx.attr.module[IreeModuleInfo]
-    model = module.imported.model
+    model, workload = module.imported.model, decode_workload(ctx.attr.workload)
     _check_settings(ctx, label, module)
-    description = _describe_running(ctx, label, module) | {
+    description = _describe_running(ctx, label, module, workload) | {
         "attributes": {
             "device": label_of(ctx.attr.device),
             "driver": ctx.attr.driver or None,
             "flags": ctx.attr.flags,
+            "generate": workload.generate,
             "input_count": ctx.attr.input_count or None,
+            "shape": workload.shape,
             "threads": ctx.attr.threads or None,
         },
         "budgets": json.decode(ctx.attr.budgets),
@@ -175,7 +187,7 @@ def _benchmark_plan_impl(ctx):
 benchmark_plan = rule(
     implementation = _benchmark_plan_impl,
     cfg = overrides_transition,
-    attrs = {
+    attrs = CALLER_ATTRS | {
         "benchmark": attr.string(),
         "budgets": attr.string(),
         "compile_only": attr.bool(),
@@ -187,8 +199,10 @@ benchmark_plan = rule(
         "min_memory_gib": attr.int(),
         "module": attr.label(mandatory = True, providers = [IreeModuleInfo]),
         "peer": attr.bool(),
+        "reference": attr.label(allow_single_file = True, doc = "In place of the model's own."),
         "run_config": attr.string(),
         "threads": attr.int(),
+        "workload": attr.string(),
         "_overrides": attr.label(default = ":overrides"),
         "_profile": attr.label(default = "//platforms:profile"),
     },

@@ -109,13 +109,13 @@ def iree_platform(
 
     Args:
       name: The platform's name, also in results.
-      backend: `llvm-cpu`, `cuda`, `vulkan`, or `vmvx`, IREE's portable interpreter.
+      backend: `llvm-cpu`, `cuda`, `hip`, `metal`, `vulkan`, or `vmvx`, IREE's portable interpreter.
       triple: For llvm-cpu, LLVM's target triple. The platform's CPU and OS constraints follow from it. On 32-bit Arm,
         an ending of `hf` selects the hard-float ABI, as in `thumbv7em-none-eabihf`.
       cpu: For llvm-cpu, LLVM's name for the CPU.
       abi: For llvm-cpu, the ABI, such as `lp64d`.
       cpu_features: For llvm-cpu, features such as `["+m", "+v"]`.
-      gpu: For cuda and vulkan, the GPU's architecture, such as `sm_80`, `rdna3` or `valhall4`.
+      gpu: For cuda, hip and vulkan, the GPU's architecture, such as `sm_80`, `gfx942`, `rdna3` or `valhall4`.
       flags: More iree-compile flags for every module on this platform.
       libcalls: For llvm-cpu, whether to link in routines for what the CPU has no instruction for, such as
         converting int64 to float. Defaults to True on 32-bit CPUs.

@@ -1,5 +1,6 @@
 """Rewrites an import. It is an action of its own, so that no choice of rewrites repeats the import."""
 
+load(":importer.bzl", "parameters_of")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeImportInfo")
 load(":resources.bzl", "resources")
@@ -61,4 +62,14 @@ def rewrite(ctx, imported, names):
             refuse(ctx.label, "rewrites has %r, which is unknown. Use some of %s." % (name, _REWRITES))
     rewritten = _rewrite_file(ctx, imported, imported.mlir, names, ".mlirbc", "IreeRewrite")
     named = _rewrite_file(ctx, imported, named_mlir_of(imported), names, ".named.mlirbc", "IreeLayers")
-    return IreeImportInfo(flags = imported.flags, mends = names, metadata = imported.metadata, mlir = rewritten, model = imported.model, named_mlir = named, repairs = has_repairs(imported), rewrites = names)
+    return IreeImportInfo(
+        flags = imported.flags,
+        mends = names,
+        metadata = imported.metadata,
+        mlir = rewritten,
+        model = imported.model,
+        named_mlir = named,
+        parameters = parameters_of(imported),
+        repairs = has_repairs(imported),
+        rewrites = names,
+    )

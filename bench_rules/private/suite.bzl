@@ -4,6 +4,7 @@ load(":benchmark.bzl", "iree_benchmark")
 load(":labels.bzl", "refuse")
 load(":module.bzl", "iree_failing_module", "iree_module_or_library")
 load(":wildcard.bzl", "matches")
+load(":workload.bzl", "shape_name")
 
 visibility("//bench_rules/...")
 
@@ -42,8 +43,21 @@ def _matrix_rows(name, models, platforms, variants, compiler):
                 ))
     return rows
 
-def _test_stem(row, run_config):
-    return row.stem + "_" + run_config if run_config else row.stem
+def _tests_of(name, row, run_configs, common):
+    """Each benchmark of one module, with its name but for the suite's, and its attributes."""
+    tests = []
+    for run_config, own in run_configs.items():
+        attrs = common | row.settings | own
+        attrs["tags"] = row.tags + ([run_config] if run_config else []) + row.settings.get("tags", []) + own.get("tags", [])
+        attrs["run_config"] = run_config
+        stem, shapes = row.stem + "_" + run_config if run_config else row.stem, attrs.pop("shapes")
+        if shapes == None:
+            tests.append(struct(stem = stem, attrs = attrs))
+        elif type(shapes) != "list" or not shapes:
+            refuse(name, "shapes = %r. Give a list of shapes, such as [16, 128, 512]." % (shapes,))
+        else:
+            tests += [struct(stem = stem + "_" + shape_name(name, shape), attrs = attrs | {"shape": shape}) for shape in shapes]
+    return tests
 
 def _known_failures_by_stem(name, stems, known_failures):
     reasons = {}
@@ -68,11 +82,12 @@ def iree_benchmark_suite(
         tags = [],
         testonly = None,
         visibility = None,
+        shapes = None,
         **kwargs):
-    """Declares a benchmark for each model, platform, variant and run configuration.
+    """Declares a benchmark for each model, platform, variant, run configuration and shape.
 
     `<name>` is the test suite, and `<name>_modules` only compiles. Each benchmark is named
-    `<name>_<model>_<platform>_<variant>` or `<name>_<module>`, then `_<run configuration>` if any are given.
+    `<name>_<model>_<platform>_<variant>` or `<name>_<module>`, then `_<run configuration>` and `_<shape>` if any are given.
     An empty suite is an error.
 
     Args:
@@ -91,6 +106,8 @@ def iree_benchmark_suite(
       tags: Tags for the suite and each benchmark. A benchmark is also tagged with its platform, variant and run configuration.
       testonly: Whether only tests may depend on the modules.
       visibility: The visibility of the suite, the benchmarks and `<name>_modules`.
+      shapes: For models with [dynamic inputs](shapes.md), a list of values for iree_benchmark's `shape`, such as `[16, 128, 512]`.
+        One module serves them all. A model, module or run configuration may have `shapes` of its own.
       **kwargs: Attributes for every iree_benchmark, such as `peer = True`. Those of a model, module or run configuration override them.
     """
     if modules and (models or platforms or variants or compiler):
@@ -98,32 +115,30 @@ def iree_benchmark_suite(
     variants = {"default": []} if variants == None else variants
     run_configs = {None: {}} if run_configs == None else run_configs
     rows = _ready_rows(modules) or _matrix_rows(name, models, platforms, variants, compiler)
-    stems = [_test_stem(row, run_config) for row in rows for run_config in run_configs]
+    tests = [_tests_of(name, row, run_configs, kwargs | {"shapes": shapes}) for row in rows]
+    stems = [test.stem for of_row in tests for test in of_row]
     if not stems:
         # An empty test_suite would mean every test in the package.
         refuse(name, "the suite is empty. Give models and platforms, or modules, and don't leave variants or run_configs empty.")
     if len(depset(stems).to_list()) < len(stems):
-        refuse(name, "two benchmarks would have one name. List each model, platform and module once, and name them apart.")
+        refuse(name, "two benchmarks would have one name. List each model, platform, module and shape once, and name them apart.")
     reasons = _known_failures_by_stem(name, stems, known_failures)
 
     sound_modules = []
-    for row in rows:
-        may_fail = row.attrs and all([_test_stem(row, run_config) in reasons for run_config in run_configs])
+    for row, of_row in zip(rows, tests):
+        may_fail = row.attrs and all([test.stem in reasons for test in of_row])
         if row.attrs:
             module_rule = iree_failing_module if may_fail else iree_module_or_library
             module_rule(name = row.module, tags = ["manual"], testonly = testonly, visibility = ["//visibility:private"], **row.attrs)
         if not may_fail:
             sound_modules.append(row.module)
-        for run_config, attrs in run_configs.items():
-            stem = _test_stem(row, run_config)
-            own_tags = row.tags + ([run_config] if run_config else []) + row.settings.get("tags", []) + attrs.get("tags", [])
+        for test in of_row:
             iree_benchmark(
-                name = name + "_" + stem,
+                name = name + "_" + test.stem,
                 module = row.module,
-                known_failure = reasons.get(stem),
-                run_config = run_config,
+                known_failure = reasons.get(test.stem),
                 visibility = visibility,
-                **(kwargs | row.settings | attrs | {"tags": depset(tags + own_tags).to_list()})
+                **(test.attrs | {"tags": depset(tags + test.attrs["tags"]).to_list()})
             )
 
     # A test_suite's tags filter its tests. Only `manual` means what it says.

@@ -46,6 +46,16 @@ BACKENDS = {
         "gpu_software": "NVIDIA's driver",
         "required": ["gpu"],
     },
+    "hip": {
+        "attributes": {
+            "gpu": "--iree-rocm-target=",
+        },
+        "device": "//platforms:hip_gpu",
+        "drivers": ["hip"],
+        "flags": ["--iree-hal-target-device=hip"],
+        "gpu_software": "AMD's ROCm",
+        "required": ["gpu"],
+    },
     "llvm-cpu": {
         "attributes": {
             "abi": "--iree-llvmcpu-target-abi=",
@@ -58,6 +68,14 @@ BACKENDS = {
         "flags": ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"],
         "gpu_software": "",
         "required": ["triple", "cpu"],
+    },
+    "metal": {
+        "attributes": {},
+        "device": "//platforms:metal_gpu",
+        "drivers": ["metal"],
+        "flags": ["--iree-hal-target-device=metal", "--iree-metal-compile-to-metallib=false"],
+        "gpu_software": "an IREE runtime that has Metal",
+        "required": [],
     },
     "vmvx": {
         "attributes": {},
@@ -80,6 +98,13 @@ BACKENDS = {
 }
 
 FORMATS = {
+    "huggingface": {
+        "is_light": False,
+        "locks": ["huggingface", "iree_compiler", "iree_runtime", "torch"],
+        "peer": "huggingface",
+        "reads_scripts": False,
+        "suffixes": [],
+    },
     "jax": {
         "is_light": False,
         "locks": ["jax"],
@@ -137,6 +162,8 @@ FORMATS = {
         "suffixes": [".tflite", ".lite"],
     },
 }
+
+HUB_CONFIG = "config.json"
 
 METRICS = {
     "accuracy": {
@@ -203,11 +230,19 @@ METRICS = {
         "is_estimate": False,
         "unit": "count",
     },
+    "parameter_size": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
     "peak_host_memory": {
         "is_estimate": False,
         "unit": "bytes",
     },
     "peak_memory": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "peak_rss": {
         "is_estimate": False,
         "unit": "bytes",
     },
@@ -227,9 +262,23 @@ METRICS = {
         "is_estimate": False,
         "unit": "bytes",
     },
+    "throughput": {
+        "is_estimate": False,
+        "unit": "per_second",
+    },
+    "time_to_first_token": {
+        "is_estimate": False,
+        "unit": "ns",
+    },
+    "tokens_per_second": {
+        "is_estimate": False,
+        "unit": "per_second",
+    },
 }
 
 NO_PRESET = "none"
+
+PARAMETER_SUFFIXES = [".irpa", ".safetensors", ".gguf"]
 
 PRESETS = {
     "size": {
@@ -239,3 +288,5 @@ PRESETS = {
         "flags": [],
     },
 }
+
+WEIGHT_TYPES = ["float32", "bfloat16", "int8"]

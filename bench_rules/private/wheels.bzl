@@ -5,45 +5,27 @@ cache installs nothing.
 """
 
 load("@rules_python//python:defs.bzl", "py_library")
+load(":install.bzl", "INSTALL_ATTRS", "install_wheels")
 load(":transitions.bzl", "once_transition")
 
 visibility("//tools/locks")
 
 def _install_impl(ctx):
-    folder = ctx.actions.declare_directory(ctx.attr.environment + "/site-packages")
-    args = ctx.actions.args()
-    args.add(ctx.file._pip, format = "--pip=%s")
-    args.add_all(ctx.files.locks, format_each = "--lock=%s")
-    args.add_all([folder], format_each = "--folder=%s", expand_directories = False)
-    args.add_all(ctx.attr.unused, format_each = "--unused=%s")
-    if ctx.attr.precompile:
-        args.add("--precompile")
+    options = ["--unused=" + path for path in ctx.attr.unused] + (["--precompile"] if ctx.attr.precompile else [])
     for path, output in zip(ctx.attr.paths, ctx.outputs.outs):
-        args.add("--file", path).add(output)
-    ctx.actions.run(
-        executable = ctx.executable._install,
-        arguments = [args],
-        inputs = ctx.files.locks + [ctx.file._pip],
-        outputs = [folder] + ctx.outputs.outs,
-        mnemonic = "IreeInstall",
-        progress_message = "Installing the wheels of " + ctx.attr.environment,
-        # It needs this machine's way to the package index, and pip's cache.
-        execution_requirements = {"no-remote-exec": "", "no-sandbox": "", "requires-network": ""},
-    )
-    return [DefaultInfo(files = depset([folder]))]
+        options += ["--file", path, output]
+    return [DefaultInfo(files = depset([install_wheels(ctx, ctx.attr.environment, ctx.files.locks, options, ctx.outputs.outs)]))]
 
 _install = rule(
     implementation = _install_impl,
     cfg = once_transition,
-    attrs = {
+    attrs = INSTALL_ATTRS | {
         "environment": attr.string(),
         "locks": attr.label_list(allow_files = True),
         "outs": attr.output_list(),
         "paths": attr.string_list(doc = "What each of `outs` is, among the installed files."),
         "precompile": attr.bool(),
         "unused": attr.string_list(),
-        "_install": attr.label(default = "//tools/install:wheels", cfg = "exec", executable = True),
-        "_pip": attr.label(default = "@iree_bench_pip//:BUILD.bazel", allow_single_file = True),
     },
 )
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from iree_bench.bazel import starlark
 from iree_bench.tables.architectures import ARCHITECTURES
 from iree_bench.tables.backends import BACKENDS
-from iree_bench.tables.formats import FORMATS
+from iree_bench.tables.formats import FORMATS, HUB_CONFIG, PARAMETER_SUFFIXES, WEIGHT_TYPES
 from iree_bench.tables.metrics import METRICS
 from iree_bench.tables.presets import NO_PRESET, PRESETS
 from reference import markdown
@@ -26,9 +26,12 @@ def for_starlark() -> Iterator[str]:
         "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu has_bridge is_riscv needs_libcalls"),
         "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
         "FORMATS": _columns(FORMATS, "is_light locks peer reads_scripts suffixes"),
+        "HUB_CONFIG": HUB_CONFIG,
         "METRICS": _columns(METRICS, "is_estimate unit"),
         "NO_PRESET": NO_PRESET,
+        "PARAMETER_SUFFIXES": PARAMETER_SUFFIXES,
         "PRESETS": _columns(PRESETS, "flags"),
+        "WEIGHT_TYPES": WEIGHT_TYPES,
     }
     yield _HEADER
     yield from (f"{name} = {starlark.literal(table)}" for name, table in tables.items())

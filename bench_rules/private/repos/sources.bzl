@@ -1,4 +1,4 @@
-"""Repositories that hold one remote file each."""
+"""Repositories that hold one remote file each, or the files of one model."""
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "get_auth")
 load(":pip.bzl", "PIP_ATTRS", "download_wheel", "file_url", "python", "repository_label")
@@ -25,6 +25,10 @@ alias(name = {file}, actual = "file/" + {file})
 alias(name = {name}, actual = {file}) if {name} != {file} else None
 """
 
+_MODEL_BUILD = """\
+filegroup(name = {name}, srcs = glob(["file/*"]), visibility = ["//visibility:public"])
+"""
+
 def _is_hex(text, length):
     return len(text) == length and not text.lower().lstrip("0123456789abcdef")
 
@@ -34,11 +38,11 @@ def _quote(path):
     path = first + "".join([("%" if _is_hex(part[:2], 2) else "%25") + part for part in rest])
     return "".join([_QUOTED.get(c, c) for c in path.elems()])
 
-def _try_download(rctx, urls, file, token):
+def _try_download(rctx, urls, file, sha256, token):
     # Unlike `headers`, `auth` holds for these very URLs, and not for one that they redirect to.
     bearer = {"password": token, "pattern": "Bearer <password>", "type": "pattern"}
     auth = {url: bearer for url in urls} if token else get_auth(rctx, urls)
-    return rctx.download(urls, "file/" + file, sha256 = rctx.attr.sha256.lower(), executable = True, auth = auth, allow_fail = True)
+    return rctx.download(urls, "file/" + file, sha256 = sha256, executable = True, auth = auth, allow_fail = True)
 
 def _ask_server(rctx, url, token):
     """What ask_server.py found, or nothing if it got no answer."""
@@ -50,14 +54,13 @@ def _ask_server(rctx, url, token):
     result = rctx.execute(command, environment = {"AUTHORIZATION": "Bearer " + token if token else ""}, timeout = 900)
     return {} if result.return_code else json.decode(result.stdout)
 
-def _download(rctx, urls, file, origin, token = "", if_refused = "Credentials go in .netrc."):
-    name = repository_label(rctx)
-    sha256 = rctx.attr.sha256.lower()
+def _fetch(rctx, urls, file, sha256, origin, token = "", if_refused = "Credentials go in .netrc."):
+    name, sha256 = repository_label(rctx), sha256.lower()
     if sha256 and not _is_hex(sha256, 64):
         fail("%s: sha256 = %r isn't 64 hex digits. Leave it out once to get the right one." % (name, sha256))
     if not sha256 and all([url.startswith("http:") for url in urls]):
         fail("%s has no checksum, and Bazel won't use plain HTTP without one. Run sha256sum on a copy of %s that you trust, and add sha256." % (name, origin))
-    result = _try_download(rctx, urls, file, token)
+    result = _try_download(rctx, urls, file, sha256, token)
     remedy = "Correct the source, or the checksum if the file was meant to change."
     for url in urls:
         if result.success:
@@ -68,7 +71,7 @@ def _download(rctx, urls, file, origin, token = "", if_refused = "Credentials go
         elif answer.get("status") in (401, 403) and not answer["waited"]:
             remedy = "The server refuses access. " + if_refused
         elif answer.get("waited") or (token and answer.get("url", url) != url):
-            result = _try_download(rctx, [answer["url"] if token else url], file, token)
+            result = _try_download(rctx, [answer["url"] if token else url], file, sha256, token)
     if not result.success:
         fail("%s: can't get %s%s. Bazel's warning above has the cause. %s" % (
             name,
@@ -78,7 +81,13 @@ def _download(rctx, urls, file, origin, token = "", if_refused = "Credentials go
         ))
     if not sha256:
         fail("%s has no checksum. If you trust %s as it is now, add sha256 = %r" % (name, origin, result.sha256))
-    rctx.file("BUILD.bazel", _BUILD.format(file = repr(file), name = repr(name[1:])))
+
+def _write_build(rctx, file):
+    rctx.file("BUILD.bazel", _BUILD.format(file = repr(file), name = repr(repository_label(rctx)[1:])))
+
+def _download(rctx, urls, file, origin):
+    _fetch(rctx, urls, file, rctx.attr.sha256, origin)
+    _write_build(rctx, file)
 
 def _file_name(path):
     """The last part of a path or URL, with what a label can't hold replaced."""
@@ -95,7 +104,7 @@ _URL_ATTRS = _SHA256 | {
 
 url_file = repository_rule(implementation = _url_file_impl, attrs = _URL_ATTRS)
 
-def _huggingface_file_impl(rctx):
+def _fetch_from_hub(rctx, path, file, sha256):
     # Not getenv: the checksum fixes the contents, so another mirror is no reason to fetch again.
     # getenv would also write the token to disk.
     endpoint = (rctx.os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
@@ -103,17 +112,34 @@ def _huggingface_file_impl(rctx):
     if [c for c in token.elems() if c < "!" or c > "~"]:  # Java's own complaint would quote it.
         fail("%s: HF_TOKEN holds no token. Set it to a token alone, or unset it." % repository_label(rctx))
     revision = _quote(rctx.attr.revision).replace("/", "%2F")
-    url = "/".join([endpoint, rctx.attr.repo, "resolve", revision, _quote(rctx.attr.path)])
+    url = "/".join([endpoint, rctx.attr.repo, "resolve", revision, _quote(path)])
     if_refused = "If the model is private or gated, set HF_TOKEN to a token that may read it."
-    _download(rctx, [url], _file_name(rctx.attr.path.replace("#", "_")), url, token, if_refused)
+    _fetch(rctx, [url], file, sha256, url, token, if_refused)
 
-_HUGGINGFACE_ATTRS = _SHA256 | {
-    "path": attr.string(mandatory = True, doc = "The file's path in the repository."),
+def _huggingface_file_impl(rctx):
+    file = _file_name(rctx.attr.path.replace("#", "_"))
+    _fetch_from_hub(rctx, rctx.attr.path, file, rctx.attr.sha256)
+    _write_build(rctx, file)
+
+_HUB_ATTRS = {
     "repo": attr.string(mandatory = True, doc = "The repository, as `owner/name`."),
     "revision": attr.string(default = "main", doc = "A commit, a branch, or a reference such as `refs/pr/1`. Give a commit, so that the download still works when the branch moves on."),
 }
 
+_HUGGINGFACE_ATTRS = _SHA256 | _HUB_ATTRS | {"path": attr.string(mandatory = True, doc = "The file's path in the repository.")}
+
 huggingface_file = repository_rule(implementation = _huggingface_file_impl, attrs = _HUGGINGFACE_ATTRS)
+
+def _huggingface_model_impl(rctx):
+    for path, sha256 in rctx.attr.files.items():
+        _fetch_from_hub(rctx, path, _file_name(path.replace("#", "_")), sha256)
+    rctx.file("BUILD.bazel", _MODEL_BUILD.format(name = repr(repository_label(rctx)[1:])))
+
+_MODEL_ATTRS = _HUB_ATTRS | {
+    "files": attr.string_dict(mandatory = True, allow_empty = False, doc = "Each file's sha256, by its path in the repository. `bench add hf://OWNER/NAME` writes them."),
+}
+
+huggingface_model = repository_rule(implementation = _huggingface_model_impl, attrs = _MODEL_ATTRS)
 
 def _wheel_file_impl(rctx):
     wheel = download_wheel(rctx, rctx.attr.requirement, rctx.attr.python_version, rctx.attr.platforms)
@@ -141,6 +167,7 @@ wheel_file = repository_rule(
 # By the name of the module extension's tag.
 SOURCES = {
     "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names. `$HF_TOKEN` gives access to a private or gated one."),
+    "huggingface_model": struct(rule = huggingface_model, attrs = _MODEL_ATTRS, doc = "The files of a [transformers or timm model](huggingface.md), fetched in the same way."),
     "url_file": struct(rule = url_file, attrs = _URL_ATTRS, doc = "A file at a URL."),
     "wheel_file": struct(rule = wheel_file, attrs = _WHEEL_ATTRS, doc = "A file inside a wheel, from the index that pip is set to use."),
 }

@@ -11,7 +11,7 @@ from iree_bench.contracts.benchmark import Run
 from iree_bench.harness.timer import Timer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import LATENCY, SAMPLED
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,22 +28,24 @@ class Side:
         return cls(results, {id_: Timer.of(runs[x]) for id_, x in passed.items() if x in runs})
 
 
-def short_timers(base: Side, new: Side, id_: str) -> list[Timer]:
+def short_timers(base: Side, new: Side, id_: str, metric: str = LATENCY) -> list[Timer]:
     """Both sides run as many inferences, so that any remaining warm-up affects them alike."""
-    slower = max(side.results[id_].metrics[LATENCY].median for side in (base, new))
-    return [side.timers[id_].shortened(slower) for side in (base, new)]
+    slower = max(side.results[id_].metrics[metric].median for side in (base, new))
+    timers = (dataclasses.replace(side.timers[id_], metric=metric) for side in (base, new))
+    return [timer.shortened(slower) for timer in timers]
 
 
 def comparisons(
     base: Side, new: Side, thresholds: Thresholds, *, shortcut: bool = True
 ) -> list[PairedComparison]:
-    """One for each benchmark whose verdict depends on samples."""
+    """One for each time whose verdict depends on samples."""
     found = []
     for id_ in sorted(base.timers.keys() & new.timers.keys()):
         pair = Pair(base.results[id_], new.results[id_], shortcut)
-        if pair.has_comparable_latency and not pair.identical:
-            timers = short_timers(base, new, id_)
-            found.append(PairedComparison(id_, timers, float(thresholds.of(id_, LATENCY))))
+        for metric in SAMPLED:
+            if pair.has_comparable(metric) and not pair.identical:
+                timers = short_timers(base, new, id_, metric)
+                found.append(PairedComparison(id_, timers, float(thresholds.of(id_, metric))))
     return [dataclasses.replace(each, tests=len(found)) for each in found]
 
 
@@ -54,7 +56,8 @@ def record(base: Side, new: Side, finished: Sequence[PairedComparison]) -> None:
             if error := each.sampler.failures.get(side):
                 result.status, result.reason = "failed", str(error)
                 result.metrics, result.peer = {}, None
-            elif not each.sampler.failures:
-                latency = Metric("ns", each.sampler.samples[side])
-                result.metrics = result.metrics | {LATENCY: latency}
+            elif not each.sampler.failures and result.status == "ok":
+                samples = Metric("ns", each.sampler.samples[side])
+                result.metrics = result.metrics | {each.metric: samples}
+                result.add_rates()
                 result.pairing, result.peer = pairing, None  # It was paired with the old samples.

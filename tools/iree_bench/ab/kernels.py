@@ -35,7 +35,7 @@ def _rounds(timers: Sequence[Timer]) -> list[list[dict[str, int]]]:
     taken: list[list[dict[str, int]]] = [[] for _ in timers]
 
     def sample(side: int) -> int:
-        taken[side].append(timers[side].runtime.dispatch_times(timers[side].invocation))
+        taken[side].append(timers[side].runtime.dispatch_times(timers[side].timed))
         if not taken[side][-1]:
             raise UserError("This runtime or its driver doesn't report them.", "")
         return sum(taken[side][-1].values())

@@ -28,6 +28,10 @@ class PairedComparison:
     least_rounds: int = 1  # These are taken even if the time is up.
     sampler: Sampler[int] = dataclasses.field(default_factory=Sampler)
 
+    @property
+    def metric(self) -> str:
+        return self.timers[NEW].metric
+
     def take_round(self) -> None:
         timers = {side: timer.sample for side, timer in enumerate(self.timers)}
         self.sampler.take_round(timers, pin=all(timer.has_one_thread for timer in self.timers))

@@ -11,6 +11,7 @@ from iree_bench.bazel.client import Bazel
 from iree_bench.compare import judging
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import Comparison
+from iree_bench.tables.metrics import LATENCY
 
 
 def scratch_folder(choice: sides.Choice, scratch: str) -> Path:
@@ -43,6 +44,11 @@ def _refuse_if_broken(base: Side) -> None:
         )
 
 
+def _say_rounds(done: paired.PairedComparison) -> None:
+    which = "" if done.metric == LATENCY else f" of {done.metric}"
+    say(f"  {done.id}: {done.sampler.rounds} rounds{which}")
+
+
 def time_and_judge(
     base: Side, new: Side, thresholds: Thresholds, budget: float | None, shortcut: bool = True
 ) -> Comparison:
@@ -50,7 +56,7 @@ def time_and_judge(
     if timed := interleaving.comparisons(base, new, thresholds, shortcut=shortcut):
         seconds = paired.SECONDS_EACH * len(timed) if budget is None else budget
         say(f"Timing {len(timed)} in turns, for up to {seconds:g} s.")
-        paired.run(timed, seconds, lambda each: say(f"  {each.id}: {each.sampler.rounds} rounds"))
+        paired.run(timed, seconds, _say_rounds)
     interleaving.record(base, new, timed)
     return judging.compare(base.results, new.results, thresholds, shortcut=shortcut)
 

@@ -50,6 +50,10 @@ class TensorType(msgspec.Struct, frozen=True):
         assert self.is_static, self
         return tuple(size or 0 for size in self.shape)
 
+    def sized(self, size: int) -> "TensorType":
+        """With this size for each dynamic dimension."""
+        return TensorType(tuple(size if x is None else x for x in self.shape), self.element)
+
     def admits(self, shape: Sequence[int | None]) -> bool:
         return len(shape) == len(self.shape) and all(
             own in (None, size) for own, size in zip(self.shape, shape, strict=True)
@@ -127,8 +131,13 @@ def with_batch_of_one(found: Sequence[Tensor]) -> list[Tensor]:
     ]
 
 
-def fix_inputs(found: Sequence[Tensor], declared: Sequence[str]) -> list[Tensor]:
-    """The file's inputs with the declared types, which must fit them and leave nothing open."""
+def fix_inputs(
+    found: Sequence[Tensor], declared: Sequence[str], *, can_be_dynamic: bool = False
+) -> list[Tensor]:
+    """The file's inputs with the declared types, which must fit them.
+
+    A dimension stays dynamic only if the format allows that, and a declared type has a ? for it.
+    """
     exists = f"The model takes: {listing(found)}."
     if declared and len(declared) != len(found):
         raise UserError(f"inputs lists {len(declared)} types, not {len(found)}.", exists)
@@ -136,10 +145,11 @@ def fix_inputs(found: Sequence[Tensor], declared: Sequence[str]) -> list[Tensor]
     for tensor, type_ in zip(found, types, strict=True):
         if type_.element != tensor.type.element or not tensor.type.admits(type_.shape):
             raise UserError(f"inputs gives {type_} for {tensor}.", f"Correct it. {exists}")
-        if not type_.is_static:
+        if not (type_.is_static or (declared and can_be_dynamic)):
             template = ", ".join(f'"{each}"' for each in types)
+            keep = " A ? that you leave stays dynamic." * can_be_dynamic
             raise UserError(
                 f"The input {tensor} has a dynamic dimension.",
-                f"Set inputs = [{template}], with a size for each ?.",
+                f"Set inputs = [{template}], with a size for each ?.{keep}",
             )
     return [Tensor(tensor.name, type_) for tensor, type_ in zip(found, types, strict=True)]

@@ -7,7 +7,7 @@ import msgspec
 from iree_bench.ab.interleaving import Side
 from iree_bench.contracts.benchmark import Run
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED, judged_as
 
 
 class Built(msgspec.Struct):
@@ -29,6 +29,7 @@ class Built(msgspec.Struct):
             result.id = id_
             if metric and result.metrics:  # Being over its budget doesn't spoil a measurement.
                 result.status, result.reason, result.known_failure = "ok", None, None
-            if metric and metric != LATENCY:
-                result.metrics.pop(LATENCY, None)
-        return Side.of(results, self.runs if metric in (None, LATENCY) else {})
+            for name in [*result.metrics] if metric else ():
+                if judged_as(name) in SAMPLED and judged_as(name) != metric:
+                    del result.metrics[name]
+        return Side.of(results, self.runs if metric in (None, *SAMPLED) else {})

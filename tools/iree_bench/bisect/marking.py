@@ -13,7 +13,7 @@ from iree_bench.compare import failures, latency
 from iree_bench.results.merging import is_same_build
 from iree_bench.results.schema import Result
 from iree_bench.results.units import format_change, format_value
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED
 
 
 class Finding(NamedTuple):
@@ -39,12 +39,13 @@ def _judge_exact(result: Result, good: Result, bad: Result, metric: str) -> Find
     return Finding("good" if abs(value - before) < abs(value - after) else "bad", text + change)
 
 
-def _judge_latency(symptom: Symptom, built: Built, good: Built, goal: Goal) -> Finding:
+def _judge_time(symptom: Symptom, built: Built, good: Built, goal: Goal) -> Finding:
     """Times it in turns with the good end, to learn if it has more than half of the change."""
-    sides = [each.side({symptom.target: symptom.id}, LATENCY) for each in (good, built)]
+    assert symptom.metric
+    sides = [each.side({symptom.target: symptom.id}, symptom.metric) for each in (good, built)]
     # The slower end goes second, so that the change is always a rise.
     whole = 1 / (1 + symptom.change) - 1 if goal.improvement else symptom.change
-    timers = interleaving.short_timers(sides[0], sides[1], symptom.id)
+    timers = interleaving.short_timers(sides[0], sides[1], symptom.id, symptom.metric)
     half = math.sqrt(1 + whole) - 1
     test = paired.PairedComparison(symptom.id, timers[:: -1 if goal.improvement else 1], half)
     test.least_rounds = latency.MIN_SAMPLES
@@ -73,9 +74,9 @@ def judge(
     if symptom.metric not in result.metrics:
         why = f"It has no {symptom.metric}." if result.status == "ok" else first_lines(result)
         return Finding("skipped", why)
-    if symptom.metric != LATENCY:
+    if symptom.metric not in SAMPLED:
         return _judge_exact(result, good, bad, symptom.metric)
     for other, mark in judged:
         if is_same_build(result, other.result(symptom.target)):
             return Finding(mark, "the same build as one that was judged")
-    return _judge_latency(symptom, built, ends[0], goal)
+    return _judge_time(symptom, built, ends[0], goal)

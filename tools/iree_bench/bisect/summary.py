@@ -8,7 +8,7 @@ from iree_bench.bisect import search
 from iree_bench.bisect.workflow import Answer
 from iree_bench.compare import text
 from iree_bench.compare.wording import bench_command, printable
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED
 
 _MOST_SUSPECTS = 20
 _WHOLE = 0.9, 1.1  # A share of the change in this range leaves nothing worth another search.
@@ -25,7 +25,7 @@ def _trail(answer: Answer) -> Iterator[str]:
 def _share(answer: Answer) -> float:
     """How much of the change between the ends lies between the two revisions that are left."""
     state, found = answer.state, answer.symptom
-    if found.metric in (None, LATENCY):
+    if found.metric in (None, *SAMPLED):
         return 1
     numbers = 0, *search.bounds(state.marks), len(answer.revisions.ordered) - 1
     first, good, bad, last = (

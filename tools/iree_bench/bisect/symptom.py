@@ -12,7 +12,7 @@ from iree_bench.compare import wording
 from iree_bench.compare.thresholds import Thresholds
 from iree_bench.compare.verdicts import CHANGES, BenchmarkVerdict, Comparison, Verdict
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import JUDGED, SPEEDS
+from iree_bench.tables.metrics import JUDGED, RATES, SPEEDS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Symptom(msgspec.Struct):
     target: str
     id: str
     metric: str | None  # None for a failure.
-    change: float = 0  # From the good end to the bad one, as a fraction. Only latency needs it.
+    change: float = 0  # From the good end to the bad one, as a fraction. Only a time needs it.
 
 
 def check_good_end(good: Built, goal: Goal) -> dict[str, Result]:
@@ -96,7 +96,7 @@ def _changes(comparison: Comparison, goal: Goal) -> list[Symptom]:
         Symptom(str(benchmark.target), benchmark.id, name, metric.change or 0)
         for benchmark in comparison.benchmarks
         for name, metric in benchmark.metrics.items()
-        if metric.verdict == goal.verdict and goal.metric in (None, name)
+        if metric.verdict == goal.verdict and goal.metric in (None, name) and name not in RATES
     ]
     return sorted(found, key=lambda each: (each.metric not in SPEEDS, -abs(each.change)))
 

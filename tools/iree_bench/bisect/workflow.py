@@ -19,7 +19,7 @@ from iree_bench.compare.verdicts import Comparison
 from iree_bench.compare.wording import printable
 from iree_bench.results.merging import by_target
 from iree_bench.results.units import format_change, format_value
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +86,7 @@ class _Search:
             return marking.first_lines(result) if number else "passed"
         metric = result.metrics[found.metric]
         change = format_change(found.change) if number else ""
-        if found.metric == LATENCY:  # The ends' own times are from separate runs.
+        if found.metric in SAMPLED:  # The ends' own times are from separate runs.
             return change or "the base of the changes below"
         return format_value(metric.median, metric.unit) + (
             f" ({change})" if found.change and change else ""

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from iree_bench.bazel.client import Bazel
+from iree_bench.cli.argument_types import positive
 from iree_bench.declare import adding
-from iree_bench.tables.formats import FORMATS
+from iree_bench.tables.formats import FORMATS, WEIGHT_TYPES
 
 
 def _values_by_name(text: str) -> dict[str, Any]:
@@ -19,9 +20,24 @@ def _values_by_name(text: str) -> dict[str, Any]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "source", metavar="PATH_OR_URL", help="A model's file or URL, or a SavedModel's folder."
+        "source",
+        metavar="SOURCE",
+        help="A model's file, folder or URL, or hf://OWNER/NAME[@REVISION][/PATH] on Hugging Face.",
     )
     parser.add_argument("--name", help="The target's name. Defaults to the file's.")
+    parser.add_argument(
+        "--write",
+        action="store_true",
+        help="Add it and a benchmark to MODULE.bazel and the package's BUILD file.",
+    )
+    parser.add_argument(
+        "--shapes",
+        metavar="SIZE",
+        type=positive,
+        nargs="+",
+        default=[],
+        help="With --write, the sizes at which to benchmark a ? in --inputs.",
+    )
     attributes = parser.add_argument_group("iree_model's attributes, where the file needs them")
     add = attributes.add_argument
     add("--format", choices=sorted(FORMATS), help="Defaults to what the file holds.")
@@ -37,6 +53,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='Values for inputs that are shapes, axes or sizes, such as {"axes": [0, 2]}.',
     )
     add("--data", metavar="PATH", nargs="+", default=[], help="Side files, such as weights.")
+    add("--external_parameters", action="store_true", help="Keep the weights outside the module.")
+    add("--weights", choices=WEIGHT_TYPES, help="How a transformers or timm model stores them.")
+    add(
+        "--context_length",
+        metavar="TOKENS",
+        type=int,
+        help="A causal language model's. Defaults to 256. With 0, it doesn't generate.",
+    )
 
 
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:

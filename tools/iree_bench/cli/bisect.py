@@ -11,7 +11,7 @@ from iree_bench.cli import argument_types
 from iree_bench.cli.compare import add_threshold_argument
 from iree_bench.cli.output import emit
 from iree_bench.compare.thresholds import Thresholds
-from iree_bench.tables.metrics import JUDGED
+from iree_bench.tables.metrics import JUDGED, judged_as
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +77,8 @@ def _revisions(arguments: argparse.Namespace, bazel: Bazel) -> revisions.Revisio
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
     if arguments.failure and arguments.improvement:
         raise UserError("--improvement is for a metric.", "Give it or --failure, and not both.")
-    wanted = arguments.metric, arguments.failure, arguments.improvement, arguments.budget
+    metric = arguments.metric and judged_as(arguments.metric)
+    wanted = metric, arguments.failure, arguments.improvement, arguments.budget
     goal = symptom.Goal(Thresholds(arguments.threshold), *wanted)
     answer = workflow.bisect(
         _revisions(arguments, bazel), arguments.targets, goal, arguments.restart

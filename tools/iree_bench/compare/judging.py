@@ -9,7 +9,7 @@ from iree_bench.compare.thresholds import Thresholds, in_usual_order
 from iree_bench.compare.verdicts import CHANGES, VERDICTS, BenchmarkVerdict, Comparison
 from iree_bench.results.merging import describe_commit
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import LATENCY, RATES, SAMPLED
 
 FORMAT_VERSION = 1
 _COUNT = "kernel_instructions"
@@ -84,20 +84,38 @@ def _matched(results: Mapping[str, Result], others: Mapping[str, Result]) -> dic
     return matched | {ids.get(id_, id_): result for id_, result in unanalysed.items()}
 
 
-def _test_latencies(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerdict]) -> bool:
+def _inverse(change: float) -> float:
+    return 1 / (1 + change) - 1
+
+
+def _judge_rates(benchmark: BenchmarkVerdict) -> None:
+    time = benchmark.metrics.get(LATENCY)
+    for rate in filter(None, map(benchmark.metrics.get, RATES)):
+        if time and time.interval and time.change is not None and rate.change is not None:
+            rate.verdict, rate.reason, rate.change = (
+                time.verdict,
+                time.reason,
+                _inverse(time.change),
+            )
+            rate.interval = _inverse(time.interval[1]), _inverse(time.interval[0])
+
+
+def _test_times(pairs: Mapping[str, Pair], found: Mapping[str, BenchmarkVerdict]) -> bool:
     """Returns whether all the samples that were tested had been taken in pairs."""
-    fit = {id_: samples for id_, pair in pairs.items() if (samples := pair.latency_samples())}
-    controls = [id_ for id_ in fit if pairs[id_].identical]
-    drift = latency.drift([found[id_].metrics[LATENCY].change or 0 for id_ in controls])
-    tested = {id_: samples for id_, samples in fit.items() if not pairs[id_].identical}
-    for id_, interval in latency.intervals(tested, len(tested)).items():
-        metric = found[id_].metrics[LATENCY]
+    keys = [(id_, name) for id_ in pairs for name in SAMPLED]
+    fit = {(id_, name): each for id_, name in keys if (each := pairs[id_].samples(name))}
+    controls = [found[id_].metrics[name] for id_, name in fit if pairs[id_].identical]
+    drift = latency.drift([metric.change or 0 for metric in controls])
+    tested = {key: samples for key, samples in fit.items() if not pairs[key[0]].identical}
+    for (id_, name), interval in latency.intervals(tested, len(tested)).items():
+        metric = found[id_].metrics[name]
         # Drift reaches both sides of a pair alike.
-        limits = metric.threshold or 0, 0 if tested[id_].paired else drift
+        limits = metric.threshold or 0, 0 if tested[id_, name].paired else drift
         metric.verdict, metric.reason = latency.judge(interval, *limits)
         metric.change, metric.interval = interval.change, (interval.low, interval.high)
-        if metric.verdict in CHANGES:  # Otherwise the list would be of noise.
+        if name == LATENCY and metric.verdict in CHANGES:  # Otherwise the list would be of noise.
             metric.dispatches = pairs[id_].moved_kernels(metric.unit)
+        _judge_rates(found[id_])
     return all(samples.paired for samples in tested.values())
 
 
@@ -123,7 +141,7 @@ def compare(
         if id_ in base and base[id_].status == result.status == "ok"
     }
     found = {id_: _paired(pair, thresholds) for id_, pair in pairs.items()}
-    is_paired = _test_latencies(pairs, found)
+    is_paired = _test_times(pairs, found)
     for benchmark in found.values():
         verdicts = [metric.verdict for metric in benchmark.metrics.values()]
         benchmark.verdict = min([benchmark.verdict, *verdicts], key=VERDICTS.index)

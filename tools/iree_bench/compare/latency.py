@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 from iree_bench.compare.intervals import Interval, Samples, estimate
 from iree_bench.compare.verdicts import Verdict
@@ -14,13 +15,15 @@ MIN_SAMPLES = 9
 # that runs out of time is judged once more, in place of the looks that it didn't reach.
 LOOKS = (15, 25, 40, 60, 90, 135, 200, 300, 500, 1000)
 
+_Key = TypeVar("_Key")
+
 _MIN_CONTROLS = 3
 _DRIFT_FACTOR = 3  # Times the median, which makes about two standard deviations.
 
 
-def intervals(samples: Mapping[str, Samples], tests: int) -> dict[str, Interval]:
+def intervals(samples: Mapping[_Key, Samples], tests: int) -> dict[_Key, Interval]:
     """Confidence intervals, with Bonferroni's correction for a report of that many tests."""
-    found: dict[str, Interval] = {}
+    found: dict[_Key, Interval] = {}
     for paired, looks in ((False, 1), (True, len(LOOKS))):
         chosen = {key: each for key, each in samples.items() if each.paired == paired}
         error_rate = ERROR_RATE / max(tests, 1) / looks

@@ -9,7 +9,7 @@ from iree_bench.compare.verdicts import MetricVerdict, Moved, Verdict
 from iree_bench.results.measurements import Metric
 from iree_bench.results.merging import is_same_build
 from iree_bench.results.schema import Result
-from iree_bench.tables.metrics import LATENCY, Unit, kind_of
+from iree_bench.tables.metrics import JUDGED, SAMPLED, Unit, judged_as, kind_of
 
 Finding = tuple[Verdict, str | None]
 
@@ -45,20 +45,21 @@ class Pair:
         kind, sides = kind_of(name, base.unit), (self.base, self.new)
         if base.unit == "fraction" and len({each.versions.get("dataset") for each in sides}) > 1:
             return "Other data sets: the samples or their labels changed."
+        if (self.base.shape, self.base.generate) != (self.new.shape, self.new.generate):
+            return "Other inputs: the benchmark's shape or generate changed."
         if kind.is_estimate and len({x.estimate and x.estimate.basis(name) for x in sides}) > 1:
             return "Other estimates: the CPU, its clock rate or LLVM changed."
         return self._other_weights or (None if kind.is_exact else self._other_machine)
 
-    @property
-    def has_comparable_latency(self) -> bool:
-        in_both = LATENCY in self.base.metrics and LATENCY in self.new.metrics
-        return in_both and not self._obstacle(LATENCY)
+    def has_comparable(self, name: str) -> bool:
+        in_both = name in self.base.metrics and name in self.new.metrics
+        return in_both and not self._obstacle(name)
 
-    def latency_samples(self) -> Samples | None:
-        """Both sides' samples, or None if a statistical test can't use them."""
-        if not self.has_comparable_latency:
+    def samples(self, name: str) -> Samples | None:
+        """Both sides' samples of a time, or None if a statistical test can't use them."""
+        if not self.has_comparable(name):
             return None
-        base, new = self.base.metrics[LATENCY].samples, self.new.metrics[LATENCY].samples
+        base, new = self.base.metrics[name].samples, self.new.metrics[name].samples
         if min(len(base), len(new)) < MIN_SAMPLES:
             return None
         share_pairing = bool(self.base.pairing) and self.base.pairing == self.new.pairing
@@ -66,7 +67,7 @@ class Pair:
 
     def _time_without_test(self, name: str, is_large: bool) -> Finding:
         base, new = self.base.metrics[name], self.new.metrics[name]
-        if name == LATENCY:
+        if judged_as(name) in SAMPLED:
             if self.identical:
                 return "unchanged", None
             counts = f"{len(base.samples)} against {len(new.samples)}"
@@ -82,7 +83,8 @@ class Pair:
             return "inconclusive", obstacle
         is_large = exceeds(base, new, threshold)
         kind = kind_of(name, self.new.metrics[name].unit)
-        if not kind.is_exact:
+        # A process's memory depends on the machine, but moves little from run to run.
+        if judged_as(name) in SAMPLED or not (kind.is_exact or name in JUDGED):
             return self._time_without_test(name, is_large)
         if not is_large:
             return "unchanged", None
@@ -91,7 +93,7 @@ class Pair:
         return "regressed" if kind.cost(new) > kind.cost(base) else "improved", None
 
     def judge(self, name: str, threshold: Fraction) -> MetricVerdict:
-        """A latency that is fit for a test is the caller's to judge again."""
+        """A time that is fit for a test is the caller's to judge again."""
         if name not in self.base.metrics:
             return lone(self.new.metrics[name], "new")
         if name not in self.new.metrics:

@@ -11,7 +11,7 @@ from iree_bench.base.files import MAX_TEXT_BYTES, read_text
 from iree_bench.results.merging import by_id, describe_commit
 from iree_bench.results.schema import Result, parse_results
 from iree_bench.sources.packed import Archive, File, open_packed
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED
 
 _MAX_SAMPLE = 2**63
 _MIN_LATENCY = 1e-3
@@ -25,7 +25,7 @@ def _flaw(result: Result) -> str | None:
         return "is ok, and has no metrics"
     for name, metric in result.metrics.items():
         least, most = min(metric.samples), max(metric.samples)
-        if least < 0 or most > _MAX_SAMPLE or (name == LATENCY and least < _MIN_LATENCY):
+        if least < 0 or most > _MAX_SAMPLE or (name in SAMPLED and least < _MIN_LATENCY):
             return f"has a {shorten(name)} of {shorten(most if most > _MAX_SAMPLE else least)}"
     if result.peer:
         ours, theirs = result.latency, result.peer.latency.samples

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 
 from iree_bench.base.errors import UserError, listing, shorten
-from iree_bench.tables.metrics import METRICS
+from iree_bench.tables.metrics import METRICS, judged_as
 
 _DEFAULTS = {name: Fraction(row.threshold_percent) / 100 for name, row in METRICS.items()}
 _SYNTAX = re.compile(r"(?:(.+):)? *(\w+) *= *([0-9]{1,9}(?:\.[0-9]{1,9})?) *%")
@@ -29,7 +29,7 @@ def _parse(text: str) -> _Rule:
         )
     if match[2] not in _DEFAULTS:
         raise UserError(f"{shorten(match[2])} is no metric.", f"Use one of {listing(_DEFAULTS)}.")
-    return _Rule(match[1] or "*", match[2], Fraction(match[3]) / 100)
+    return _Rule(match[1] or "*", judged_as(match[2]), Fraction(match[3]) / 100)
 
 
 def in_usual_order(metrics: Collection[str]) -> list[str]:
@@ -54,7 +54,7 @@ class Thresholds:
 
     def of(self, benchmark: str, metric: str) -> Fraction:
         for rule in self._rules:
-            if rule.metric == metric and matches(benchmark, rule.pattern):
+            if rule.metric == judged_as(metric) and matches(benchmark, rule.pattern):
                 return rule.fraction
         return _DEFAULTS.get(metric) or Fraction(0)
 

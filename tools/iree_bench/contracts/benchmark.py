@@ -11,6 +11,7 @@ import msgspec
 
 from iree_bench.base.files import read_json
 from iree_bench.contracts.hardware import HardwareSettings
+from iree_bench.contracts.workload import Generation, Shape
 
 Locator = Callable[[str], Path]
 
@@ -93,6 +94,10 @@ class Run(msgspec.Struct, frozen=True):
     layout: Path | None = None  # Only a library has one.
     dataset: Path | None = None
     batch_caller: Path | None = None  # What runs a module on the data set.
+    parameters: list[Path] = []  # The import's metadata says which of them the module reads.
+    shape: Shape | None = None
+    generate: Generation | None = None
+    caller: Path | None = None  # What has a module generate.
     emulator: Emulator | None = None
     # The rest is for hardware.
     hardware: HardwareSettings = HardwareSettings()
@@ -100,6 +105,7 @@ class Run(msgspec.Struct, frozen=True):
     peer: bool = False
     peer_tool: Path | None = None
     peer_model: Path | None = None  # A folder, which is empty for a format that has no peer.
+    peer_sources: list[Path] = []  # For a peer that reads the model's own files.
     profile: bool = False
     tracy_benchmark_module: Path | None = None
     tracy_capture: Path | None = None

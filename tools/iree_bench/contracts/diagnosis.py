@@ -16,6 +16,7 @@ class Source(msgspec.Struct, frozen=True):
     check: Path
     data: list[Path] = []
     input_data: list[Path] = []
+    packages: Path | None = None
 
 
 class Subject(msgspec.Struct, frozen=True):
@@ -30,3 +31,4 @@ class Subject(msgspec.Struct, frozen=True):
     iree_opt: Path
     mlir_importer: Path
     rewriter: Path
+    parameters: list[Path] = []

@@ -13,6 +13,7 @@ from iree_bench.base.signature import Signature
 MAX_INPUT_COUNT = 1000
 # In a peer's folder, it says why the model couldn't be written there.
 PEER_FAILURE = "failure.txt"
+HUB_PEER_SETTINGS = "model.json"
 
 Bound = Annotated[float, msgspec.Meta(ge=0)] | None
 
@@ -25,6 +26,15 @@ class Declaration(msgspec.Struct, frozen=True):
     inputs: list[str] = []
     outputs: list[str] = []
     fixed_inputs: dict[str, Any] = {}
+    weights: str = "float32"
+    context_length: int | None = None
+
+
+class HubPeerSettings(msgspec.Struct):
+    """The peer of a Hugging Face model reads the source, so its folder has only this."""
+
+    inputs: list[str]  # Their names.
+    weights: str
 
 
 class CheckSettings(msgspec.Struct):
@@ -63,6 +73,14 @@ class Metadata(msgspec.Struct):
     repairs: list[str] = []
     compile_flags: list[str] = []  # What the repairs need of every compile.
     quantization: dict[str, Quantization] = {}  # By the name of an input or an output.
+    parameter_scopes: dict[str, str] = {}  # By the name of each archive that the module reads.
+    parameter_size: int | None = None  # Of those archives together, in bytes.
+    most_tokens: int | None = None  # Only a causal language model has it.
+
+    def scoped(self, archives: Sequence[Path]) -> list[tuple[str, Path]]:
+        """Those of the archives that the module reads, each after its scope."""
+        scopes = self.parameter_scopes
+        return [(scopes[each.name], each) for each in archives if each.name in scopes]
 
     def flags_with(self, given: Sequence[str]) -> list[str]:
         """A module's flags, after those of the repairs that they don't overrule."""

@@ -1,44 +1,72 @@
-"""Reads a model from a path or a URL, and writes its declaration."""
+"""Reads a model from a path, a URL or Hugging Face, and writes its declaration."""
 
+import math
 import os
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from iree_bench.base import files
-from iree_bench.base.errors import UserError
+from iree_bench.base.errors import UserError, listing, say
 from iree_bench.bazel.client import RULES, Bazel, working_directory, workspace_root
-from iree_bench.bazel.starlark import call, comment, literal
+from iree_bench.bazel.starlark import comment
 from iree_bench.contracts.model import Declaration, Metadata
+from iree_bench.contracts.workload import PREFILL_TOKENS
+from iree_bench.declare import hub_model, writing
+from iree_bench.declare.writing import Call
 from iree_bench.net import download, hub
-from iree_bench.sources import sniffing
+from iree_bench.sources import hub_folder, sniffing
 from iree_bench.sources.source import open_source
-from iree_bench.tables.formats import FORMATS, SAVED_MODEL
+from iree_bench.tables.formats import FORMATS, HUB_CONFIG, SAVED_MODEL
 
 _IMPORTERS = f"{RULES}tools/iree_bench/importers"
-_RULES = f"{RULES}bench_rules"
+_PRETRAINED = "huggingface"
+_CONTEXT_LENGTH = 256
+_TOKENS = 32
+# Past this, weights inside a module make its compile take more memory than many machines have.
+_MOST_BYTES_INSIDE = 512 << 20
 
 
 class Request(NamedTuple):
     """`bench add`'s arguments of the same names."""
 
     source: str
-    name: str | None
-    format: str | None
-    member: str | None
-    entry_function: str | None
-    inputs: list[str]
-    outputs: list[str]
-    fixed_inputs: dict[str, Any]
-    data: list[str]
+    name: str | None = None
+    format: str | None = None
+    member: str | None = None
+    entry_function: str | None = None
+    inputs: list[str] = []
+    outputs: list[str] = []
+    fixed_inputs: dict[str, Any] = {}
+    data: list[str] = []
+    weights: str | None = None
+    context_length: int | None = None  # 0 is none, even for a causal language model.
+    external_parameters: bool = False
+    shapes: list[int] = []
+    write: bool = False
+
+
+class _Model(NamedTuple):
+    """What reading the source found."""
+
+    name: str
+    src: Path | str  # A label, if it is remote.
+    metadata: Metadata
+    request: Request  # With what was chosen for it.
+    repository: Call | None = None
+    memory_gib: int | None = None
+
+
+def _as_name(text: str) -> str:
+    """A name that suits both a target and a repository."""
+    name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
+    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
 
 
 def default_name(file_name: str) -> str:
-    """A name that suits both a target and a repository."""
-    stem = re.sub(r"(\.[a-z][a-z0-9]{0,8})+$", "", file_name.lower())
-    name = re.sub(r"[^a-z0-9]+", "_", stem).strip("_")
-    return name if name[:1].isalpha() else f"model_{name}".rstrip("_")
+    return _as_name(re.sub(r"(\.[a-z][a-z0-9]{0,8})+$", "", file_name.lower()))
 
 
 def direct_url(url: str) -> str:
@@ -47,18 +75,11 @@ def direct_url(url: str) -> str:
     return file.url if file else url
 
 
-def repository(name: str, url: str, sha256: str) -> str:
+def repository(name: str, url: str, sha256: str) -> Call:
     """What goes in MODULE.bazel."""
     file = hub.file_at(url)
-    tag, where = (
-        ("iree.huggingface_file", file._asdict()) if file else ("iree.url_file", {"url": url})
-    )
-    return "\n".join([
-        "# MODULE.bazel",
-        f'iree = use_extension("{_RULES}:extensions.bzl", "iree")',
-        call(tag, {"name": name, **where, "sha256": sha256}),
-        f"use_repo(iree, {literal(name)})",
-    ])  # fmt: skip
+    tag, where = ("huggingface_file", file._asdict()) if file else ("url_file", {"url": url})
+    return Call(tag, {"name": name, **where, "sha256": sha256})
 
 
 def _existing(text: str) -> Path:
@@ -66,11 +87,15 @@ def _existing(text: str) -> Path:
     expanded = os.path.expanduser(text)  # noqa: PTH111 (Path's raises for ~nobody.)
     path = Path(os.path.normpath(working_directory().absolute() / expanded))
     if not (text and os.access(path, os.R_OK) and (path.is_file() or path.is_dir())):
-        raise UserError(f"{text} can't be read.", "Give a file, a folder, or an http(s) URL.")
+        raise UserError(
+            f"{text} can't be read.", "Give a file, a folder, an http(s) URL, or hf://OWNER/NAME."
+        )
     return path
 
 
-def _read(path: Path, data: list[Path], request: Request, bazel: Bazel) -> Metadata:
+def _read(
+    path: Path, data: Sequence[Path], request: Request, bazel: Bazel, *, tries_import: bool = False
+) -> Metadata:
     """Asks the format's own importer, which Bazel installs if need be."""
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
@@ -78,82 +103,182 @@ def _read(path: Path, data: list[Path], request: Request, bazel: Bazel) -> Metad
         named = sniffing.by_suffix(path)
         expected = request.format or (named if named and FORMATS[named].mistaken_for else None)
         source = open_source(path, scratch, member=request.member, expected=expected)
-        keys = Declaration.__struct_fields__
-        files.write_json(declared := scratch / "declared", {k: getattr(request, k) for k in keys})
+        if source.format != _PRETRAINED and (request.weights or request.context_length):
+            raise UserError(
+                "--weights and --context_length are only for transformers and timm models.",
+                "Leave them out.",
+            )
+        given = {key: x for key in Declaration.__struct_fields__ if (x := getattr(request, key))}
+        files.write_json(declared := scratch / "declared", given)
+        trial = [f"--mlir={scratch / 'mlir'}", f"--parameters={scratch / 'model.irpa'}"]
+        is_outside = bool(request.external_parameters or request.context_length)
+        shown = request.source if source.format == _PRETRAINED else path.name
         status = bazel.run_tool(
             f"{_IMPORTERS}:{source.format}",
-            f"--target={path.name}",
+            f"--target={shown}",
             f"--src={path}",
             f"--declaration={declared}",
             f"--metadata={scratch / 'metadata'}",
             *(f"--data={each}" for each in data),
+            *(trial[: 1 + is_outside] if tries_import else []),
         )
         if status:
             raise UserError(
-                f"{path.name} can't be declared as it is.",
+                f"{shown} can't be declared as it is.",
                 "The cause is above. Give an attribute as an option, such as --inputs.",
             )
         return files.read_json(scratch / "metadata", Metadata)
 
 
-def _package_of(path: Path) -> Path:
-    """The folder of the BUILD file that should declare `path`."""
+def _pretrained(
+    name: str, src: Path | str, used: Sequence[Path], request: Request, bazel: Bazel
+) -> _Model:
+    """It is exported too, since only that shows whether its architecture can be."""
+    config, *others = used
+    size = sum(path.stat().st_size for path in others)
+    request = request._replace(format=_PRETRAINED)
+    if request.context_length is None and not request.inputs:
+        most = _read(config, others, request, bazel).most_tokens or 0
+        request = request._replace(
+            context_length=min(_CONTEXT_LENGTH, most - most % PREFILL_TOKENS)
+        )
+    if size > _MOST_BYTES_INSIDE and not request.context_length:
+        request = request._replace(external_parameters=True)
+    say("Trying to export it.")
+    metadata = _read(config, others, request, bazel, tries_import=True)
+    needed = 4 * max(size, metadata.parameter_size) if metadata.parameter_size else 7 * size
+    return _Model(name, src, metadata, request, memory_gib=math.ceil(1 + needed / (1 << 30)))
+
+
+def _from_hub(model: hub_model.Pinned, request: Request, bazel: Bazel) -> _Model:
+    name = request.name or _as_name(model.repo.rpartition("/")[2])
+    with hub_model.downloaded(model) as paths:
+        found = _pretrained(name, f"@{name}", [*paths.values()], request, bazel)
+        digests = {key: files.sha256(paths[key]) for key in sorted(paths)}
+        cache = bazel.repository_cache()
+        for key, path in paths.items():
+            download.hand_to_bazel(path, digests[key], cache)
+    where = {"name": name, "files": digests, "repo": model.repo, "revision": model.revision}
+    return found._replace(repository=Call("huggingface_model", where))
+
+
+def _from_url(url: str, data: Sequence[Path], request: Request, bazel: Bazel) -> _Model:
+    with download.downloaded(url) as path:
+        name = request.name or default_name(path.name)
+        sha256, metadata = files.sha256(path), _read(path, data, request, bazel)
+        download.hand_to_bazel(path, sha256, bazel.repository_cache())
+    return _Model(name, f"@{name}", metadata, request, repository(name, url, sha256))
+
+
+def _from_path(path: Path, data: Sequence[Path], request: Request, bazel: Bazel) -> _Model:
+    path = path.parent if path.name in (SAVED_MODEL, HUB_CONFIG) else path
+    name = request.name or default_name(path.name)
+    # A target can't share its name with its source.
+    name += "_model" * (name == path.name)
+    if (path / HUB_CONFIG).is_file() and not (path / SAVED_MODEL).exists():
+        used = hub_folder.used([path / HUB_CONFIG, *path.iterdir(), *data])
+        return _pretrained(name, path, used, request, bazel)
+    return _Model(name, path, _read(path, data, request, bazel), request)
+
+
+def _find(request: Request, data: Sequence[Path], bazel: Bazel) -> _Model:
+    if model := hub.model_at(request.source):
+        pinned = hub_model.pin(model)
+        if model.path:
+            return _from_url(pinned.url(model.path), data, request, bazel)
+        return _from_hub(pinned, request, bazel)
+    if download.is_url(request.source):
+        return _from_url(direct_url(request.source), data, request, bazel)
+    return _from_path(_existing(request.source), data, request, bazel)
+
+
+def _package_of(src: Path | str) -> Path:
+    """The folder of the BUILD file that should declare `src`."""
     root = workspace_root().absolute()
-    start = path.parent if path.is_relative_to(root) else working_directory().absolute()
+    is_inside = isinstance(src, Path) and src.is_relative_to(root)
+    start = Path(src).parent if is_inside else working_directory().absolute()
     inside = [folder for folder in (start, *start.parents) if folder.is_relative_to(root)]
-    names = ("BUILD.bazel", "BUILD")
-    return next((each for each in inside if any((each / n).is_file() for n in names)), root)
+    return next((each for each in inside if writing.build_file(each).is_file()), root)
 
 
-def _model(
-    name: str, src: Path | str, data: list[Path], metadata: Metadata, request: Request
-) -> str:
-    package = _package_of(src if isinstance(src, Path) else working_directory().absolute() / name)
-    local = [path for path in (src, *data) if isinstance(path, Path)]
-    notes = [f"Copy {path} here first." for path in local if not path.is_relative_to(package)]
-    if isinstance(src, Path):
-        notes.append(f"The model's sha256 is {metadata.source_sha256}")
-
+def _model(model: _Model, data: Sequence[Path], package: Path, notes: Sequence[str]) -> Call:
     def label(path: Path | str) -> str:
         if isinstance(path, str):
             return path
         return str(path.relative_to(package)) if path.is_relative_to(package) else path.name
 
+    request, signature = model.request, model.metadata.signature
+    if isinstance(model.src, Path):
+        notes = [*notes, f"The model's sha256 is {model.metadata.source_sha256}"]
+    if not request.context_length:
+        notes = [*notes, *(f"Takes {tensor}" for tensor in signature.inputs)]
+        notes += [f"Returns {tensor}" for tensor in signature.outputs]
     attributes = {
-        "name": name,
-        "src": label(src),
+        "name": model.name,
+        "src": label(model.src),
+        "context_length": request.context_length,
         "data": [label(path) for path in data],
         "entry_function": request.entry_function,
+        "external_parameters": request.external_parameters,
         "fixed_inputs": request.fixed_inputs,
-        "format": metadata.format,
-        "inputs": [str(tensor.type) for tensor in metadata.signature.inputs],
+        "format": model.metadata.format,
+        "inputs": [] if request.context_length else [str(x.type) for x in signature.inputs],
         "member": request.member,
+        "memory_gib": model.memory_gib,
         "outputs": request.outputs,
+        "weights": request.weights,
     }
-    build_file = package.relative_to(workspace_root().absolute()) / "BUILD.bazel"
-    notes += [f"Takes {tensor}" for tensor in metadata.signature.inputs]
-    notes += [f"Returns {tensor}" for tensor in metadata.signature.outputs]
-    load = f'load("{_RULES}:defs.bzl", "iree_model")\n'
-    declaration = call("iree_model", attributes)
-    return "\n".join([comment(build_file), load, *map(comment, notes), declaration])
+    return Call("iree_model", attributes, notes)
+
+
+def _benchmark(model: _Model) -> list[Call]:
+    """For this machine."""
+    module = Call("iree_module", {"name": f"{model.name}_module", "src": f":{model.name}"})
+    name, length = f"{model.name}_benchmark", model.request.context_length
+    if shapes := model.request.shapes:
+        suite = {"name": name, "modules": [f":{module.name}"], "shapes": shapes}
+        return [module, Call("iree_benchmark_suite", suite)]
+    count = min(_TOKENS, (length or 0) // 2)
+    attributes = {
+        "name": name,
+        "timeout": "long" if model.metadata.parameter_size else None,
+        "generate": length and {"new_tokens": count, "prompt_tokens": count},
+        "module": f":{module.name}",
+    }
+    return [module, Call("iree_benchmark", attributes)]
+
+
+def _check(request: Request) -> None:
+    if request.name and not re.fullmatch(r"[A-Za-z][\w.-]*", request.name, re.ASCII):
+        raise UserError(f"{request.name!r} can't be a name.", "Use letters, digits, _, . and -.")
+    if (length := request.context_length or 0) % PREFILL_TOKENS or length < 0:
+        raise UserError(f"--context_length is {length}.", f"Give a multiple of {PREFILL_TOKENS}.")
+    if length and request.inputs:
+        raise UserError("A model that generates takes no --inputs.", "Leave one of them out.")
+    if bool(request.shapes) != (request.write and "?" in "".join(request.inputs)):
+        raise UserError(
+            "--shapes gives the sizes at which --write benchmarks a ? in --inputs.",
+            "Give all three, as in --write --inputs '1x?xi64' --shapes 16 128.",
+        )
 
 
 def declare(bazel: Bazel, request: Request) -> str:
-    if request.name and not re.fullmatch(r"[A-Za-z][\w.-]*", request.name, re.ASCII):
-        raise UserError(f"{request.name!r} can't be a name.", "Use letters, digits, _, . and -.")
+    """Returns the declaration or, once it is written, what to do next."""
+    _check(request)
     data = [_existing(text) for text in request.data]
-    if not download.is_url(request.source):
-        path = _existing(request.source)
-        path = path.parent if path.name == SAVED_MODEL else path
-        name = request.name or default_name(path.name)
-        # A target can't share its name with its source.
-        name += "_model" * (name == path.name)
-        return _model(name, path, data, _read(path, data, request, bazel), request)
-
-    url = direct_url(request.source)
-    with download.downloaded(url) as path:
-        name = request.name or default_name(path.name)
-        sha256, metadata = files.sha256(path), _read(path, data, request, bazel)
-        download.hand_to_bazel(path, sha256, bazel.repository_cache())
-    model = _model(name, f"@{name}", data, metadata, request)
-    return f"{repository(name, url, sha256)}\n\n{model}"
+    model, root = _find(request, data, bazel), workspace_root().absolute()
+    package = _package_of(model.src)
+    local = [path for path in (model.src, *data) if isinstance(path, Path)]
+    foreign = [path for path in local if not path.is_relative_to(package)]
+    if request.write:
+        targets = [_model(model, data, package, []), *_benchmark(model)]
+        written = writing.write(root, package, model.repository, targets, foreign)
+        label = f"//{'/'.join(package.relative_to(root).parts)}:{targets[-1].name}"
+        names = listing(path.relative_to(root) for path in written)
+        return f"Wrote {names}. To check and time the model: bench run {label}"
+    declared = _model(model, data, package, [f"Copy {path} here first." for path in foreign])
+    texts = (
+        {"MODULE.bazel": writing.with_repository("", model.repository)} if model.repository else {}
+    )
+    texts[str(package.relative_to(root) / "BUILD.bazel")] = writing.with_targets("", [declared])
+    return "\n".join(f"{comment(file)}\n{text}" for file, text in texts.items()).rstrip()

@@ -12,7 +12,7 @@ from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_la
 from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
 from iree_bench.contracts.model import Metadata
 from iree_bench.devices.device import loadable_name
-from iree_bench.harness import invocations, presets
+from iree_bench.harness import generation, invocations, presets
 
 
 def _comment(text: str) -> str:
@@ -55,8 +55,10 @@ def _hardware_steps(run: Run, device: str) -> Iterator[str]:
     cases = invocations.for_cases(replace(run, vmfb=Path(loadable_name(run.vmfb))), Path())
     for invocation, outputs in cases:
         yield _command(invocation.run_command(run.run_module, outputs))
-    yield _comment("\nMeasure. This gives one sample of the latency.")
-    yield _command(cases[0][0].benchmark_command(run.benchmark_module))
+    for metric, timed in generation.timed(cases[0][0], run.generate).items():
+        divided = f", once it is divided by {timed.inferences}" * (timed.inferences > 1)
+        yield _comment(f"\nMeasure. This gives one sample of the {metric}{divided}.")
+        yield _command(timed.benchmark_command(run.benchmark_module))
 
 
 def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:

@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from iree_bench.base import files, process
+from iree_bench.base import arrays, files, process
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import ELEMENTS
 from iree_bench.check import manifest
@@ -18,6 +18,8 @@ from iree_bench.contracts.diagnosis import Subject
 from iree_bench.contracts.model import Metadata
 from iree_bench.diagnose import stages
 from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
+from iree_bench.harness import generation
+from iree_bench.runtime import callers
 from iree_bench.runtime.commands import Invocation
 
 REPORT = "report.md"
@@ -63,11 +65,24 @@ def _running(imported: Imported, setup: Setup, fault: Fault, folder: Path) -> It
             manifest.input_file(imported.reference, fault.case, i), folder / f"input{i}.bin"
         )
         inputs.append(f"{tensor.type}=@input{i}.bin")
-    function = files.read_json(imported.metadata, Metadata).signature.function
-    invocation = Invocation(
-        Path("model.vmfb"), function, inputs, run.driver, run.threads, run.flags
-    )
+    metadata = files.read_json(imported.metadata, Metadata)
+    function, caller = metadata.signature.function, None
     outputs = [Path(f"output{i}.bin") for i in range(len(case.outputs))]
+    if run.generate:
+        function, caller = generation.CHECKED, Path("caller.vmfb")
+        tokens = arrays.read_raw(folder / "input0.bin", case.inputs[0].type)
+        inputs, outputs = generation.inputs(tokens, run.generate), outputs * run.generate.new_tokens
+        source = generation.caller_source(callers.DEFAULT_MODULE, run.generate)
+        (folder / "caller.mlir").write_text(source)
+        yield _command(["iree-compile", "caller.mlir", *callers.FLAGS, f"-o={caller}"])
+    archives = [
+        (scope, Path(shutil.copyfile(path, folder / f"parameters{i}{path.suffix}").name))
+        for i, (scope, path) in enumerate(metadata.scoped(run.parameters))
+    ]
+    settings = run.driver, run.threads, run.flags
+    invocation = Invocation(
+        Path("model.vmfb"), function, inputs, *settings, parameters=archives, caller=caller
+    )
     if run.emulator or run.hardware.kind != "host":
         yield "# Set RUN_MODULE to a command that runs iree-run-module on the device or in QEMU."
     yield "${RUN_MODULE:-iree-run-module} " + _command(invocation.run_command(Path(), outputs)[1:])
@@ -162,7 +177,9 @@ def write(
         # Whatever else the user has put beside an earlier reproducer stays.
         with contextlib.suppress(FileNotFoundError):
             for old in folder.iterdir():
-                if re.fullmatch(r"model\.\w+|(input|output|expected)\d+\.bin", old.name):
+                if re.fullmatch(
+                    r"(model|caller|parameters\d+)\.\w+|(input|output|expected)\d+\.bin", old.name
+                ):
                     old.unlink()
         folder.mkdir(exist_ok=True)
         for path in partial.iterdir():

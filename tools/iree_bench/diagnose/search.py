@@ -22,6 +22,10 @@ from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
 _CUT_FROM_SOURCE = ("onnx", "tflite")
 _CHANGES_TYPES = re.compile("--?iree-input-(demote|promote)-")  # And so the results, by design.
 _CHECKED = "Nothing is wrong. The model compiles, and its outputs match the reference."
+_NOT_CUT = (
+    "To find the node, diagnose a model that has no external parameters, no context_length and no ?"
+    " in its inputs. Only such a model can be cut into parts."
+)
 _ONLY_COMPILED = "The model compiles. To run it too, name a benchmark whose device is declared."
 
 
@@ -76,6 +80,7 @@ class Search:
         """Returns whether anything is wrong."""
         say("Trying the whole model.")
         self._setup = Setup(self._setup.flags, run)
+        self._whole = self._whole._replace(reference=run.reference) if run else self._whole
         self._fault = stages.attempt(self._subject, self._whole, self._setup)
         if not (fault := self._fault):
             if self._blame_preset():
@@ -149,13 +154,19 @@ class Search:
         ):
             return
         say("Trying it on this machine's CPU.")
-        host = Setup(stages.HOST_FLAGS, run and stages.on_host(subject))
+        host = Setup(stages.HOST_FLAGS, run and stages.on_host(subject, run))
         if not stages.attempt(subject, self._rewritten([]), host):
             cause = f"the platform {subject.platform}"
             self._found(f"It is right on this machine's CPU. What breaks it is {cause}.")
 
     def _blame_node(self, fault: Fault) -> None:
-        in_source = files.read_json(self._whole.metadata, Metadata).format in _CUT_FROM_SOURCE
+        metadata = files.read_json(self._whole.metadata, Metadata)
+        if metadata.parameter_scopes or not all(
+            x.type.is_static for x in metadata.signature.inputs
+        ):
+            self._found(_NOT_CUT, is_cause=False)
+            return
+        in_source = metadata.format in _CUT_FROM_SOURCE
         if not in_source:
             source = parts.as_mlir(self._subject, self._scratch)
             self._parts = parts.Parts(self._subject, source, self._scratch)

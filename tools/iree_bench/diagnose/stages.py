@@ -21,7 +21,7 @@ from iree_bench.devices import kinds
 from iree_bench.devices.device import Unlocked
 from iree_bench.devices.hardware import Skip
 from iree_bench.emulator import emulation
-from iree_bench.harness import checking, setup
+from iree_bench.harness import checking, generation, setup
 from iree_bench.results.checks import Check
 from iree_bench.tables.architectures import features_of_target
 
@@ -73,10 +73,13 @@ def is_for_host(subject: Subject) -> bool:
     return subject.module.architecture == platform.machine() and "android" not in subject.platform
 
 
-def on_host(subject: Subject) -> Run:
+def on_host(subject: Subject, like: Run | None = None) -> Run:
+    """With the same inputs as `like`."""
     module = subject.module
     paths = module.vmfb, module.metadata, subject.reference
-    return Run(module.target, *paths, subject.run_module, subject.benchmark_module, "local-sync")
+    run = Run(module.target, *paths, subject.run_module, subject.benchmark_module, "local-sync")
+    run = replace(run, parameters=subject.parameters)
+    return replace(run, shape=like.shape, generate=like.generate) if like else run
 
 
 def run_importer(source: Source, *arguments: str) -> None:
@@ -89,6 +92,7 @@ def run_importer(source: Source, *arguments: str) -> None:
         f"--check={source.check}",
         *(f"--data={path}" for path in source.data),
         *(f"--input_data={path}" for path in source.input_data),
+        *([f"--packages={source.packages}"] if source.packages else []),
     ]
     try:
         process.run([*command, *arguments], remedy="")  # type: ignore[list-item]
@@ -138,6 +142,9 @@ def attempt(subject: Subject, imported: Imported, setup_: Setup) -> Fault | None
         run = replace(
             setup_.run, vmfb=vmfb, metadata=imported.metadata, reference=imported.reference
         )
+        if generate := run.generate:
+            run = replace(run, caller=(caller := Path(scratch, "caller.vmfb")))
+            generation.compile_caller(subject.module.compiler, vmfb, generate, caller)
         try:
             check = _check(run, Path(scratch))
         except UserError as error:

@@ -61,7 +61,7 @@ def measure_if_correct(run: Run, outputs: Path, measure: Callable[[], Outcome]) 
 def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     device.probe()
     cases, outputs = zip(*invocations.for_cases(run, device.scratch), strict=True)
-    all_outputs = [file for files in outputs for file in files]
+    all_outputs = [*dict.fromkeys(file for files in outputs for file in files)]
     output_bytes = sum((run.reference / file.name).stat().st_size for file in all_outputs)
     tools = Runtime(run.run_module, run.benchmark_module)
     runtime, uploaded = invocations.upload(device, tools, cases, output_bytes)

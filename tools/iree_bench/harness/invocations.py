@@ -1,14 +1,15 @@
 """Turns the description of a run into invocations, and puts what they read on a device."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from iree_bench.base import files
+from iree_bench.base import arrays, files
 from iree_bench.check import manifest
 from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.model import Metadata
 from iree_bench.devices.device import Device
+from iree_bench.harness import generation
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
@@ -17,33 +18,47 @@ _FROM_FILE = "=@"
 
 def for_cases(run: Run, folder: Path) -> list[tuple[Invocation, list[Path]]]:
     """For each case of the reference: its invocation, and the files in `folder` for its outputs."""
-    function = files.read_json(run.metadata, Metadata).signature.function
+    metadata = files.read_json(run.metadata, Metadata)
     settings = run.driver, run.threads, run.flags, run.dispatch_repeats
+    bare = Invocation(run.vmfb, metadata.signature.function, (), *settings)
+    bare = dataclasses.replace(bare, parameters=metadata.scoped(run.parameters), caller=run.caller)
     found = []
     for number, case in enumerate(manifest.Reference.read(run.reference, run.input_count).cases):
-        inputs = [
-            f"{tensor.type}{_FROM_FILE}{manifest.input_file(run.reference, number, index)}"
-            for index, tensor in enumerate(case.inputs)
-        ]
+        given = [manifest.input_file(run.reference, number, i) for i in range(len(case.inputs))]
         outputs = [manifest.output_file(folder, number, i) for i in range(len(case.outputs))]
-        found.append((Invocation(run.vmfb, function, inputs, *settings), outputs))
+        if run.generate:
+            inputs = generation.inputs(arrays.read_raw(given[0], case.inputs[0].type), run.generate)
+            invocation = dataclasses.replace(bare, function=generation.CHECKED, inputs=inputs)
+            found.append((invocation, outputs * run.generate.new_tokens))
+        else:
+            inputs = [f"{x.type}{_FROM_FILE}{y}" for x, y in zip(case.inputs, given, strict=True)]
+            found.append((dataclasses.replace(bare, inputs=inputs), outputs))
     return found
+
+
+def _read_by(invocation: Invocation) -> list[Path]:
+    inputs = [Path(path) for each in invocation.inputs if (path := each.partition(_FROM_FILE)[2])]
+    modules = [invocation.vmfb, *filter(None, [invocation.caller])]
+    return [*modules, *(archive for _, archive in invocation.parameters), *inputs]
+
+
+def _moved(invocation: Invocation, there: Mapping[Path, Path]) -> Invocation:
+    inputs = [each.partition(_FROM_FILE) for each in invocation.inputs]
+    return dataclasses.replace(
+        invocation,
+        vmfb=there[invocation.vmfb],
+        caller=invocation.caller and there[invocation.caller],
+        parameters=[(scope, there[archive]) for scope, archive in invocation.parameters],
+        inputs=[f"{x}{_FROM_FILE}{there[Path(path)]}" if path else x for x, _, path in inputs],
+    )
 
 
 def upload(
     device: Device, runtime: Runtime, invocations: Sequence[Invocation], spare_bytes: int = 0
 ) -> tuple[Runtime, list[Invocation]]:
     """Returns the same runtime and invocations, with the paths that they have on the device."""
-    inputs = [[value.partition(_FROM_FILE) for value in each.inputs] for each in invocations]
-    paths = [runtime.run_module, runtime.benchmark_module, *(each.vmfb for each in invocations)]
-    paths = [*dict.fromkeys(paths + [Path(path) for values in inputs for _, _, path in values])]
+    tools = runtime.run_module, runtime.benchmark_module
+    paths = [*dict.fromkeys([*tools, *(path for each in invocations for path in _read_by(each))])]
     there = dict(zip(paths, device.put(paths, spare_bytes), strict=True))
-    tools = there[runtime.run_module], there[runtime.benchmark_module]
-    return Runtime(*tools, device.run, device.exists), [
-        dataclasses.replace(
-            each,
-            vmfb=there[each.vmfb],
-            inputs=[f"{type_}{_FROM_FILE}{there[Path(path)]}" for type_, _, path in values],
-        )
-        for each, values in zip(invocations, inputs, strict=True)
-    ]
+    uploaded = Runtime(there[tools[0]], there[tools[1]], device.run, device.exists)
+    return uploaded, [_moved(each, there) for each in invocations]

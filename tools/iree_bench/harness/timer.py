@@ -6,11 +6,13 @@ from pathlib import Path
 
 from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.hardware import HardwareSettings
+from iree_bench.contracts.workload import Generation
 from iree_bench.devices.hardware import Hardware
-from iree_bench.harness import invocations
+from iree_bench.harness import generation, invocations
 from iree_bench.harness.setup import set_up
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
+from iree_bench.tables.metrics import LATENCY
 
 # Noise changes within a tenth of a second, so short samples cancel more of it than long ones.
 _SAMPLE_NS = 15e6
@@ -22,27 +24,39 @@ class Timer:
     runtime: Runtime
     invocation: Invocation
     hardware: HardwareSettings = dataclasses.field(default_factory=HardwareSettings)
+    generate: Generation | None = None
+    metric: str = LATENCY
 
     @classmethod
     def of(cls, run: Run) -> "Timer":
         """Times the run's module on its first input."""
         invocation, _ = invocations.for_cases(run, Path())[0]
-        return cls(Runtime(run.run_module, run.benchmark_module), invocation, run.hardware)
+        runtime = Runtime(run.run_module, run.benchmark_module)
+        return cls(runtime, invocation, run.hardware, run.generate)
+
+    @property
+    def timed(self) -> Invocation:
+        return generation.timed(self.invocation, self.generate)[self.metric]
 
     def on(self, device: Hardware) -> "Timer":
         """The same timer on the device, which is set up as it was for the check."""
         runtime, (uploaded,) = invocations.upload(device, self.runtime, [self.invocation])
-        return Timer(runtime, set_up(device, runtime, uploaded)[0], self.hardware)
+        return dataclasses.replace(
+            self, runtime=runtime, invocation=set_up(device, runtime, uploaded)[0]
+        )
 
     def shortened(self, latency_ns: float) -> "Timer":
         """The same timer with short samples, unless its own flags say how long to run."""
-        length = f"--benchmark_min_time={math.ceil(_SAMPLE_NS / latency_ns)}x"
+        calls = math.ceil(_SAMPLE_NS / latency_ns / self.timed.inferences)
+        length = f"--benchmark_min_time={calls}x"
         flags = [_WARM_UP, length, *self.invocation.flags]
-        return Timer(self.runtime, dataclasses.replace(self.invocation, flags=flags), self.hardware)
+        return dataclasses.replace(
+            self, invocation=dataclasses.replace(self.invocation, flags=flags)
+        )
 
     @property
     def has_one_thread(self) -> bool:
         return self.invocation.driver == "local-sync"
 
     def sample(self) -> int:
-        return self.runtime.latency(self.invocation)
+        return self.runtime.latency(self.timed)

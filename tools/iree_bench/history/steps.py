@@ -65,7 +65,7 @@ def noisy_steps(values: Sequence[float], threshold: Fraction) -> dict[int, float
     """
     if len(values) < 2 * MIN_COMMITS:
         return {}
-    levels = [math.log(max(value, 1)) for value in values]
+    levels = [math.log(value or 1) for value in values]
     jumps = [abs(after - before) for before, after in itertools.pairwise(levels)]
     deviation = statistics.median(jumps) / _QUARTILE / math.sqrt(2)
     noise = _critical_value(len(levels)) * _MEDIAN_ERROR * deviation

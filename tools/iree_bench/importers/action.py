@@ -2,15 +2,18 @@
 
 import contextlib
 import functools
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import msgspec
 from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts.model import PEER_FAILURE, CheckSettings, Declaration
-from iree_bench.importers import dataset, parts, reference, time_limit
+from iree_bench.contracts.workload import Workload
+from iree_bench.importers import dataset, parameters, parts, reference, time_limit
 from iree_bench.importers.model import Cases, Inputs, Model
 from iree_bench.sources.source import Source, open_source
 
@@ -24,9 +27,12 @@ _MLIR = flags.DEFINE_string("mlir", None, "Import: the bytecode to write.")
 _FLAGS = flags.DEFINE_multi_string("flag", [], "Import: for the converter.")
 _REPAIRS = flags.DEFINE_bool("repairs", True, "Import: whether to work around IREE's faults.")
 _NAME_LAYERS = flags.DEFINE_bool("name_layers", False, "Import: for a profile.")
+_PARAMETERS = flags.DEFINE_string("parameters", None, "Import: the archive of weights to write.")
+_COMPILER = flags.DEFINE_string("compiler", None, "Import: keeps the weights out of the MLIR.")
 
 _REFERENCE = flags.DEFINE_string("reference", None, "Reference: the directory to write.")
 _CHECK = flags.DEFINE_string("check", None, "Reference: a JSON file of settings.")
+_WORKLOAD = flags.DEFINE_string("workload", "{}", "Reference: a benchmark's, as JSON.")
 _INPUT_DATA = flags.DEFINE_multi_string("input_data", [], "Reference: a .npy or .npz file.")
 _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy or .npz file.")
 
@@ -42,6 +48,8 @@ _PART = flags.DEFINE_string("part", None, "Diagnose: the directory to write some
 _NODES = flags.DEFINE_list("nodes", [], "Diagnose: the first of those, and the one after the last.")
 _INPUTS_OF = flags.DEFINE_string("inputs_of", None, "Diagnose: the whole model's reference.")
 _FIRST_CASE = flags.DEFINE_integer("first_case", 0, "Diagnose: the first of its cases to use.")
+
+_PACKAGES = flags.DEFINE_string("packages", None, "A folder of more packages for a script.")
 
 _DEFAULT_REFERENCE_TIMEOUT = 600
 
@@ -71,7 +79,22 @@ def _write_dataset(model: Model, check: Path, folder: Path) -> None:
         dataset.write_dataset(model, paths, Path(_LABELS.value), folder, limited)
 
 
+def _write_import(model: Model, path: Path) -> None:
+    model.names_layers = _NAME_LAYERS.value
+    with files.replacing(path) as partial:
+        if not (_COMPILER.value or _PARAMETERS.value):
+            model.write_mlir(partial, _FLAGS.value)
+            return
+        # The import that names the layers shares the archive of the first.
+        archive = Path(_PARAMETERS.value or model.scratch / "unused.irpa").absolute()
+        model.write_with_parameters(
+            partial, _FLAGS.value, archive, Path(_COMPILER.value or "iree-compile")
+        )
+        model.archives = {archive: parameters.SCOPE}
+
+
 def _write_reference(model: Model, check: Path, folder: Path) -> None:
+    model.take_workload(msgspec.json.decode(_WORKLOAD.value, type=Workload))
     with _time_limit(model, settings := CheckSettings.read(check)) as limited:
         reference.write_reference(
             model,
@@ -108,9 +131,7 @@ def _act(model: Model) -> None:
             "Return what it computes.",
         )
     if _MLIR.value:
-        model.names_layers = _NAME_LAYERS.value
-        with files.replacing(Path(_MLIR.value).absolute()) as partial:
-            model.write_mlir(partial, _FLAGS.value)
+        _write_import(model, Path(_MLIR.value).absolute())
     if _METADATA.value:
         files.write_json(Path(_METADATA.value), model.metadata())
     if _PEER.value:
@@ -130,6 +151,8 @@ def run(model_class: type[Model]) -> None:
     """An importer's whole program."""
 
     def main(_argv: list[str]) -> None:
+        if _PACKAGES.value:  # Last, since the importer needs its own version of the framework.
+            sys.path.append(str(Path(_PACKAGES.value).absolute()))
         with errors.reported_for(TARGET.value), tempfile.TemporaryDirectory() as scratch:
             source = declared_source(Path(scratch), model_class.format)
             read = functools.partial(

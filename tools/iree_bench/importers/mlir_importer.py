@@ -15,7 +15,14 @@ from iree_bench.base.signature import Signature, Tensor, TensorType, mlir_tensor
 from iree_bench.check.dataset import Dataset
 from iree_bench.contracts.model import Declaration
 from iree_bench.contracts.parts import Node
-from iree_bench.importers import action, iree_wheel, mlir_parts, refusals, unreadable_mlir
+from iree_bench.importers import (
+    action,
+    iree_wheel,
+    mlir_parts,
+    parameters,
+    refusals,
+    unreadable_mlir,
+)
 from iree_bench.importers.model import KEEP_F64, Cases, Inputs, Model, Part, package_version
 from iree_bench.runtime import batches
 from iree_bench.runtime.commands import Invocation
@@ -53,7 +60,8 @@ def _fix_argument_types(function: Any, inputs: Sequence[Tensor]) -> None:
         dynamic = argument.type
         if isinstance(dynamic, ir.RankedTensorType) and not dynamic.has_static_shape:
             with function.location, ir.InsertionPoint.at_block_begin(block):
-                shape = list(tensor.type.static_shape)
+                unknown = ir.ShapedType.get_dynamic_size()
+                shape = [unknown if size is None else size for size in tensor.type.shape]
                 argument.set_type(ir.RankedTensorType.get(shape, dynamic.element_type))
                 cast = ir.Operation.create("tensor.cast", [dynamic], [argument])
             argument.replace_all_uses_except(cast.result, cast)
@@ -65,6 +73,7 @@ def _fix_argument_types(function: Any, inputs: Sequence[Tensor]) -> None:
 class MlirModel(Model):
     format = "mlir"
     independent = False
+    can_be_dynamic = True
 
     def read(self) -> None:
         declared = self.declaration
@@ -93,11 +102,20 @@ class MlirModel(Model):
             ]
             name = signature.choose_function(declared.entry_function, list(functions), others)
             type_ = functions[name].attributes["function_type"].value
-            inputs = signature.fix_inputs(mlir_tensors(type_.inputs, "input"), declared.inputs)
+            inputs = self.fix_inputs(mlir_tensors(type_.inputs, "input"))
             self.signature = Signature(name, inputs, mlir_tensors(type_.results, "output"))
             _fix_argument_types(functions[name], inputs)
             with self._bytecode.open("wb") as file:
                 module.operation.write_bytecode(file)
+            text = module.operation.get_asm(large_elements_limit=8, large_resource_limit=8)
+        self.archives = parameters.archives_for(
+            parameters.scopes_named(text), self.source.side_files
+        )
+        self.source_files += sorted(self.archives)
+
+    def _invocation(self, inputs: Sequence[str] = ()) -> Invocation:
+        scoped = [(scope, path) for path, scope in self.archives.items()]
+        return Invocation(self._plain, self.signature.function, inputs, parameters=scoped)
 
     def _unreadable(self, mlir: Path, error: process.ToolError) -> UserError:
         with ir.Context():
@@ -156,7 +174,7 @@ class MlirModel(Model):
             self.scratch / f"{tensor.name}.{'bin' if tensor.type.is_static else 'npy'}": tensor.type
             for tensor in self.signature.outputs
         }
-        _runtime().infer(Invocation(self._plain, self.signature.function, inputs), list(outputs))
+        _runtime().infer(self._invocation(inputs), list(outputs))
         return [_read_output(path, type_) for path, type_ in outputs.items()]
 
     def run_dataset(self, cases: Inputs, dataset: Dataset, folder: Path) -> bytes:
@@ -167,7 +185,7 @@ class MlirModel(Model):
         )
         compiler = iree_wheel.compiler_tool("iree-compile")
         batches.compile_caller(compiler, self._plain, self.signature, size, caller)
-        one, outputs = Invocation(self._plain, self.signature.function), []
+        one, outputs = self._invocation(), []
         # Taking a case starts the time limit again.
         for inputs, _ in zip(dataset.batches(folder), cases, strict=False):
             batch = batches.invocation(one, caller, dataset.inputs, inputs, size)

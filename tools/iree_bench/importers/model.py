@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from iree_bench.base import files
+from iree_bench.base import files, signature
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
-from iree_bench.base.signature import Signature
+from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check.dataset import Dataset
 from iree_bench.check.perturbation import Perturber
 from iree_bench.contracts.model import Declaration, Metadata, Quantization
 from iree_bench.contracts.parts import Node
+from iree_bench.contracts.workload import Workload, at_shape
+from iree_bench.importers import parameters
 from iree_bench.sources.sniffing import decode_text
 from iree_bench.sources.source import Source
 from iree_bench.tables.formats import MLIR_BYTECODE
@@ -57,6 +59,7 @@ class Model(abc.ABC):
     signature: Signature
 
     can_fix_inputs: ClassVar[bool] = False
+    can_be_dynamic: ClassVar[bool] = False
     # How many of the signature's last inputs, and last outputs, hold the model's state.
     state_count = 0
     # Whether `write_mlir` makes layers' names its locations, which a module would have to store.
@@ -70,6 +73,7 @@ class Model(abc.ABC):
         self.works_around = works_around
         self.repairs: list[str] = []  # Complete once `write_mlir` has run.
         self.source_files = [source.path]  # The source's digest covers these.
+        self.archives: dict[Path, str] = {}  # The scope of each archive of parameters.
         if declaration.fixed_inputs and not self.can_fix_inputs:
             raise UserError(
                 "fixed_inputs works only for TFLite and ONNX.",
@@ -84,6 +88,32 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         """Writes bytecode that holds no path of this machine."""
+
+    def write_with_parameters(
+        self, path: Path, flags: Sequence[str], archive: Path, compiler: Path
+    ) -> None:
+        """Like `write_mlir`, with the weights in `archive`."""
+        if self.archives:
+            raise UserError("It names parameters already.", "Remove external_parameters.")
+        (folder := self.scratch / "whole").mkdir()
+        self.write_mlir(whole := folder / "model.mlirbc", flags)
+        parameters.externalize(whole, self.compile_flags(), compiler, path, archive)
+
+    def fix_inputs(self, found: Sequence[Tensor]) -> list[Tensor]:
+        declared = self.declaration.inputs
+        return signature.fix_inputs(found, declared, can_be_dynamic=self.can_be_dynamic)
+
+    def take_workload(self, workload: Workload) -> None:
+        """Gives `signature` the inputs of one benchmark, for its reference."""
+        found = self.signature
+        if workload.shape:
+            self.signature = Signature(
+                found.function, at_shape(found.inputs, workload.shape), found.outputs
+            )
+        elif not all(each.type.is_static for each in found.inputs):
+            raise UserError(
+                "It has dynamic inputs.", "Run it with an iree_benchmark that has a shape."
+            )
 
     def prepare_to_run(self) -> None:  # noqa: B027
         """Does any slow work that `run` needs, before the time limit on an inference starts."""
@@ -159,9 +189,11 @@ class Model(abc.ABC):
     def metadata(self) -> Metadata:
         digest, flags = files.sha256(*self.source_files), self.compile_flags()
         repairs = self.repairs + [f"float64: not narrowed to float32, by {flag}" for flag in flags]
-        return Metadata(
-            self.format, self.importer, digest, self.signature, repairs, flags, self.quantization()
-        )
+        found = Metadata(self.format, self.importer, digest, self.signature, repairs, flags)
+        found.quantization = self.quantization()
+        found.parameter_scopes = {archive.name: scope for archive, scope in self.archives.items()}
+        found.parameter_size = sum(archive.stat().st_size for archive in self.archives) or None
+        return found
 
 
 def package_version(package: str) -> str:

@@ -61,8 +61,11 @@ def set_input_shapes(graph: onnx.GraphProto, inputs: Sequence[Tensor]) -> None:
                 size.Clear()
     for value, tensor in zip(graph.input, inputs, strict=True):
         sizes = value.type.tensor_type.shape.dim
-        for size, fixed in zip(sizes, tensor.type.static_shape, strict=True):
-            size.dim_value = fixed
+        for size, fixed in zip(sizes, tensor.type.shape, strict=True):
+            if fixed is not None:
+                size.dim_value = fixed
+            elif size.dim_value < 0:
+                size.Clear()
 
 
 def fix_values(graph: onnx.GraphProto, values: Mapping[str, Array]) -> None:

@@ -47,6 +47,7 @@ def _infer_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
 class OnnxModel(Model):
     format = "onnx"
     can_fix_inputs = True
+    can_be_dynamic = True
 
     def read(self) -> None:
         self.importer = package_version("iree-base-compiler")
@@ -67,7 +68,7 @@ class OnnxModel(Model):
         self._fixed_positions = [i for i, tensor in enumerate(found) if tensor.name in fixed]
         onnx_graph.fix_values(model.graph, fixed)
         found = [tensor for tensor in found if tensor.name not in fixed]
-        inputs = signature.fix_inputs(found, self.declaration.inputs)
+        inputs = self.fix_inputs(found)
         onnx_graph.set_input_shapes(model.graph, inputs)
         model = _infer_shapes(model)
         if self.declaration.outputs:
@@ -110,6 +111,11 @@ class OnnxModel(Model):
                 output.type.CopyFrom(values[output.name].type)
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+        if any(flag.startswith("--externalize") for flag in flags):
+            raise UserError(
+                "An archive that the importer's flags write would be lost.",
+                "Remove them, and give the model external_parameters = True.",
+            )
         model = self._upgraded()
         if self.works_around:
             model, repairs = onnx_lowering.repair(model, self.scratch, path, self.compile_flags())

@@ -15,14 +15,13 @@ from iree_bench.base import signature
 from iree_bench.base.arrays import dtype_of
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
-from iree_bench.base.signature import Signature, Tensor
+from iree_bench.base.signature import Signature, Tensor, TensorType
 from iree_bench.check import perturbation
 from iree_bench.importers import action, iree_wheel, pytorch_adapters, refusals, script
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
 from iree_bench.runtime.torch_arrays import to_numpy, to_torch
 
-_ENTRY = "main"
-_EXPORT_REMEDY = "It must pass torch.export.export: no branch may depend on a tensor's values."
+ENTRY = "main"
 _FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
 _KEEPS_VALUES = {
     getattr(torch.ops.aten, name)
@@ -40,9 +39,33 @@ _KEEPS_VALUES = {
 }
 
 
-def _describe(name: str, tensor: Any) -> Tensor:
+def describe(name: str, tensor: Any) -> Tensor:
     shape = [size if isinstance(size, int) else None for size in tensor.shape]
     return Tensor.from_numpy(name, shape, str(tensor.dtype).removeprefix("torch."))
+
+
+def zeros(inputs: Sequence[Tensor], examples: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
+    """Inputs to export with. A dynamic dimension takes its size from the examples' shapes."""
+    found = []
+    for tensor, example in zip(inputs, examples, strict=True):
+        # PyTorch would take a size of 1 for a constant.
+        sizes = zip(tensor.type.shape, example, strict=True)
+        shape = [max(usual or 0, 2) if size is None else size for size, usual in sizes]
+        found.append(to_torch(np.zeros(shape, dtype_of(tensor.type))))
+    return tuple(found)
+
+
+def _opened(found: Sequence[Tensor], declared: Sequence[str]) -> list[Tensor]:
+    """An example has a size for every dimension, so any may be declared dynamic."""
+    types = [*map(TensorType.parse, declared)]
+    if [len(x.shape) for x in types] != [len(x.type.shape) for x in found]:
+        return list(found)
+    opened = []
+    for tensor, type_ in zip(found, types, strict=True):
+        sizes = zip(tensor.type.shape, type_.shape, strict=True)
+        shape = tuple(None if given is None else size for size, given in sizes)
+        opened.append(Tensor(tensor.name, TensorType(shape, tensor.type.element)))
+    return opened
 
 
 class _Flat(torch.nn.Module):  # type: ignore[misc]
@@ -81,6 +104,11 @@ def _table_sizes(node: Any) -> Iterator[int]:
 
 class PytorchModel(Model):
     format = "pytorch"
+    can_be_dynamic = True
+    export_remedy = "It must pass torch.export.export: no branch may depend on a tensor's values."
+
+    _flat: Any  # The model as a function of tensors, which returns a tuple of them.
+    _original: Any = None  # What `program` was exported from, if that is a program too.
 
     def read(self) -> None:
         refusals.refuse_cut(self.declaration, "PyTorch")
@@ -93,21 +121,21 @@ class PytorchModel(Model):
                 f"{self.source.name} has no example inputs.", "Export it again with them."
             )
         nodes = _input_nodes(program)
-        found = [_describe(node.name, node.meta["val"]) for node in nodes]
-        inputs = signature.fix_inputs(
-            found if self.declaration.inputs else signature.with_batch_of_one(found),
-            self.declaration.inputs,
+        found = [describe(node.name, node.meta["val"]) for node in nodes]
+        declared = self.declaration.inputs
+        inputs = self.fix_inputs(
+            _opened(found, declared) if declared else signature.with_batch_of_one(found)
         )
         self._table_sizes = {
             node.name: min(sizes) for node in nodes if (sizes := list(_table_sizes(node)))
         }
         self._original = program
         self._flat = _Flat(model, program.example_inputs)
-        zeros = [to_torch(np.zeros(t.type.static_shape, dtype_of(t.type))) for t in inputs]
-        self._program = self._export(self._flat, tuple(zeros))
-        results = self._program.graph.output_node().args[0]
-        outputs = [_describe(f"output{i}", node.meta["val"]) for i, node in enumerate(results)]
-        self.signature = Signature(_ENTRY, inputs, outputs)
+        shapes = [x.shape for x in pytree.tree_leaves(program.example_inputs) if torch.is_tensor(x)]
+        self.program = self.export(self._flat, zeros(inputs, shapes), inputs)
+        results = self.program.graph.output_node().args[0]
+        outputs = [describe(f"output{i}", node.meta["val"]) for i, node in enumerate(results)]
+        self.signature = Signature(ENTRY, inputs, outputs)
 
     def _from_script(self) -> tuple[Any, Any]:
         torch.manual_seed(0)
@@ -116,46 +144,82 @@ class PytorchModel(Model):
             raise UserError(
                 f"{self.source.name} gives a {type(model).__name__}.", "Return a torch.nn.Module."
             )
-        return model, self._export(model.eval(), examples)
+        return model, self.export(model.eval(), examples)
 
     def _from_file(self) -> tuple[Any, Any]:
-        signature.choose_function(self.declaration.entry_function, [_ENTRY])
+        signature.choose_function(self.declaration.entry_function, [ENTRY])
         program = pytorch_adapters.load(self.source)
         return program.module(), program
 
-    def _export(self, model: Any, examples: tuple[Any, ...]) -> Any:
+    def export(self, model: Any, examples: tuple[Any, ...], inputs: Sequence[Tensor] = ()) -> Any:
+        """`inputs` tell which dimensions are dynamic."""
+        shapes = torch.export.ShapesCollection()
+        for example, tensor in zip(examples, inputs, strict=False):
+            if axes := [axis for axis, size in enumerate(tensor.type.shape) if size is None]:
+                shapes[example] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+        is_dynamic = len(shapes) > 0
         try:
             with stderr_discarded(), torch.no_grad():
-                return torch.export.export(model, examples)
+                return torch.export.export(model, examples, dynamic_shapes=shapes or None)
         except Exception as error:
-            raise UserError(f"PyTorch can't export it: {shorten(error)}", _EXPORT_REMEDY) from error
+            remedy = "If it takes only one size, leave no ? in inputs. " * is_dynamic
+            raise UserError(
+                f"PyTorch can't export it: {shorten(error)}", remedy + self.export_remedy
+            ) from error
 
-    def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
+    def programs(self) -> dict[str, Any]:
+        """The module's functions, by name."""
+        return {ENTRY: self.program}
+
+    def _lowered(self, exported: Any) -> Any:
         # Only here, since it takes seconds.
         from iree.turbine import aot
 
+        # Removes in-place operators. Turbine does so for a module, but not a program.
+        program = exported.run_decompositions(aot.current_aot_decompositions())
+        self.refuse_state(program)
+        pytorch_adapters.shorten_locations(program, self._original or exported)
+        for summary, apply in pytorch_adapters.REPAIRS.items() if self.works_around else ():
+            if apply(program) and summary not in self.repairs:
+                self.repairs.append(summary)
+        return program
+
+    def _convert(self, mlir: Path, archive: Path | None) -> None:
+        from iree.compiler import ir
+        from iree.turbine import aot
+
+        from iree_bench.importers import pytorch_parameters
+
+        programs = {name: self._lowered(each) for name, each in self.programs().items()}
+        if archive:
+            pytorch_parameters.externalize(programs.values(), archive)
+        naming = pytorch_adapters.named_locations() if self.names_layers else nullcontext()
+        with pytorch_adapters.weights_as_bits(), naming:
+            declared = aot.CompiledModule.create_from_dict("module", programs)
+            converted = declared(context=ir.Context(), import_to="import")
+        pytorch_parameters.zero_state(module := aot.CompiledModule.get_mlir_module(converted))
+        with mlir.open("wb") as file:
+            module.write_bytecode(file)
+
+    def write_mlir(self, path: Path, flags: Sequence[str], archive: Path | None = None) -> None:
         try:
             with stderr_discarded():
-                # Removes in-place operators. Turbine does so for a module, but not a program.
-                program = self._program.run_decompositions(aot.current_aot_decompositions())
-                self._refuse_state(program)
-                pytorch_adapters.shorten_locations(program, self._original)
-                repairs = pytorch_adapters.REPAIRS if self.works_around else {}
-                self.repairs = [summary for summary, apply in repairs.items() if apply(program)]
-                naming = pytorch_adapters.named_locations() if self.names_layers else nullcontext()
-                with pytorch_adapters.weights_as_bits(), naming:
-                    exported = aot.export(program)
-        except UserError:
+                self._convert(mlir := self.scratch / "model.mlirbc", archive)
+        except (UserError, MemoryError, OSError):
             raise
         except Exception as error:
             raise UserError(
                 f"{self.importer} can't convert it: {shorten(error)}",
                 "Export it without that operator, or as ONNX.",
             ) from error
-        exported.save_mlir(mlir := self.scratch / "model.mlirbc")
         iree_wheel.write_bytecode(mlir, path, flags, remedy="Check iree_import's flags.")
 
-    def _refuse_state(self, program: Any) -> None:
+    def write_with_parameters(
+        self, path: Path, flags: Sequence[str], archive: Path, compiler: Path
+    ) -> None:
+        self.write_mlir(path, flags, archive)
+
+    def refuse_state(self, program: Any) -> None:
         if changed := list(program.graph_signature.buffers_to_mutate.values()):
             raise UserError(
                 f"The model changes {changed[0].removeprefix('model.')}, so no two runs would be"
@@ -165,7 +229,7 @@ class PytorchModel(Model):
 
     def write_for_peer(self, folder: Path) -> None:
         with stderr_discarded():
-            torch.export.save(self._program, folder / "model.pt2")
+            torch.export.save(self.program, folder / "model.pt2")
 
     def run(self, cases: Inputs) -> Cases:
         try:

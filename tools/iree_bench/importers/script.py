@@ -51,8 +51,8 @@ def blamed(source: Source) -> Iterator[None]:
         raise UserError(
             f"{source.name}{f':{lines[-1]}' if lines else ''} raised {type(error).__name__}:"
             f" {shorten(error)}",
-            "It can import its framework, numpy and the files in data. If it needs more, export the"
-            " model yourself."
+            "It can import its framework, numpy and the files in data. Give it more packages with"
+            " requirements."
             if isinstance(error, ImportError | FileNotFoundError)
             else "Correct it.",
         ) from error

@@ -30,6 +30,10 @@ class UnreachableError(UserError):
     """The host, and not just this file."""
 
 
+class RefusedError(UserError):
+    """The server has no such file, or won't give it."""
+
+
 class _PassingError(Exception):
     """A fault that another attempt may not meet."""
 
@@ -85,7 +89,7 @@ def _check_status(url: str, response: requests.Response) -> None:
         if hub.file_at(url)
         else "Credentials go in .netrc."
     )
-    raise UserError(f"{url} answered {answer}.", f"Check the URL. {remedy}")
+    raise RefusedError(f"{url} answered {answer}.", f"Check the URL. {remedy}")
 
 
 def _version(response: requests.Response) -> str:
@@ -174,7 +178,7 @@ def _retry(url: str, path: Path, bar: progress.Progress) -> None:
 
 
 @contextlib.contextmanager
-def downloaded(url: str) -> Iterator[Path]:
+def downloaded(url: str, *, quietly: bool = False) -> Iterator[Path]:
     """The file, which is deleted if the block succeeds. Otherwise the next call finds it."""
     path = _folder(url) / "file" / file_name(url)
     columns = [progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn()]
@@ -182,6 +186,7 @@ def downloaded(url: str) -> Iterator[Path]:
         progress.TextColumn("{task.description}", markup=False),
         *columns,
         console=Console(stderr=True),
+        disable=quietly,
     )
     bar.add_task(path.name, total=None)
     try:

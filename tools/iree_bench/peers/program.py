@@ -2,8 +2,8 @@
 
 import abc
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar
 
 from absl import app, flags
 
@@ -23,7 +23,7 @@ _LENGTH = flags.DEFINE_string("benchmark_min_time", "1x", "Such as 0.2s, or 10x 
 class Framework(abc.ABC):
     """A model that is loaded with its inputs, and with the framework's usual settings."""
 
-    name: ClassVar[str]
+    name: str
 
     @abc.abstractmethod
     def __init__(self, folder: Path, inputs: list[Array], threads: int) -> None: ...
@@ -34,20 +34,29 @@ class Framework(abc.ABC):
     @abc.abstractmethod
     def outputs(self) -> list[Array]: ...
 
+    def timed_ns(self) -> float:
+        """Runs it once, and returns the time of an inference."""
+        start = time.perf_counter_ns()
+        self.infer()
+        return time.perf_counter_ns() - start
+
+
+Starter = Callable[[Path, list[Array], int], Framework]
+
 
 def mean_ns(loaded: Framework, length: str) -> int:
     """The mean time of an inference, over one inference or more."""
     is_count = length.endswith("x")
     least_count = int(length.removesuffix("x")) if is_count else 1
     least_ns = 0 if is_count else float(length.removesuffix("s")) * 1e9
-    count, elapsed, start = 0, 0, time.perf_counter_ns()
-    while count < least_count or elapsed < least_ns:
-        loaded.infer()
-        count, elapsed = count + 1, time.perf_counter_ns() - start
-    return round(elapsed / count)
+    times: list[float] = []
+    start = time.perf_counter_ns()
+    while len(times) < max(least_count, 1) or time.perf_counter_ns() - start < least_ns:
+        times.append(loaded.timed_ns())
+    return round(sum(times) / len(times))
 
 
-def _act(framework: type[Framework]) -> None:
+def _act(framework: Starter) -> None:
     folder = Path(_REFERENCE.value)
     cases = manifest.Reference.read(folder, _INPUT_COUNT.value).cases
 
@@ -63,13 +72,13 @@ def _act(framework: type[Framework]) -> None:
             (loaded := load(number)).infer()
             for index, array in enumerate(loaded.outputs()):
                 arrays.write_raw(manifest.output_file(Path(_OUTPUTS.value), number, index), array)
-        print(framework.name)
+        print(loaded.name)
     else:
         mean_ns(loaded := load(0), _WARM_UP.value)
         print(mean_ns(loaded, _LENGTH.value))
 
 
-def run(framework: type[Framework]) -> None:
+def run(framework: Starter) -> None:
     """A peer's whole program."""
 
     def main(_argv: list[str]) -> None:

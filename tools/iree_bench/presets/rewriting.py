@@ -1,7 +1,6 @@
 """Lowers an import to linalg, and replaces what it can with kernels for one CPU."""
 
 import math
-import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -15,7 +14,8 @@ from iree_bench.presets.kernels import sharing
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.dispatches import DOT_PRODUCT, LEFT_TO_IREE, Dispatcher
 from iree_bench.presets.kernels.fusion import BlockRewriter
-from iree_bench.tables.formats import FORMATS, PORTABLE_BYTECODE_VERSION
+from iree_bench.runtime import lowering
+from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
 
 _ATTENTION = "iree_linalg_ext.attention"
 _COMPOSITES = [
@@ -41,17 +41,6 @@ _SUMMARIES = {
     "copy": "Copies that pad a tensor or change its layout",
     LEFT_TO_IREE: "Operations that are left to IREE's own code generator",
 }
-
-
-def _lower(mlir: Path, flags: Sequence[str], output: Path) -> None:
-    with mlir.open("rb") as file:
-        is_portable = re.match(FORMATS["stablehlo"].magic, file.read(64), re.DOTALL)
-    # IREE detects portable StableHLO only in a compile that runs to the end.
-    if is_portable and not any("iree-input-type" in flag for flag in flags):
-        flags = [*flags, "--iree-input-type=stablehlo"]
-    options = ["--compile-to=input", "--emit-mlir-bytecode", "--mlir-print-op-on-diagnostic=false"]
-    compiler = Path(_mlir_libs.__file__).with_name("iree-compile")
-    process.run([compiler, mlir, *options, *flags, "-o", output], remedy="")
 
 
 def _is_worth_splitting(attention: Any) -> bool:
@@ -102,7 +91,8 @@ def rewrite(
     """Returns what it did. `flags` are those of the compiler's input phase."""
     with tempfile.TemporaryDirectory() as scratch, ir.Context() as context, ir.Location.unknown():
         try:
-            _lower(mlir, flags, lowered := Path(scratch, "linalg.mlirbc"))
+            compiler = Path(_mlir_libs.__file__).with_name("iree-compile")
+            lowering.to_linalg(compiler, mlir, flags, lowered := Path(scratch, "linalg.mlirbc"), "")
         except process.ToolError as error:
             if not error.repeatable:
                 raise

@@ -7,7 +7,7 @@ import msgspec
 from iree_bench.base.errors import UserError, listing, shorten
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Peer, Result
-from iree_bench.tables.metrics import LATENCY
+from iree_bench.tables.metrics import SAMPLED
 
 
 def describe_commit(result: Result, length: int = 12) -> str:
@@ -18,7 +18,8 @@ def what_ran(result: Result) -> tuple[object, ...]:
     """All that a measurement depends on, except the machine."""
     module, runtime = result.digests.get("module"), result.digests.get("runtime")
     settings = result.device, result.driver, result.threads, tuple(result.flags.get("run", ()))
-    return module, runtime, result.versions.get("runtime"), result.emulated_cpu, *settings
+    workload = tuple(result.shape), tuple(result.generate.items())
+    return workload, module, runtime, result.versions.get("runtime"), result.emulated_cpu, *settings
 
 
 def set_up(result: Result) -> dict[str, str]:
@@ -54,17 +55,23 @@ def _joined(first: Result, second: Result) -> Result:
             f" ({listing([first.target, second.target])}).",
             "Set variant or run_config to tell them apart, or give one file as the base.",
         )
-    ours, theirs = first.latency, second.latency
-    if not (ours and theirs) or machine_name(first) != machine_name(second):
+    both = [name for name in SAMPLED if name in first.metrics and name in second.metrics]
+    if not both or machine_name(first) != machine_name(second):
         return first
-    latency = Metric(ours.unit, ours.samples + theirs.samples)
     pairing = first.pairing if first.pairing == second.pairing else None
-    metrics = first.metrics | {LATENCY: latency}
+    metrics = first.metrics | {
+        name: Metric(
+            first.metrics[name].unit, first.metrics[name].samples + second.metrics[name].samples
+        )
+        for name in both
+    }
     warnings = [*dict.fromkeys(first.warnings + second.warnings)]
     peer = _pooled_peer(first.peer, second.peer)
-    return msgspec.structs.replace(
+    joined = msgspec.structs.replace(
         first, metrics=metrics, pairing=pairing, warnings=warnings, peer=peer
     )
+    joined.add_rates()
+    return joined
 
 
 def _pooled(results: Iterable[Result], key_of: Callable[[Result], str]) -> dict[str, Result]:

@@ -105,6 +105,9 @@ class Result(msgspec.Struct, omit_defaults=True):
     run_config: str | None = None
     driver: str | None = None
     threads: int | None = None
+    shape: list[str] = []  # For a dynamic module, each input's type.
+    size: int | None = None  # The product of the dynamic dimensions of the first of those.
+    generate: dict[str, int] = {}
     labels: dict[str, str] = {}
     flags: dict[str, list[str]] = {}  # By stage.
     preset: Preset | None = None
@@ -131,6 +134,14 @@ class Result(msgspec.Struct, omit_defaults=True):
     @property
     def latency(self) -> Metric | None:
         return self.metrics.get(LATENCY)
+
+    def add_rates(self) -> None:
+        """Computes them from the latency, so call it whenever that has new samples."""
+        counts = {"tokens_per_second": 1 if self.generate else None, "throughput": self.size}
+        for name, count in counts.items():
+            if count and self.latency:
+                rates = [count * 1e9 / each for each in self.latency.samples]
+                self.metrics = self.metrics | {name: Metric("per_second", rates)}
 
     @property
     def speed(self) -> str | None:

@@ -14,6 +14,8 @@ def format_value(value: float, unit: Unit) -> str:
         return f"{value:,.0f}"
     if unit == "fraction":
         return f"{value:.2%}"
+    if unit == "per_second":
+        return f"{value:,.0f}/s" if value >= 100 else f"{value:.3g}/s"
     base, names = _SCALES[unit]
     power = sum(value >= base**exponent for exponent in range(1, len(names)))
     scaled = value / base**power

@@ -8,8 +8,9 @@ from msgspec.structs import asdict, replace
 
 from iree_bench.base import files
 from iree_bench.base.errors import Interruption, UserError, listing
-from iree_bench.contracts.benchmark import Benchmark, Module, Plan
+from iree_bench.contracts.benchmark import Benchmark, Module, Plan, Run
 from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.workload import at_shape, size_of
 from iree_bench.devices.hardware import Skip
 from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
@@ -88,6 +89,15 @@ def _add_derived_metrics(benchmark: Benchmark, outcome: Outcome) -> None:
         outcome.metrics |= measured(tflite_micro_arena=size)
 
 
+def _add_workload(result: Result, run: Run, metadata: Metadata) -> None:
+    if run.shape:
+        result.shape = [str(each.type) for each in at_shape(metadata.signature.inputs, run.shape)]
+        result.size = size_of(metadata.signature.inputs, run.shape)
+    if run.generate:
+        result.generate = asdict(run.generate)
+    result.add_rates()
+
+
 def _profile(outcome: Outcome, layers_file: Path | None) -> Profile | None:
     costs = outcome.dispatch_times or outcome.dispatch_instructions
     if not (costs and layers_file):
@@ -117,12 +127,17 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     if outcome.error and runtime_version and not report.failure:
         outcome.error = mismatch.explained(outcome.error, report.compiler, runtime_version)
     _add_derived_metrics(benchmark, outcome)
-    metrics = {} if outcome.failure else outcome.metrics | report.metrics
-    failure = outcome.failure or budget_overruns(benchmark.budgets, metrics, outcome.note)
 
     found = {x: value for x, value in asdict(outcome).items() if x in Result.__struct_fields__}
-    result = replace(blank_result(benchmark, "failed" if failure else "ok", failure), **found)
-    result.metrics, result.compiled_at = metrics, report.compiled_at
+    result = replace(blank_result(benchmark, "ok"), **found)
+    if benchmark.run:
+        _add_workload(result, benchmark.run, metadata)
+    sizes = measured(parameter_size=metadata.parameter_size) | report.metrics
+    result.metrics = {} if outcome.failure else result.metrics | sizes
+    result.reason = outcome.failure or budget_overruns(
+        benchmark.budgets, result.metrics, outcome.note
+    )
+    result.status, result.compiled_at = "failed" if result.reason else "ok", report.compiled_at
     result.repairs, result.preset = metadata.repairs, preset
     result.profile = _profile(outcome, benchmark.layers)
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}

@@ -22,7 +22,9 @@ class PeerTimer:
 
     def _call(self, *arguments: str) -> str:
         run = self._run
-        given = f"--model={run.peer_model}", f"--reference={run.reference}"
+        given = [f"--model={run.peer_model}", f"--reference={run.reference}"]
+        given += [f"--source={path}" for path in run.peer_sources]
+        given += [f"--new_tokens={run.generate.new_tokens}"] if run.generate else []
         command = [str(run.peer_tool), *given, f"--threads={self._threads}", *arguments]
         return self._device.run(command, remedy="Run without the peer.").stdout.strip()
 

@@ -1,6 +1,7 @@
 """Checks a module on real hardware, then times it."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import Path
@@ -12,11 +13,11 @@ from iree_bench.devices import facts, governors, kinds
 from iree_bench.devices.conditions import Conditions, describe_machine
 from iree_bench.devices.gpus import Gpu
 from iree_bench.devices.hardware import Hardware
-from iree_bench.harness import checking, setup
+from iree_bench.harness import checking, generation, resident_memory, setup
 from iree_bench.harness.outcome import Outcome
 from iree_bench.harness.sampler import Sampler
 from iree_bench.harness.workers import Workers
-from iree_bench.results.measurements import Metric
+from iree_bench.results.measurements import Metric, measured
 from iree_bench.results.schema import Machine, Peer
 from iree_bench.run.peer import PeerTimer
 from iree_bench.run.profiling import Profiler
@@ -69,8 +70,8 @@ class _Timer(checking.Meter):
         while sampler.rounds < LATENCY_SAMPLES:
             started = time.monotonic()
             sampler.take_round(timers)
-            if "iree" in sampler.failures:
-                raise sampler.failures["iree"]
+            for name in sampler.failures.keys() - {"peer"}:
+                raise sampler.failures[name]
             if "peer" in sampler.failures:
                 peer.give_up(sampler.failures["peer"])
             reading = facts.Facts.parse(self.device.shell(facts.READINGS))
@@ -103,9 +104,13 @@ class _Timer(checking.Meter):
         if not counted.shows_all_memory:
             counted = dataclasses.replace(counted, driver="local-sync")
         memory = checking.memory_metrics(runtime.infer(counted, outputs), on_gpu=bool(self.gpu))
+        resident = measured(peak_rss=resident_memory.peak_rss(self.device, runtime, checked))
 
         run, peer = self.run, PeerTimer(self.run, self.device, self._threads(checked))
-        timers: dict[str, Callable[[], int]] = {"iree": lambda: runtime.latency(checked)}
+        timed = generation.timed(checked, run.generate)
+        timers: dict[str, Callable[[], int]] = {
+            name: functools.partial(runtime.latency, each) for name, each in timed.items()
+        }
         if run.peer:
             peer.check()
         if run.peer and not peer.warning:
@@ -113,10 +118,12 @@ class _Timer(checking.Meter):
         samples = self._take_samples(timers, peer).samples
         self.peer_result = peer.result(samples["peer"]) if run.peer else None
 
-        warnings = [*self._warnings(checked, len(samples["iree"])), *filter(None, [peer.warning])]
+        warnings = [*self._warnings(checked, len(samples[LATENCY])), *filter(None, [peer.warning])]
         profiler = Profiler(run, self.outputs)
-        times, gaps = profiler.profile(self.device, runtime, checked) if run.profile else ({}, [])
-        metrics = {LATENCY: Metric("ns", samples["iree"])} | memory
+        times, gaps = (
+            profiler.profile(self.device, runtime, timed[LATENCY]) if run.profile else ({}, [])
+        )
+        metrics = {name: Metric("ns", samples[name]) for name in timed} | memory | resident
         note = None if memory else _NO_MEMORY
         return Outcome(metrics=metrics, dispatch_times=times, note=note, warnings=warnings + gaps)
 

@@ -32,6 +32,9 @@ class Invocation:
     reuse_buffers: bool = True
     gpu: str | None = None  # As --device takes it. Otherwise the driver's default.
     cpu_ids: Sequence[int] = ()  # A core for each of the threads. Otherwise they aren't pinned.
+    parameters: Sequence[tuple[str, Path]] = ()  # Each archive, after its scope.
+    caller: Path | None = None  # A second module, which then has `function`.
+    inferences: int = 1  # How many the function makes.
 
     @property
     def timing_flags(self) -> list[str]:
@@ -68,6 +71,8 @@ class Invocation:
         is_caching = self.reuse_buffers and self.driver != "vulkan"
         return [
             f"--module={self.vmfb}",
+            *([f"--module={self.caller}"] if self.caller else []),
+            *(f"--parameters={scope}={archive}" for scope, archive in self.parameters),
             f"--function={self.function}",
             f"--device={self.gpu or self.driver}",
             *self._topology(),

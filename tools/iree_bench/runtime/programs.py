@@ -117,7 +117,7 @@ class Runtime:
         for row in _rows(finished):
             ours = row.name.startswith(f"BM_{invocation.function}/")
             if ours and not row.error_occurred and row.real_time > 0:
-                return row.nanoseconds
+                return round(row.nanoseconds / invocation.inferences)
         raise _missing(self.benchmark_module, "time", finished)
 
     def _dispatch_rows(self, invocation: Invocation) -> dict[str, int]:
@@ -143,4 +143,5 @@ class Runtime:
             if error.status < 0:
                 raise
             return {}
-        return dict(sorted(times.items(), key=lambda item: -item[1]))
+        costliest = sorted(times.items(), key=lambda item: -item[1])
+        return {name: round(time / invocation.inferences) for name, time in costliest}

@@ -31,6 +31,12 @@ _ROWS = [
     Backend("vulkan", "Vulkan", ["--iree-hal-target-device=vulkan"], ["vulkan"],
             "//platforms:vulkan_gpu", {"gpu": "--iree-vulkan-target="}, ["gpu"],
             "a Vulkan 1.3 driver and loader"),
+    Backend("hip", "HIP", ["--iree-hal-target-device=hip"], ["hip"], "//platforms:hip_gpu",
+            {"gpu": "--iree-rocm-target="}, ["gpu"], "AMD's ROCm"),
+    # Only macOS has the tools that make a library, so the runtime compiles the shaders' source.
+    Backend("metal", "Metal",
+            ["--iree-hal-target-device=metal", "--iree-metal-compile-to-metallib=false"],
+            ["metal"], "//platforms:metal_gpu", {}, [], "an IREE runtime that has Metal"),
 ]  # fmt: skip
 
 BACKENDS = {row.name: row for row in _ROWS}

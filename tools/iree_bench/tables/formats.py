@@ -3,10 +3,15 @@
 from typing import NamedTuple
 
 SAVED_MODEL = "saved_model.pb"
+HUB_CONFIG = "config.json"
 MLIR_BYTECODE = b"ML\xefR"
 # The version that imports are written in. Later ones stamp each dialect with a version that older
 # compilers refuse, and store an operation's attributes by position, which changes between releases.
 PORTABLE_BYTECODE_VERSION = 0
+# What IREE's runtime reads parameters from.
+PARAMETER_SUFFIXES = [".irpa", ".safetensors", ".gguf"]
+# How a transformers or timm model may store its matrices. The first is the default.
+WEIGHT_TYPES = ["float32", "bfloat16", "int8"]
 HDF5 = b"\x89HDF\r\n\x1a\n"
 
 
@@ -46,6 +51,10 @@ _ROWS = [
     # What jax.export serializes has no magic number.
     Format("jax", "JAX", [".jax"], "JAX", "XLA", ["jax"], mistaken_for=(None,), reads_scripts=True,
            peer="xla"),
+    # Many other things have a config.json, so it is never taken for one unasked.
+    Format("huggingface", "Hugging Face", [], "iree-turbine", "transformers or timm",
+           ["huggingface", "iree_compiler", "iree_runtime", "torch"], mistaken_for=(None,),
+           peer="huggingface"),
     # ONNX has none either, but it begins with its version as protobuf field 1.
     Format("onnx", "ONNX", [".onnx"], "iree-import-onnx", "ONNX Runtime, unoptimized",
            ["iree_compiler", "onnx"], magic=rb"\x08[\x01-\x3f]", is_light=True, peer="onnx"),

@@ -2,10 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-Unit = Literal["ns", "bytes", "count", "fraction"]
+Unit = Literal["ns", "bytes", "count", "fraction", "per_second"]
 
-# This one is sampled many times, so a statistical test judges it and not only a threshold.
 LATENCY = "latency"
+TIME_TO_FIRST_TOKEN = "time_to_first_token"
+# These are sampled many times, so a statistical test judges them and not only a threshold.
+SAMPLED = [LATENCY, TIME_TO_FIRST_TOKEN]
 
 
 class MetricKind(NamedTuple):
@@ -28,8 +30,19 @@ class MetricKind(NamedTuple):
 
 # In the order in which reports list them.
 _ROWS = [
-    MetricKind(LATENCY, "ns", "Latency", "The wall time of one inference, on hardware.",
+    MetricKind(LATENCY, "ns", "Latency",
+               "The wall time of one inference, on hardware. When generating, that is one step of"
+               " decoding.",
                "3", is_exact=False, is_speed=True, is_column=True, is_objective=True),
+    MetricKind(TIME_TO_FIRST_TOKEN, "ns", "First token",
+               "The wall time of a prompt's prefill, which gives the first new token.",
+               "3", is_exact=False, is_column=True),
+    MetricKind("tokens_per_second", "per_second", "Tokens",
+               "The tokens after the first, over the time that decoding them takes.",
+               "3", is_exact=False, higher_is_better=True, is_column=True),
+    MetricKind("throughput", "per_second", "Throughput",
+               "For a dynamic module, the size of its input over its latency.",
+               "3", is_exact=False, higher_is_better=True, is_column=True),
     MetricKind("kernel_instructions", "count", "Instructions",
                "The instructions that the kernels run in one inference, on the emulator.",
                "0.5", is_speed=True, is_column=True, is_objective=True),
@@ -71,6 +84,12 @@ _ROWS = [
                "1", is_column=True, is_objective=True),
     MetricKind("peak_host_memory", "bytes", "Peak host memory",
                "On a GPU, the same allocator's peak in the host's memory.", "1"),
+    MetricKind("peak_rss", "bytes", "Peak RSS",
+               "The most resident memory of a whole process that loads the module and runs it"
+               " once, on hardware.", "10", is_exact=False, is_column=True),
+    MetricKind("parameter_size", "bytes", "Parameters",
+               "The size of the archives that hold the weights outside the module.",
+               "1", is_column=True),
     MetricKind("module_size", "bytes", "Module", "The size of the `.vmfb` file.",
                "1", is_column=True, is_objective=True),
     MetricKind("code_size", "bytes", "Code", "The size of the module's kernels.", "1"),
@@ -88,7 +107,13 @@ _ROWS = [
 METRICS = {row.name: row for row in _ROWS}
 SPEEDS = [row.name for row in _ROWS if row.is_speed]
 # Those whose change can be called real. Any other is a time that has one sample.
-JUDGED = [row.name for row in _ROWS if row.is_exact or row.name == LATENCY]
+JUDGED = [row.name for row in _ROWS if row.is_exact or row.unit != "ns" or row.name in SAMPLED]
+# These are the latency in another unit, so they share its samples, its threshold and its verdict.
+RATES = [row.name for row in _ROWS if row.unit == "per_second"]
+
+
+def judged_as(name: str) -> str:
+    return LATENCY if name in RATES else name
 
 
 def kind_of(name: str, unit: Unit) -> MetricKind:
