@@ -23,11 +23,11 @@ _NEW_TOKENS = flags.DEFINE_integer("new_tokens", None, "How many to generate, if
 
 
 @functools.cache
-def _loaded(weights: str) -> loading.Pretrained:
+def _loaded(weights: str, type_: str) -> loading.Pretrained:
     with tempfile.TemporaryDirectory() as scratch:
         pretrained = loading.load([*map(Path, _SOURCES.value)], Path(scratch))
     precision.round_weights(pretrained.model, weights)
-    if weights == "bfloat16":
+    if type_ == "bfloat16":
         precision.compute_in_bfloat16(pretrained.model)
     return pretrained
 
@@ -36,12 +36,14 @@ class Huggingface(program.Framework):
     def __init__(self, folder: Path, given: list[Array], threads: int) -> None:
         torch.set_num_threads(threads)
         settings = files.read_json(folder / HUB_PEER_SETTINGS, HubPeerSettings)
-        pretrained = _loaded(settings.weights)
+        # The libraries have no int8 weights, and with bfloat16 ones they also round every result.
+        # That moves the outputs far past the tolerance of a module, whose sums are float32.
+        is_narrow = settings.weights == "bfloat16"
+        type_ = "bfloat16" if is_narrow and not program.OUTPUTS.value else "float32"
+        pretrained = _loaded(settings.weights, type_)
         self._model, self._forward = pretrained.model, inputs.Forward(pretrained, settings.inputs)
-        # The libraries have no int8 weights of their own.
-        type_ = "bfloat16" if settings.weights == "bfloat16" else "float32"
-        version = importlib.metadata.version(pretrained.library)
-        self.name = f"{pretrained.library} {version} in {type_}"
+        self.name = f"{pretrained.library} {importlib.metadata.version(pretrained.library)}"
+        self.name += " in bfloat16, checked in float32" if is_narrow else " in float32"
         tensors = map(to_torch, given)
         self._inputs = [
             x.to(getattr(torch, type_)) if x.is_floating_point() else x for x in tensors
@@ -52,7 +54,7 @@ class Huggingface(program.Framework):
             self._outputs = self._forward(*self._inputs)
 
     def outputs(self) -> list[Array]:
-        return [to_numpy(x.float() if x.is_floating_point() else x) for x in self._outputs]
+        return [*map(to_numpy, self._outputs)]
 
 
 class Generating(Huggingface):

@@ -14,7 +14,7 @@ from iree_bench.check import manifest
 _MODEL = flags.DEFINE_string("model", None, "The folder that the importer wrote.", required=True)
 _REFERENCE = flags.DEFINE_string("reference", None, "It has the inputs.", required=True)
 _THREADS = flags.DEFINE_integer("threads", 1, "For the framework.")
-_OUTPUTS = flags.DEFINE_string("outputs", None, "Writes them there, and prints its name.")
+OUTPUTS = flags.DEFINE_string("outputs", None, "Writes them there, and prints its name.")
 _INPUT_COUNT = flags.DEFINE_integer("input_count", None, "The most cases to write outputs for.")
 _WARM_UP = flags.DEFINE_string("benchmark_min_warmup_time", "0", "In seconds.")
 _LENGTH = flags.DEFINE_string("benchmark_min_time", "1x", "Such as 0.2s, or 10x for ten runs.")
@@ -67,11 +67,11 @@ def _act(framework: Starter) -> None:
         ]
         return framework(Path(_MODEL.value), inputs, _THREADS.value)
 
-    if _OUTPUTS.value:
+    if OUTPUTS.value:
         for number in range(len(cases)):
             (loaded := load(number)).infer()
             for index, array in enumerate(loaded.outputs()):
-                arrays.write_raw(manifest.output_file(Path(_OUTPUTS.value), number, index), array)
+                arrays.write_raw(manifest.output_file(Path(OUTPUTS.value), number, index), array)
         print(loaded.name)
     else:
         mean_ns(loaded := load(0), _WARM_UP.value)

@@ -32,11 +32,23 @@ def _commands(result: Result) -> list[str]:
     return [wording.bench_command(each, [result.target], flags) for each in ("run", "explain")]
 
 
+def _workload(result: Result) -> str:
+    """Only benchmarks with the same one can be ranked."""
+    return ", ".join([*result.shape, *(f"{count} {key}" for key, count in result.generate.items())])
+
+
+def _curve(result: Result) -> Json:
+    """A benchmark's place in the plot of latency against size."""
+    settings = (result.run_config or "").rpartition("-")[0]  # The rules add the shape to it.
+    return {"name": f"{result.variant} {result.device} {settings}", "size": result.size}
+
+
 def _facts(result: Result) -> dict[str, str]:
     facts = {
         **result.versions,
         "machine": machine_name(result),
         **set_up(result),
+        "inputs": _workload(result),
         "peer": result.peer_summary,
         "preset": result.preset and ". ".join([result.preset.name, *result.preset.applied]),
         "emulated CPU": result.emulated_cpu,
@@ -132,6 +144,8 @@ def _benchmark(
         "speed": _speed(result, metrics),
         "speedMetric": result.speed,
         "variant": result.variant,
+        "workload": _workload(result),
+        "curve": result.size and _curve(result),
         "samples": {"base": _samples(base), "new": _samples(result)},
         "kernels": _kernels(result, most_kernels),
         "trends": [

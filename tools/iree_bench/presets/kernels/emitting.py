@@ -55,8 +55,8 @@ Point = Mapping[Loop, Place]
 
 
 def stored_type(element: str) -> str:
-    """IREE gives each boolean a byte."""
-    return "i8" if element == "i1" else element
+    """IREE gives each boolean a byte, and a bfloat16 is read as its bits."""
+    return {"bf16": "i16", "i1": "i8"}.get(element, element)
 
 
 def _memref(buffer: Buffer) -> str:
@@ -152,6 +152,9 @@ class _NestWriter:
             wide = [code.apply("arith.extsi", each, to="i64") for each in operands]
             high = code.apply("arith.shrui", code.apply("arith.muli", *wide), 32)
             result = code.apply("arith.trunci", high, to="i32")
+        elif isinstance(root, Operation) and root.operands[0].type == "bf16":
+            bits = code.apply("arith.shli", code.apply("arith.extui", *operands, to="i32"), 16)
+            result = code.apply("arith.bitcast", bits, to="f32")
         elif isinstance(root, Operation):
             result = code.apply(root.name, *operands, to=root.type, predicate=root.predicate)
         else:

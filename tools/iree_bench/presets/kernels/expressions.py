@@ -17,6 +17,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "i1": np.dtype(bool),
     **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
     **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32)},
+    "bf16": np.dtype("uint16"),  # It is only ever moved or widened, so its bits will do.
 }
 
 _serials = itertools.count()
@@ -91,6 +92,7 @@ class Buffer:
     size: int
     tensor: Any = None  # MLIR's value, once there is one.
     data: Array | None = None  # Only a constant has it.
+    is_unpacked: bool = False  # Whether it is weights that can't be read here, and so not packed.
 
 
 _instances: weakref.WeakValueDictionary[tuple[Any, ...], Any] = weakref.WeakValueDictionary()

@@ -39,6 +39,12 @@ def _is_stored(expression: Expression) -> bool:
     return isinstance(expression, Load) and not expression.operands
 
 
+def _is_narrow_weight(expression: Expression) -> bool:
+    """Weights outside the module are widened as they are read, since storing would move more."""
+    narrow = expression.operands[0] if reading.widens(expression) else None
+    return isinstance(narrow, Load) and not narrow.operands and narrow.buffer.is_unpacked
+
+
 def _is_cheap(expression: Expression) -> bool:
     if not (isinstance(expression, Operation) and expression.name in _CHEAP):
         return False
@@ -99,6 +105,8 @@ class BlockRewriter:
         return sorted(range(len(tensor.loops)), key=lambda axis: tensor.loops[axis] == along)
 
     def _store(self, tensor: Tensor) -> Tensor:
+        if _is_narrow_weight(tensor.expression):
+            return tensor
         # Quantized values are stored as bytes, and widened by whatever reads them.
         narrow = quantized.as_bytes(tensor.expression)
         if narrow and not narrow.zero_point.reductions:
@@ -268,7 +276,7 @@ class BlockRewriter:
             raise UnsupportedError
         loops = [*map(Loop.new, reading.shape_of(operation.result))]
         main = max((x for x, _ in parts), key=lambda tensor: volume(tensor.expression.loops))
-        if main.expression.type == "f16":
+        if main.expression.type in ("f16", "bf16"):
             raise UnsupportedError
         index = Affine.row_major([loops[axis] for axis in self._layout(main)])
         buffer = Buffer(main.expression.type, volume(loops) + slack)

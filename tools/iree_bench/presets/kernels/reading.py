@@ -17,6 +17,7 @@ from iree_bench.presets.kernels.expressions import (
     Expression,
     Load,
     Loop,
+    Operation,
     Reduction,
     UnsupportedError,
     constant,
@@ -50,6 +51,14 @@ def scalar_type(type_: Any) -> str:
     if name not in DTYPES:
         raise UnsupportedError
     return name
+
+
+def widens(expression: Expression) -> bool:
+    """Whether it turns bfloat16 or int8 into float32."""
+    match expression:
+        case Operation(type="f32", name="arith.extf" | "arith.sitofp", operands=(narrow,)):
+            return narrow.type in ("bf16", "i8")
+    return False
 
 
 def is_tensor(value: Value) -> bool:
@@ -94,10 +103,11 @@ def elements_of(attribute: Any, type_: str) -> Array | None:
 def read_tensor(value: Value, attribute: Any) -> Tensor:
     """A tensor that exists already. `attribute` may be what it is a constant of."""
     shape, type_ = shape_of(value), str(value.type.element_type)
-    data = elements_of(attribute, type_)
+    data = None if type_ == "bf16" else elements_of(attribute, type_)
     if data is not None and data.size == 1:
         return Tensor([*map(Loop.new, shape)], constant(data[0], type_))
-    return Tensor.in_buffer(Buffer(type_, math.prod(shape), value, data), shape)
+    is_unpacked = attribute is not None and data is None
+    return Tensor.in_buffer(Buffer(type_, math.prod(shape), value, data, is_unpacked), shape)
 
 
 def _affine(expression: Any, loops: Sequence[Loop]) -> Affine:
@@ -169,6 +179,8 @@ class ScalarReader:
             types = {found.type, *(operand.type for operand in found.operands)}
             if "f16" in types and not found.is_constant:
                 raise UnsupportedError
+            if "bf16" in types and not (widens(found) or isinstance(found, Load)):
+                raise UnsupportedError
             self.known[value] = found
         return self.known[value]
 
@@ -178,6 +190,8 @@ class ScalarReader:
             raise UnsupportedError
         name, attributes = operation.name, operation.attributes
         if name == "arith.constant":
+            if type_ == "bf16":
+                raise UnsupportedError
             number = attributes["value"].value
             if str(value.type) == "index" and abs(number) > MAX_ELEMENTS:
                 raise UnsupportedError
@@ -229,7 +243,7 @@ class ScalarReader:
             raise UnsupportedError
         term = self.read(terms[0])
         neutral = identity(step.name, term.type)
-        if term.type in ("i1", "f16"):
+        if term.type in ("i1", "f16", "bf16"):
             raise UnsupportedError
         if over := tuple(loop for loop in over if loop.extent > 1):
             term = quantized.without_zero_point(Reduction(term.type, (term,), step.name, over))

@@ -181,6 +181,13 @@ def _unrollings(total: Reduction, tile: Tile, cpu: Cpu) -> Iterator[Tile]:
             yield dataclasses.replace(tile, unrolled=_LANES_PER_LOAD, by_lane=True)
 
 
+def _streams_rows(nest: Nest, along: Loop) -> bool:
+    """Whether it reads each row of unpacked weights just once, as a step of decoding does."""
+    if not (total := nest.reduction) or along not in total.over:
+        return False
+    return any(x.buffer.is_unpacked and x.loops == total.term.loops for x in total.term.loads)
+
+
 def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[tuple[Tile, int]]:
     """Each tile that could be used, with the number of registers that it may use."""
     total, widths = nest.reduction, _widest(nest.expression, along, cpu)
@@ -189,7 +196,8 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
         yield Tile(along, widths[-1], widths[-1]), cpu.registers
         return
     row_choices: list[tuple[Loop | None, int]] = [(None, 1)]
-    for loop in others if total else []:
+    # Memory then sets the pace, and a CPU prefetches one long run better than several short ones.
+    for loop in others if total and not _streams_rows(nest, along) else []:
         assert total
         gaps = [x.index.stride(loop) * DTYPES[x.buffer.type].itemsize for x in total.term.loads]
         most = _MOST_DISTANT_ROWS if max(gaps, default=0) > _NEAR_BYTES else _MOST_ROWS

@@ -5,6 +5,7 @@ const SCALES = {
   bytes: [["GiB", 2 ** 30], ["MiB", 2 ** 20], ["KiB", 2 ** 10], ["B", 1]],
   count: [["", 1]],
   fraction: [["%", 0.01]],
+  per_second: [["/s", 1]],
 };
 
 const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
@@ -12,11 +13,12 @@ const scaleFor = (unit, value) => SCALES[unit].find(([, size]) => value >= size)
 // Plotly reads its own markup in any text.
 const literal = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-function plot(element, traces, xaxis, yaxis) {
+function plot(element, traces, xaxis, yaxis, showlegend = false) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true, fixedrange: true };
   const layout = {
     margin: { l: 8, r: 8, t: 4, b: 8 },
-    showlegend: false,
+    showlegend,
+    legend: { orientation: "h", y: 1, yanchor: "bottom" },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { color: colour("quiet"), size: 11, family: "system-ui, sans-serif" },
@@ -93,4 +95,25 @@ function plotVariants(element, variants, selected) {
   const yaxis = { title: { text: isTimed ? "Latency" : "Instructions" }, ticksuffix: speedUnit && ` ${speedUnit}`, range: range(trace.y) };
   plot(element, [trace], xaxis, yaxis);
   element.on("plotly_click", ({ points }) => select({ id: variants[points[0].pointIndex].id }));
+}
+
+// A line for each variant and run configuration. On these axes, a cost that grows with the size is straight.
+function plotSizes(element, sized, selected) {
+  const isTimed = selected.speedMetric === "latency";
+  const [unit, scale] = scaleFor(isTimed ? "ns" : "count", selected.speed[0]);
+  const curves = [...Map.groupBy(sized.toSorted((a, b) => a.curve.size - b.curve.size), (each) => each.curve.name)];
+  const traces = curves.map(([name, own]) => ({
+    mode: "lines+markers",
+    name: literal(name),
+    x: own.map((each) => each.curve.size),
+    y: own.map((each) => each.speed[0] / scale),
+    hovertext: own.map((each) => literal(`${each.id}: ${each.speed[1]}`)),
+    hoverinfo: "text",
+    line: { width: 1.5, color: own.includes(selected) ? colour("accent") : undefined },
+    marker: { size: own.map((each) => (each === selected ? 11 : 6)) },
+  }));
+  const xaxis = { title: { text: "Size of the input" }, type: "log", tickvals: sized.map((each) => each.curve.size) };
+  const yaxis = { title: { text: isTimed ? "Latency" : "Instructions" }, type: "log", dtick: "D2", tickformat: "~g", ticksuffix: unit && ` ${unit}` };
+  plot(element, traces, xaxis, yaxis, curves.length > 1);
+  element.on("plotly_click", ({ points: [point] }) => select({ id: curves[point.curveNumber][1][point.pointIndex].id }));
 }

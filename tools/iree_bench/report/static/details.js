@@ -26,10 +26,20 @@ function appendChart(title, id, draw) {
   draw(chart);
 }
 
+const alike = (benchmark, ...keys) =>
+  report.benchmarks.filter((each) => ["model", "platform", "speedMetric", ...keys].every((key) => each[key] === benchmark[key]));
+
+function appendSizes(benchmark) {
+  const sized = alike(benchmark).filter((each) => each.speed && each.curve);
+  if (sized.includes(benchmark) && new Set(sized.map((each) => each.curve.size)).size > 1) {
+    const title = benchmark.speedMetric === "latency" ? "Latency" : "Instructions";
+    appendChart(`${title} against the input's size, on ${benchmark.platform}`, "sizes", (chart) => plotSizes(chart, sized, benchmark));
+  }
+}
+
 function appendVariants(benchmark) {
   const isPlotted = (each) => each.speed && Object.hasOwn(each.metrics, "module_size");
-  const isAlike = (each) => ["model", "platform", "speedMetric"].every((key) => each[key] === benchmark[key]);
-  const variants = report.benchmarks.filter((each) => isAlike(each) && isPlotted(each));
+  const variants = alike(benchmark, "workload").filter(isPlotted);
   if (isPlotted(benchmark) && new Set(variants.map((each) => each.variant)).size > 1) {
     appendChart(`Speed against size, on ${benchmark.platform}`, "variants", (chart) => plotVariants(chart, variants, benchmark));
   }
@@ -68,6 +78,7 @@ function drawDetails(id) {
   const { metrics, samples, kernels, trends, commands, facts, digests } = benchmark;
   if (Object.keys(metrics).length) part("Metrics", factTable(Object.entries(metrics).map(([name, [, text]]) => [name, text])));
   if (samples.new.length) appendChart("Latency samples", "samples", (chart) => plotSamples(chart, samples));
+  appendSizes(benchmark);
   appendVariants(benchmark);
   if (kernels) part(kernels.unit === "ns" ? "Time by layer" : "Instructions by layer", costTable(kernels));
   if (trends.length) appendTrend(trends);
