@@ -1,6 +1,7 @@
 """Where the catalog's files come from. Each is downloaded only when a target needs it."""
 
-load("//bench_rules:repositories.bzl", "iree_huggingface_file", "iree_url_file", "iree_wheel_file")
+load("//bench_rules:repositories.bzl", "iree_huggingface_file", "iree_huggingface_model", "iree_url_file", "iree_wheel_file")
+load("//models/hub:pins.bzl", "HUB_MODELS")
 load(":catalog.bzl", "CATALOG")
 load(":pins.bzl", "PINS")
 
@@ -69,7 +70,7 @@ _hub = repository_rule(implementation = _hub_impl, attrs = {"files": attr.string
 
 def catalog_repositories():
     """Declares a repository for each of the catalog's files, and @iree_bench_catalog for them all."""
-    sources = _TRAINED | _FOR_CALIBRATION
+    sources = _TRAINED | _FOR_CALIBRATION | {name: (iree_huggingface_model, attrs) for name, attrs in HUB_MODELS.items()}
     for entry in CATALOG:
         if entry.checkpoint:
             sources[checkpoint_name(entry.checkpoint)] = (iree_huggingface_file, entry.checkpoint)

@@ -182,6 +182,25 @@ def test_speed_against_size_has_the_variants_of_one_platform(open_report, tmp_pa
     expect(page.locator("#details h2")).to_contain_text("default/x86_64")
 
 
+def test_latency_is_plotted_against_the_size_of_the_input(open_report, tmp_path):
+    def sized(name, size, latency):
+        fields = {"shape": [f"1x{size}xi64"], "size": size, "run_config": f"sync-{size}"}
+        metrics = {"latency": times(latency * size)}
+        (made := result(id=f"{name}/{size}", variant=name, metrics=metrics, **fields)).add_rates()
+        return made
+
+    runs = [sized(*x) for size in (512, 16, 128) for x in [("a", size, 2e4), (MARKUP, size, 1e4)]]
+    page = open_report(saved(tmp_path / "results.json", *runs))
+    expect(page.locator("#sizes .legendtext")).to_have_text(["a sync", f"{MARKUP} sync"])
+    expect(page.locator(".entry.best")).to_have_count(3)
+    points = page.locator("#sizes .scatterlayer .trace").first.locator(".point")
+    small, _, large = (each.bounding_box() for each in points.all())
+    assert small["x"] < large["x"]
+    assert small["y"] > large["y"]
+    page.mouse.click(small["x"] + small["width"] / 2, small["y"] + small["height"] / 2)
+    expect(page.locator("#details h2")).to_contain_text("a/16")
+
+
 def test_every_layer_is_in_the_table(open_report, tmp_path):
     kernels = [Kernel(f"kernel{n}", [f"layer{n}"], 1000 * n) for n in range(1, 20)]
     kernels.append(Kernel("shared", ["first", MARKUP], 810_000))

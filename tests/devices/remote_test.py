@@ -7,9 +7,11 @@ import pytest
 
 from iree_bench.ab import interleaving, paired, sides
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.importers.mlir_importer import MlirModel
 from tests.devices.on_servers import accuracy, before_each_sample, benchmark, model, settings
 from tests.devices.servers import BIG, LITTLE, write
-from tests.support.pipeline import script, tracy_tools
+from tests.support import archives
+from tests.support.pipeline import Pipeline, script, tracy_tools
 
 
 def lines(path):
@@ -28,12 +30,21 @@ def test_it_is_checked_and_timed_on_its_cores_under_its_governor(stand_in, tmp_p
     assert (result.reason, result.check.verdict) == (None, "cross-checked")
     assert len(result.metrics["latency"].samples) == 10
     assert result.metrics["peak_memory"].median >= 2 << 20
+    assert result.metrics["peak_rss"].median > result.metrics["peak_memory"].median
     (mask,) = lines(tmp_path / "mask")
     assert int(mask.split()[1].replace(",", ""), 16) == sum(1 << core for core in pinned)
     assert lines(tmp_path / "seen") == {"performance"}
     assert (result.machine.pinned_cores, result.machine.governor) == (pinned, "performance")
     assert result.machine.megahertz == (2 * (2048 if BIG in pinned else 760,))
     assert result.machine.celsius == (41.5, 41.5)
+
+
+def test_parameters_are_sent_with_the_module(stand_in, tmp_path):
+    data = [archives.safetensors(tmp_path / "w.safetensors", range(512))]
+    pipeline = Pipeline(MlirModel, tmp_path, archives.scaled(), data=data)
+    result = pipeline.benchmark(deadline=0, hardware=settings(stand_in))
+    assert (result.reason, result.check.verdict) == (None, "cross-checked")
+    assert data[0].read_bytes() in [x.read_bytes() for x in (stand_in.folder / "files").iterdir()]
 
 
 def test_a_file_is_sent_once_and_again_if_damaged(stand_in):

@@ -7,7 +7,7 @@ import shutil
 import onnx
 import pytest
 
-from tests.support import onnx_models, tflite_models
+from tests.support import hub, onnx_models, tflite_models
 from tests.support.server import serving
 from tests.support.workspace import CHECKOUT
 
@@ -29,6 +29,27 @@ def test_a_url_gives_a_declaration_that_builds_as_printed(workspace):
     workspace.write("added/BUILD.bazel", build)
     workspace.bazel("build", "//added:my_net")  # With the server gone.
     workspace.write("MODULE.bazel", original)
+
+
+def test_a_file_on_the_hub_is_written_with_a_benchmark_at_two_sizes(workspace, monkeypatch):
+    module = (workspace.root / "MODULE.bazel").read_text()
+    workspace.write("written/BUILD", "# Ours.\n")
+    model = onnx_models.dense(batch="n").SerializeToString()
+    options = ["--write", "--name=sized", "--inputs", "?x64xf32", "--shapes", "2", "9"]
+    with serving(hub.repository("a/b", {"onnx/net.onnx": model})) as server:
+        monkeypatch.setitem(workspace.environment, "HF_ENDPOINT", server.url)
+        said = workspace.bench("add", "hf://a/b/onnx/net.onnx", *options, folder="written").stdout
+    try:
+        assert hub.COMMIT in (workspace.root / "MODULE.bazel").read_text()
+        results = workspace.results(said.split()[-1]).values()
+    finally:
+        workspace.write("MODULE.bazel", module)
+        shutil.rmtree(workspace.root / "written")
+    assert {(x["size"], x["check"]["verdict"]) for x in results} == {
+        (2, "verified"),
+        (9, "verified"),
+    }
+    assert len({x["digests"]["module"] for x in results}) == 1
 
 
 def test_a_path_with_a_dynamic_dimension(workspace):

@@ -137,6 +137,7 @@ def test_every_example_is_followed():
     assert names == {
         "compiler_ab",
         "firmware",
+        "huggingface_llm",
         "onnx_huggingface",
         "pytorch_script",
         "tflite_riscv",
@@ -204,3 +205,11 @@ def test_pytorch_script(empty):
     follow_example(empty, "pytorch_script")
     check = only_result(empty.root / "results.json")["check"]
     assert (check["verdict"], check["reference"].split()[0]) == ("verified", "torch")
+
+
+@pytest.mark.slow
+def test_huggingface_llm(empty):
+    follow_example(empty, "huggingface_llm")
+    result = only_result(empty.root / "results.json")
+    assert result["check"]["verdict"] == result["peer"]["check"]["verdict"] == "verified"
+    assert result["metrics"]["tokens_per_second"]["unit"] == "per_second"

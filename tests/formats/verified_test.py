@@ -12,6 +12,7 @@ REFERENCES = {
     "keras": "keras",
     "mlir": "iree-base-compiler",
     "onnx": "onnxruntime",
+    "outside": "onnxruntime",
     "preset": "onnxruntime",
     "pt2": "torch",
     "savedmodel_archive": "tensorflow",

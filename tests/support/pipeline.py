@@ -17,7 +17,9 @@ from iree_bench.compile import layers
 from iree_bench.compile.compiler import compile_module
 from iree_bench.contracts.benchmark import Benchmark, Module, Run
 from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.importers import iree_wheel, reference
+from iree_bench.contracts.workload import Workload
+from iree_bench.harness import generation
+from iree_bench.importers import iree_wheel, parameters, reference
 from iree_bench.importers.dataset import write_dataset
 from iree_bench.run import benchmark
 from iree_bench.runtime import batches
@@ -60,8 +62,15 @@ class Pipeline:
         self.model.write_mlir(path := self.folder / "imported.mlirbc", flags)
         return path
 
-    def compile(self, flags=HOST):
-        mlir = self.imported()
+    def externalized(self):
+        """The import, with its weights in an archive."""
+        path, archive = self.folder / "imported.mlirbc", self.folder / "model.irpa"
+        self.model.write_with_parameters(path, [], archive, COMPILER)
+        self.model.archives = {archive: parameters.SCOPE}
+        return path
+
+    def compile(self, flags=HOST, mlir=None):
+        mlir = mlir or self.imported()
         flags = self.model.metadata().flags_with(flags)
         report = compile_module(COMPILER, mlir, flags, self.files.vmfb)
         report.write(self.files.report)
@@ -78,6 +87,18 @@ class Pipeline:
         folder = self.files.reference
         reference.write_reference(self.model, CheckSettings(**settings), folder, **paths)
         return self
+
+    def with_workload(self, **given):
+        """Computes its reference, and returns the settings of a run."""
+        declared = self.model.signature
+        self.model.take_workload(workload := Workload(**given))
+        self.refer()
+        self.model.signature = declared
+        if not workload.generate:
+            return given
+        caller = self.folder / "caller.vmfb"
+        generation.compile_caller(COMPILER, self.files.vmfb, workload.generate, caller)
+        return given | {"caller": caller}
 
     def with_dataset(self, samples, labels):
         """Returns the settings of a run that measures accuracy."""
@@ -107,6 +128,7 @@ class Pipeline:
         """What the rules would describe. `tools` replaces or adds paths."""
         paths = {name: path for name, path in vars(self.files).items() if name != "report"}
         defaults = {"target": "//:x", "driver": "local-sync", "flags": [*QUICK, *flags]}
+        defaults["parameters"] = [*self.model.archives]
         return Run(**(paths | defaults | dict(tools) | settings))
 
     def describe(self, budgets=(), known_failure=None, **settings):
@@ -129,12 +151,12 @@ class Pipeline:
             self.refer()
         return benchmark.run_benchmark(self.describe(**settings), self.folder, deadline)
 
-    def peer(self, name):
+    def peer(self, name, **settings):
         """Its check and few samples, since each starts the framework anew."""
         (folder := self.folder / "peer").mkdir()
         self.model.write_for_peer(folder)
         tools = {"peer_tool": Path("tools/iree_bench/peers", name).absolute(), "peer_model": folder}
-        result = self.benchmark(deadline=0, tools=tools, peer=True)
+        result = self.benchmark(deadline=0, tools=tools, peer=True, **settings)
         assert result.peer, result.warnings
         return result.peer
 

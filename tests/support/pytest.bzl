@@ -70,4 +70,4 @@ def unsandboxed_test(name, env_inherit = [], tags = [], has_slow_cases = False, 
     tags = tags + ["external", "local"]
     pytest_test(name = name, args = ["-m='not slow'"] if has_slow_cases else [], tags = tags, **kwargs)
     if has_slow_cases:
-        pytest_test(name = name + "_slow", args = ["-m=slow"], tags = tags + ["manual"], **kwargs)
+        pytest_test(name = name + "_slow", args = ["-m=slow"], tags = depset(tags + ["manual"]).to_list(), **kwargs)

@@ -13,7 +13,14 @@ from iree_bench.results.schema import Machine, Peer, Result, write_results
 BENCH = Path("tools/iree_bench/cli/cli").absolute()
 MACHINE = Machine("A CPU", 4, "Linux", 0.1)
 MARKUP = "<img src=x onerror=alert(1)></script><!-- | `a` *b* [c](d) @e &amp; \\| '; DROP --"
-_UNITS = {"latency": "ns", "compile_time": "ns", "module_size": "bytes", "peak_memory": "bytes"}
+_UNITS = {
+    "latency": "ns",
+    "time_to_first_token": "ns",
+    "peak_rss": "bytes",
+    "compile_time": "ns",
+    "module_size": "bytes",
+    "peak_memory": "bytes",
+}
 
 
 def times(level=1e6, noise=0.005, count=10, seed=0):

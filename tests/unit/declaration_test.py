@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.base.errors import UserError
-from iree_bench.declare import adding, pins
+from iree_bench.declare import adding, pins, writing
 
 
 @given(st.text())
@@ -24,7 +24,7 @@ def test_default_names(file_name, name):
 def test_a_page_on_hugging_face_becomes_its_file():
     url = adding.direct_url("https://huggingface.co/a/b/blob/c0ffee/onnx/my%20net.onnx?x=1")
     assert url == "https://huggingface.co/a/b/resolve/c0ffee/onnx/my%20net.onnx"
-    text = adding.repository("net", url, "00")
+    text = writing.with_repository("", adding.repository("net", url, "00"))
     assert 'iree.huggingface_file(\n    name = "net",\n    repo = "a/b",\n' in text
     assert 'revision = "c0ffee",\n    path = "onnx/my net.onnx",' in text
 

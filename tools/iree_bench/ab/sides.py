@@ -6,7 +6,7 @@ import hashlib
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -66,18 +66,35 @@ class Choice:
         return ", ".join([*commit, *self.words]) or "the work tree"
 
 
-def _copied(source: Path, folder: Path) -> Path:
+def _link(source: Path, copy: Path) -> None:
+    """Bazel replaces a file and never rewrites it, so on one disk a link is as good as a copy."""
+    try:
+        copy.hardlink_to(source.resolve())
+    except OSError:
+        shutil.copy(source, copy)
+
+
+def _copied(
+    source: Path, folder: Path, copy_file: Callable[[Path, Path], object] = shutil.copy
+) -> Path:
     """Copies it once, however many benchmarks share it."""
     copy = folder / hashlib.sha256(os.fsencode(source)).hexdigest()[:16] / source.name
     if not copy.exists():
         copy.parent.mkdir(parents=True)
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, copy)
+        (shutil.copytree if source.is_dir() else copy_file)(source, copy)
     return copy
 
 
 def stage(run: Run, checked: Result, folder: Path) -> Run:
     """Returns a run of copies in `folder`, since the next build may replace Bazel's files."""
-    needed = ("vmfb", "metadata", "reference", "run_module", "benchmark_module")
+    needed = (
+        "vmfb",
+        "metadata",
+        "reference",
+        "run_module",
+        "benchmark_module",
+        *["caller"] * bool(run.caller),
+    )
     copies = {name: _copied(getattr(run, name), folder) for name in needed}
     for digest, name in {"module": "vmfb", "runtime": "benchmark_module"}.items():
         if files.sha256(copies[name]) != checked.digests[digest]:
@@ -85,7 +102,9 @@ def stage(run: Run, checked: Result, folder: Path) -> Run:
                 f"The {digest} of {checked.target} changed after it was checked.",
                 "Run again, and change neither the workspace nor the compiler meanwhile.",
             )
-    return msgspec.structs.replace(run, **copies)
+    return msgspec.structs.replace(
+        run, **copies, parameters=[_copied(each, folder, _link) for each in run.parameters]
+    )
 
 
 def check(

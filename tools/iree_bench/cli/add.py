@@ -21,7 +21,7 @@ def _values_by_name(text: str) -> dict[str, Any]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
-        metavar="SOURCE",
+        metavar="PATH_OR_URL",
         help="A model's file, folder or URL, or hf://OWNER/NAME[@REVISION][/PATH] on Hugging Face.",
     )
     parser.add_argument("--name", help="The target's name. Defaults to the file's.")

@@ -17,10 +17,11 @@ from iree_bench.contracts.workload import DECODE, PREFILL, PREFILL_TOKENS
 class _Layer(StaticLayer):  # type: ignore[misc]
     """Has the position first, so that a step writes one piece of memory."""
 
-    def __init__(self, keys: Any, values: Any, positions: Any) -> None:
+    def __init__(self, keys: Any, values: Any, first: Any, positions: Any) -> None:
         super().__init__(max_cache_len=keys.shape[0])
         self._stores, self._positions = (keys, values), positions
-        self.is_initialized, self.cumulative_length = True, positions[0]
+        # With positions[0] here, IREE 3.14 would never finish the mask's kernel at O2.
+        self.is_initialized, self.cumulative_length = True, first
 
     def update(self, keys: Any, values: Any, *_arguments: Any, **_keywords: Any) -> Any:
         for store, new in zip(self._stores, (keys, values), strict=True):
@@ -54,7 +55,10 @@ class Decoder(torch.nn.Module):  # type: ignore[misc]
         """The logits after `tokens[last]`. `position` is that of the first token."""
         positions = torch.arange(tokens.shape[1]) + position
         stores = [*self.cache.buffers()]
-        layers = [_Layer(*pair, positions) for pair in zip(stores[::2], stores[1::2], strict=True)]
+        layers = [
+            _Layer(k, v, position[0], positions)
+            for k, v in zip(stores[::2], stores[1::2], strict=True)
+        ]
         takes = inspect.signature(self.model.forward).parameters
         optional = {"position_ids": positions[None], "logits_to_keep": last}
         given = {name: x for name, x in optional.items() if name in takes and x is not None}

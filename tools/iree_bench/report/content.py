@@ -40,7 +40,10 @@ def _workload(result: Result) -> str:
 def _curve(result: Result) -> Json:
     """A benchmark's place in the plot of latency against size."""
     settings = (result.run_config or "").rpartition("-")[0]  # The rules add the shape to it.
-    return {"name": f"{result.variant} {result.device} {settings}", "size": result.size}
+    return {
+        "name": " ".join(filter(None, [result.variant, result.device, settings])),
+        "size": result.size,
+    }
 
 
 def _facts(result: Result) -> dict[str, str]:
