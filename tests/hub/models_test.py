@@ -33,13 +33,27 @@ def with_speed(pipeline):
     [
         ("timm", [["1x3x160x160xf32"], ["1x1000xf32"]]),
         pytest.param("vit", [["1x3x32x32xf32"], ["1x2xf32"]], marks=pytest.mark.slow),
-        ("whisper", [["1x80x32xf32"], ["1x16x24xf32"]]),
+        pytest.param("whisper", [["1x80x32xf32"], ["1x16x24xf32"]], marks=pytest.mark.slow),
     ],
 )
 def test_the_inputs_come_from_the_configuration(tmp_path, name, types):
     pipeline = pipeline_of(tiny.saved(tmp_path, name))
     assert pipeline.types() == types
     assert pipeline.verdict() == "verified"
+
+
+def test_an_operator_that_iree_lacks_is_computed_from_the_weights(tmp_path):
+    result = pipeline_of(tiny.saved(tmp_path, "hubert")).benchmark(deadline=0)
+    assert (result.reason, result.check.verdict) == (None, "verified")
+    assert "Operators that IREE refuses" in result.repairs[0]
+
+
+def test_an_architecture_that_iree_cannot_compile_is_refused_at_import(tmp_path):
+    pipeline = pipeline_of(tiny.saved(tmp_path, "vit"))
+    classifier = pipeline.model._flat.model.classifier
+    classifier.register_forward_hook(lambda _layer, _inputs, logits: logits.histc(2)[None])
+    with pytest.raises(UserError, match=r"(?s)it lacks torch.aten.histc.*can't be exported"):
+        pipeline.imported()
 
 
 def test_a_sharded_encoder_takes_any_number_of_tokens(tmp_path):
@@ -84,6 +98,7 @@ def test_generating_from_narrow_weights(tmp_path, name, weights):
     [
         ("bert", 64, "isn't a causal language model"),
         ("gpt2", 2048, "the model has 1024 positions"),
+        ("gpt_neo", 64, "gives other logits with a KV cache of a fixed size"),
         ("mamba", 64, "keeps some other state than keys and values"),
     ],
 )

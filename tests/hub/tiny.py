@@ -27,6 +27,10 @@ SPEECH = {
 MODELS = {
     "bert": lambda: hf.BertForMaskedLM(hf.BertConfig(**TEXT)),
     "gpt2": lambda: hf.GPT2LMHeadModel(hf.GPT2Config(**TEXT, **NO_TOKENS)),
+    "gpt_neo": lambda: hf.GPTNeoForCausalLM(
+        hf.GPTNeoConfig(**TEXT, **NO_TOKENS, attention_types=[[["local"], 2]], window_size=8)
+    ),
+    "hubert": lambda: hf.HubertModel(hf.HubertConfig(**LAYERS, conv_dim=[8] * 7)),
     "llama": lambda: hf.LlamaForCausalLM(
         hf.LlamaConfig(**TEXT, num_key_value_heads=2, tie_word_embeddings=True)
     ),

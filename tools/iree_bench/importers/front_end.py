@@ -27,6 +27,7 @@ class Rejection:
     complaint: str  # What a tool said or how it ended, unless it simply lacks the operator.
     location: str | None = None  # The name that is the location of the operation at fault.
     is_crash: bool = False
+    operator: str | None = None  # The one that it lacks, in the compiler's own words.
 
     @classmethod
     def of(cls, error: process.ToolError) -> "Rejection":
@@ -40,7 +41,9 @@ class Rejection:
         # A constant is shared, and is blamed for whichever operation still uses it.
         is_telling = name and not re.search(r"constant|literal", match[2])
         complaint = "" if _LACKS_OPERATOR.search(match[2]) else shorten(match[2])
-        return cls(complaint, name[1] if name and is_telling else None)
+        operator = re.search(r'name = "([^"]+)"', match[2]) or re.search(r"'([\w.]+)'", match[2])
+        location = name[1] if name and is_telling else None
+        return cls(complaint, location, operator=operator[1] if operator else None)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,6 +13,10 @@ from transformers.cache_utils import DynamicLayer, StaticLayer
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.workload import DECODE, PREFILL, PREFILL_TOKENS
 
+_ONE_PASS = "To benchmark one pass over a sequence, remove context_length, or give `bench add` --context_length=0."
+_PLAIN_TOKENS = 16  # Every vocabulary has as many.
+_MOST_ERROR = 0.01
+
 
 class _Layer(StaticLayer):  # type: ignore[misc]
     """Has the position first, so that a step writes one piece of memory."""
@@ -39,7 +43,7 @@ def _cached_shapes(model: Any) -> list[tuple[int, int]]:
     ):
         raise UserError(
             f"{type(model).__name__} keeps some other state than keys and values between tokens.",
-            "Remove context_length, to benchmark one pass over a sequence.",
+            _ONE_PASS,
         )
     return [(x.shape[1], x.shape[3]) for each in cache.layers for x in (each.keys, each.values)]
 
@@ -65,6 +69,19 @@ class Decoder(torch.nn.Module):  # type: ignore[misc]
         logits = self.model(tokens, past_key_values=Cache(layers), use_cache=True, **given).logits
         is_chosen = last is None or "logits_to_keep" in given
         return logits[0] if is_chosen else logits[0, last]
+
+    def refuse_if_wrong(self) -> None:
+        """Some models take the cache's length for the text's. The check would blame IREE."""
+        tokens = torch.randint(_PLAIN_TOKENS, (1, PREFILL_TOKENS), generator=torch.manual_seed(0))
+        with torch.no_grad():
+            right = self.model(tokens, use_cache=False).logits[0, -1]
+            self(tokens, torch.tensor([0]), torch.tensor([0]))
+            found = self(tokens[:, -1:], torch.tensor([PREFILL_TOKENS - 1]))[0]
+        if (found - right).norm() > _MOST_ERROR * (right - right.mean()).norm():
+            raise UserError(
+                f"{type(self.model).__name__} gives other logits with a KV cache of a fixed size.",
+                _ONE_PASS,
+            )
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import Signature, Tensor, TensorType
 from iree_bench.contracts.model import HUB_PEER_SETTINGS, HubPeerSettings, Metadata
 from iree_bench.contracts.workload import DECODE, MAX_CONTEXT_LENGTH, Generation, Workload
-from iree_bench.importers import action, pytorch_importer, refusals
+from iree_bench.importers import action, front_end, pytorch_importer, refusals
 from iree_bench.importers.model import Cases, Implementation, Inputs, package_version
 from iree_bench.pretrained import inputs, loading, precision
 from iree_bench.runtime.torch_arrays import to_numpy, to_torch
@@ -109,12 +109,18 @@ class HuggingfaceModel(pytorch_importer.PytorchModel):
 
         decoder = huggingface_decoder.Decoder(self._pretrained.model, context_length)
         with huggingface_decoder.grouped_attention(decoder.model):
+            decoder.refuse_if_wrong()
             examples = huggingface_decoder.examples()
             return {name: self.export(decoder, each) for name, each in examples.items()}
 
     @functools.cached_property
     def program(self) -> Any:
         return self.export(self._flat, self._examples, self.signature.inputs)
+
+    def refuse_if_rejected(self, mlir: Path) -> None:
+        if rejection := front_end.ask(mlir).rejection:
+            why = rejection.complaint or f"it lacks {rejection.operator or 'one of its operators'}"
+            raise UserError(f"IREE can't compile the exported model: {why}.", self.export_remedy)
 
     def refuse_state(self, program: Any) -> None:
         if not self.declaration.context_length:

@@ -17,7 +17,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor, TensorType
 from iree_bench.check import perturbation
-from iree_bench.importers import action, iree_wheel, pytorch_adapters, refusals, script
+from iree_bench.importers import action, front_end, iree_wheel, pytorch_adapters, refusals, script
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
 from iree_bench.runtime.torch_arrays import to_numpy, to_torch
 
@@ -171,12 +171,19 @@ class PytorchModel(Model):
         """The module's functions, by name."""
         return {ENTRY: self.program}
 
-    def _lowered(self, exported: Any) -> Any:
+    def _lowered(self, exported: Any, *, simplify: bool) -> Any:
         # Only here, since it takes seconds.
         from iree.turbine import aot
 
+        from iree_bench.importers import pytorch_simplifying
+
         # Removes in-place operators. Turbine does so for a module, but not a program.
         program = exported.run_decompositions(aot.current_aot_decompositions())
+        if simplify:
+            lacking = pytorch_simplifying.lacking_decompositions(program)
+            program = program.run_decompositions(aot.current_aot_decompositions() | lacking)
+            pytorch_simplifying.fold_constants(program)
+            self.repairs += {pytorch_simplifying.SUMMARY} - {*self.repairs}
         self.refuse_state(program)
         pytorch_adapters.shorten_locations(program, self._original or exported)
         for summary, apply in pytorch_adapters.REPAIRS.items() if self.works_around else ():
@@ -184,13 +191,15 @@ class PytorchModel(Model):
                 self.repairs.append(summary)
         return program
 
-    def _convert(self, mlir: Path, archive: Path | None) -> None:
+    def _convert(
+        self, exported: dict[str, Any], mlir: Path, archive: Path | None, *, simplify: bool
+    ) -> None:
         from iree.compiler import ir
         from iree.turbine import aot
 
         from iree_bench.importers import pytorch_parameters
 
-        programs = {name: self._lowered(each) for name, each in self.programs().items()}
+        programs = {name: self._lowered(each, simplify=simplify) for name, each in exported.items()}
         if archive:
             pytorch_parameters.externalize(programs.values(), archive)
         naming = pytorch_adapters.named_locations() if self.names_layers else nullcontext()
@@ -202,9 +211,13 @@ class PytorchModel(Model):
             module.write_bytecode(file)
 
     def write_mlir(self, path: Path, flags: Sequence[str], archive: Path | None = None) -> None:
+        mlir, programs = self.scratch / "model.mlirbc", self.programs()
         try:
             with stderr_discarded():
-                self._convert(mlir := self.scratch / "model.mlirbc", archive)
+                self._convert(programs, mlir, archive, simplify=False)
+                if self.works_around and front_end.ask(mlir).rejection:
+                    self._convert(programs, mlir, archive, simplify=True)
+                    self.refuse_if_rejected(mlir)
         except (UserError, MemoryError, OSError):
             raise
         except Exception as error:
@@ -218,6 +231,9 @@ class PytorchModel(Model):
         self, path: Path, flags: Sequence[str], archive: Path, compiler: Path
     ) -> None:
         self.write_mlir(path, flags, archive)
+
+    def refuse_if_rejected(self, mlir: Path) -> None:
+        """A user's own program may be meant for another compiler, so this leaves it to that."""
 
     def refuse_state(self, program: Any) -> None:
         if changed := list(program.graph_signature.buffers_to_mutate.values()):

@@ -24,11 +24,12 @@ def _weights(program: Any) -> Iterator[tuple[str, Any]]:
 
 def externalize(programs: Iterable[Any], archive: Path) -> None:
     """Writes the large weights, and marks them for Turbine to refer to by name."""
-    builder = aot.ParameterArchiveBuilder()
+    builder, added = aot.ParameterArchiveBuilder(), set()
     for program in programs:
         for target, tensor in _weights(program):
             is_weight = tensor.is_floating_point() or tensor.itemsize == 1
-            if is_weight and tensor.nbytes >= MIN_BYTES and not ExternalTensorTrait.get(tensor):
+            if is_weight and tensor.nbytes >= MIN_BYTES and id(tensor) not in added:
+                added.add(id(tensor))
                 name = target.removeprefix("model.")
                 ExternalTensorTrait(external_scope=SCOPE, external_name=name).set(tensor)
                 builder.add_tensor(name, tensor.detach().contiguous())

@@ -13,6 +13,8 @@ from iree_bench.sources import hub_folder
 
 # Heads that only pre-training uses. Such a model is wanted for its encoder.
 _PRETRAINING_HEADS = ("ForMaskedLM", "ForPreTraining")
+# The usual kernels for attention and for a mixture of experts can't be exported.
+_PLAIN = {"attn_implementation": "eager", "experts_implementation": "batched_mm"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,9 +75,9 @@ def _from_transformers(folder: Path, config: dict[str, Any], options: dict[str, 
 
 
 def load(files: Sequence[Path], scratch: Path, *, is_plain: bool = False) -> Pretrained:
-    """`files` start with config.json. A plain model has no fused attention."""
+    """`files` start with config.json. A plain model has no fused kernels."""
     config = hub_folder.lay_out(files, folder := scratch / "pretrained")
-    options = {"dtype": torch.float32} | ({"attn_implementation": "eager"} if is_plain else {})
+    options = {"dtype": torch.float32} | (_PLAIN if is_plain else {})
     torch.manual_seed(0)
     try:
         if hub_folder.is_timm(config):
