@@ -89,6 +89,7 @@ def test_the_compilers_version(project, rerun_by):
     lock = project.rules / "tools/locks/iree_compiler.txt"
     assert rerun_by(lock, lambda _: OLDER_COMPILER.encode()) == {
         *("site-packages", "iree-compile", "iree-lld", "iree-opt", "libIREECompiler.so"),
+        *("ockl.bc", "ocml.bc"),
         *("lite_host.vmfb", "lite_board.vmfb", "net_host.vmfb", "abs_cuda.vmfb"),
         *("board.iree_platform.vmfb", "x86_64.iree_platform.mlir", EMULATION),
         # These importers are part of the compiler, and TFLite's asks it which operators it takes.

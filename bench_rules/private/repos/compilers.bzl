@@ -47,6 +47,9 @@ def _declare(rctx, rule, **attrs):
     text = ", ".join(["%s = %r" % attr for attr in attrs.items()])
     rctx.file("BUILD.bazel", _BUILD.format(attrs = text, rule = rule, rules = Label("//bench_rules/private:toolchain.bzl")))
 
+# What a compile for HIP links in.
+_ROCM_BITCODE = ["compiler/iree_platform_libs/rocm/%s.bc" % name for name in ["ockl", "ocml"]]
+
 def _fetch_release(rctx, version, checksums):
     unpinned = []
     for (part, folder), sha256 in zip(_WHEEL_FOLDERS.items(), checksums):
@@ -64,7 +67,7 @@ def _fetch_release(rctx, version, checksums):
         "iree_toolchain",
         benchmark_module = "runtime/iree/_runtime_libs/iree-benchmark-module",
         compiler = "compiler/iree-compile",
-        compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"],
+        compiler_data = ["compiler/iree-lld", "compiler/libIREECompiler.so"] + [path for path in _ROCM_BITCODE if rctx.path(path).exists],
         run_module = "runtime/iree/_runtime_libs/iree-run-module",
         runtime_version = version,
         tracy_benchmark_module = "runtime/iree/_runtime_libs_tracy/iree-benchmark-module",

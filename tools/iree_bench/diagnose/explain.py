@@ -11,8 +11,12 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
 from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
 from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.workload import Generation
 from iree_bench.devices.device import loadable_name
 from iree_bench.harness import generation, invocations, presets
+from iree_bench.runtime import callers
+
+_CALLER = Path("caller.vmfb")
 
 
 def _comment(text: str) -> str:
@@ -44,6 +48,12 @@ def _compile_steps(target: str, module: Module) -> Iterator[str]:
     yield _command([*command, f"-o={Path(loadable_name(module.vmfb)).with_suffix('.vmfb')}"])
 
 
+def _caller_steps(compiler: Path, generate: Generation) -> Iterator[str]:
+    yield _comment("\nCompile a second module, which calls the first for each token.")
+    command = _command([str(compiler), "-", *callers.FLAGS, f"-o={_CALLER}"])
+    yield f"{command} <<'END'\n{generation.caller_source(callers.DEFAULT_MODULE, generate)}\nEND"
+
+
 def _hardware_steps(run: Run, device: str) -> Iterator[str]:
     if run.hardware.kind != "host":
         yield _comment(f"\nThe rest runs on {device}, over {run.hardware.kind}.")
@@ -52,7 +62,8 @@ def _hardware_steps(run: Run, device: str) -> Iterator[str]:
     yield _comment(f"\nCheck. The expected outputs have the same names in {run.reference}")
     for index, tensor in enumerate(files.read_json(run.metadata, Metadata).signature.outputs):
         yield _comment(f"  output{index} is {shorten(tensor)}")
-    cases = invocations.for_cases(replace(run, vmfb=Path(loadable_name(run.vmfb))), Path())
+    run = replace(run, vmfb=Path(loadable_name(run.vmfb)), caller=run.caller and _CALLER)
+    cases = invocations.for_cases(run, Path())
     for invocation, outputs in cases:
         yield _command(invocation.run_command(run.run_module, outputs))
     for metric, timed in generation.timed(cases[0][0], run.generate).items():
@@ -72,6 +83,8 @@ def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
         given += [] if benchmark.module.is_library else [f"--vmfb={vmfb.name}"]
         yield _command([str(emulation.tool), *given, f"--outcome={vmfb.stem}.outcome.json"])
     elif benchmark.run:
+        if generate := benchmark.run.generate:
+            yield from _caller_steps(benchmark.module.compiler, generate)
         yield from _hardware_steps(benchmark.run, benchmark.device)
 
 
