@@ -13,7 +13,10 @@ from transformers.cache_utils import DynamicLayer, StaticLayer
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.workload import DECODE, PREFILL, PREFILL_TOKENS
 
-_ONE_PASS = "To benchmark one pass over a sequence, remove context_length, or give `bench add` --context_length=0."
+_ONE_PASS = (
+    "To benchmark one pass over a sequence, remove context_length, or give `bench add`"
+    " --context_length=0."
+)
 _PLAIN_TOKENS = 16  # Every vocabulary has as many.
 _MOST_ERROR = 0.01
 
