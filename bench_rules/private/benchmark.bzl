@@ -157,8 +157,8 @@ def iree_benchmark(
     for attribute, count in {"input_count": input_count, "min_memory_gib": min_memory_gib, "threads": threads}.items():
         if count != None and (type(count) != "int" or count < 1):
             refuse(name, "%s = %r. Give a whole number from 1, or leave it out." % (attribute, count))
-    if compile_only and (device or driver or threads or flags or input_count):
-        refuse(name, "compile_only runs nothing, so device, driver, threads, flags and input_count don't apply. Remove them.")
+    if compile_only and (device or driver or threads or flags or input_count or shape):
+        refuse(name, "compile_only runs nothing, so device, driver, threads, flags, input_count and shape don't apply. Remove them.")
     for metric, limit in budgets.items():
         if type(limit) not in ["int", "float"]:
             refuse(name, "the budget for %s is %r. Give a number, in ns, bytes, a count or a share." % (metric, limit))

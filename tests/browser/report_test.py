@@ -191,9 +191,9 @@ def test_latency_is_plotted_against_the_size_of_the_input(open_report, tmp_path)
 
     runs = [sized(*x) for size in (512, 16, 128) for x in [("a", size, 2e4), (MARKUP, size, 1e4)]]
     page = open_report(saved(tmp_path / "results.json", *runs))
-    expect(page.locator("#sizes .legendtext")).to_have_text(["a sync", f"{MARKUP} sync"])
+    expect(page.locator("#sizes .legendtext")).to_have_text([f"{MARKUP} sync", "a sync"])
     expect(page.locator(".entry.best")).to_have_count(3)
-    points = page.locator("#sizes .scatterlayer .trace").first.locator(".point")
+    points = page.locator("#sizes .scatterlayer .trace").last.locator(".point")
     small, _, large = (each.bounding_box() for each in points.all())
     assert small["x"] < large["x"]
     assert small["y"] > large["y"]
@@ -229,6 +229,7 @@ def workspace():
         made.bazel("shutdown")
 
 
+@pytest.mark.slow
 def test_a_real_compile_failure_has_its_cause_and_its_age(open_report, workspace, tmp_path):
     for side, flags in {"base": [], "new": ["--iree-llvmcpu-target-triple=nonsense"]}.items():
         workspace.package("p", BUILD.replace("LATELY", repr(flags)))

@@ -60,6 +60,7 @@ def test_too_slow_to_answer(faulty, assert_unharmed):
     assert_unharmed("--remote_timeout=1s", "--remote_retries=0")
 
 
+@pytest.mark.slow
 def test_killed_mid_build(faulty, assert_unharmed):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         build = pool.submit(assert_unharmed)
@@ -77,6 +78,7 @@ def test_killed_with_outputs_that_were_never_downloaded(first, faulty, assert_un
     assert_unharmed()
 
 
+@pytest.mark.slow
 def test_bench_run_survives_that_too(first, faulty):
     flags = ["--config=ci", *writing_to(faulty)]
     first.project.bazel("build", "//:lite_timed", *flags)

@@ -45,6 +45,7 @@ def test_timed_benchmarks_really_run_again(first, second):
     assert counts[0]["kernel_instructions"] == counts[1]["kernel_instructions"]
 
 
+@pytest.mark.slow
 def test_a_compile_time_says_whether_it_is_cached(first, cache):
     def is_cached():
         result = first.project.results("//timing:test", flags=writing_to(cache))["test"]

@@ -99,6 +99,7 @@ def test_ctrl_c(workspace, declared, board):
     wait_until(lambda: not run.exists() and board.is_clean())
 
 
+@pytest.mark.slow
 def test_two_builds_are_compared_on_the_board(workspace, declared):
     arguments = "--new_flags=--iree-opt-level=O2", "--time_identical", "--budget=0"
     compared = workspace.bench("ab", "//p:interpreted", *arguments, "--", *declared)
@@ -106,12 +107,14 @@ def test_two_builds_are_compared_on_the_board(workspace, declared):
     assert "over ssh" in workspace.bench("explain", "//p:interpreted", "--", *declared).stdout
 
 
+@pytest.mark.slow
 def test_a_benchmark_is_diagnosed_on_the_board(workspace, declared):
     diagnosed = workspace.bench("diagnose", "//p:interpreted", "--", *declared)
     assert "its outputs match the reference" in diagnosed.stdout
     assert "aarch64" in workspace.bench("diagnose", "//p:on_pi", "--", *declared, status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_stock_phone_takes_its_runtime_from_flags(workspace, declared):
     assert "android_run_module" in workspace.error("//p:on_android", *declared)
     tools = [f"{FLAG}android_{each}_module=//p:iree-{each}-module" for each in ("run", "benchmark")]

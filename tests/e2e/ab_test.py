@@ -101,6 +101,7 @@ def test_a_profile_with_another_release(workspace):
     assert workspace.results("//ab:timed", flags=flags)["timed"]["profile"]["kernels"][0]["layers"]
 
 
+@pytest.mark.slow
 def test_a_runtime_that_doesnt_match(workspace):
     workspace.extend_module(OLD_RUNTIME)
     pinned = f"{RULES}tools/locks:iree_compiler"

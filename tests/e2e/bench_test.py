@@ -85,6 +85,7 @@ def test_a_module_that_doesnt_compile_can_be_explained(workspace, tmp_path):
     assert "Did you mean '--iree-opt-level=O3'" in failed.stderr
 
 
+@pytest.mark.slow
 def test_any_legal_name(workspace, tmp_path):
     names = ["net@v2", "my net", "mod\u00e8le"]
     build = f"""

@@ -94,16 +94,18 @@ def test_a_tflite_model_installs_no_other_framework(workspace):
     built = Path(workspace.bazel("info", "output_path").stdout.strip())
     packages = {path.name for path in built.glob("*/bin/external/*/tools/locks/*/site-packages/*")}
     assert "ai_edge_litert" in packages
-    assert not packages & {"jax", "keras", "tensorflow", "torch"}
+    assert not packages & {"jax", "keras", "tensorflow", "torch", "transformers"}
 
 
-def test_a_tflite_user_gets_no_other_importer(workspace):
-    model = 'iree_model(name = "m", src = "M.TFLITE.gz")'
-    workspace.package("light", model, {"M.TFLITE.gz": b""})
-    dependencies = workspace.bazel("cquery", "deps(//light:m)").stdout
-    assert "locks:tflite" in dependencies
-    for other in ("jax", "onnx", "tensorflow", "torch"):
-        assert f"locks:{other}" not in dependencies
+@pytest.mark.parametrize(("file", "own"), [("M.TFLITE.gz", "tflite"), ("m.onnx", "onnx")])
+def test_a_tflite_or_onnx_user_gets_no_other_framework(workspace, file, own):
+    build = f"""
+    iree_model(name = "m", src = "{file}", external_parameters = True)
+    iree_benchmark_suite(name = "s", models = [":m"], platforms = [P + "x86_64"], peer = True)"""
+    workspace.package("light", build, {file: b""})
+    dependencies = workspace.bazel("cquery", "deps(//light:s)").stdout
+    frameworks = ("huggingface", "jax", "onnx", "tensorflow", "tflite", "torch")
+    assert [each for each in frameworks if f"locks:{each}" in dependencies] == [own]
 
 
 def test_remote_files(workspace, served, tmp_path):

@@ -98,6 +98,7 @@ def test_the_build_files_of_the_manual(empty, page):
     assert found == ({(alone, "verified")} if alone else suite)
 
 
+@pytest.mark.slow
 def test_the_tutorial(empty, tmp_path):
     page = (CHECKOUT / "docs/tutorial.md").read_text()
     # No assertion is about latency, and a noisy machine would spend the whole budget on it.
@@ -176,6 +177,7 @@ def test_tuning_a_library(empty):
     assert 'preset = "size"' in tuned
 
 
+@pytest.mark.slow
 def test_onnx_huggingface(empty):
     follow_example(empty, "onnx_huggingface")
     result = only_result(empty.root / "results.json")

@@ -31,7 +31,8 @@ def test_a_name_becomes_a_benchmark_whose_variants_share_the_weights(workspace, 
 
     other = ["--subcommands", "--@rules_iree_bench//compilers:flag=--iree-opt-level=O2"]
     log = workspace.bazel("build", "//:tiny_1_0_benchmark", *other).stderr
-    assert sorted(re.findall(r"SUBCOMMAND.*action '(\w+)", log)) == ["Compiling", "Preparing"]
+    repeated = {*re.findall(r"SUBCOMMAND.*action '(\w+)", log)}
+    assert repeated & {"Compiling", "Computing", "Importing"} == {"Compiling"}
     outputs = (workspace.root / "bazel-out").resolve()
     assert len({each.resolve() for each in outputs.glob("*/bin/**/*.irpa")}) == 1
 

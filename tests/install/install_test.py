@@ -77,6 +77,7 @@ def test_a_release_archive(smoke, notes):
     assert_the_main_job_runs(smoke)
 
 
+@pytest.mark.slow
 def test_a_git_url(smoke, repository):
     smoke.write(
         "MODULE.bazel",
@@ -100,6 +101,7 @@ def standalone_python(workspace):
     return packed.getvalue()
 
 
+@pytest.mark.slow
 def test_the_pinned_python_comes_from_a_mirror(smoke, repository, server):
     smoke.write("MODULE.bazel", readme_example("MODULE.bazel", repository))
     smoke.bazel("build", "--nobuild", "//...")
@@ -127,6 +129,7 @@ def test_the_registrys_template_names_the_archive(notes):
     assert f'strip_prefix = "{source["strip_prefix"]}"' in notes
 
 
+@pytest.mark.slow
 def test_a_workspace_file(smoke, notes):
     if not smoke.bazel("info", "release").stdout.startswith("release 7."):
         pytest.skip("WORKSPACE files are for Bazel 7.")

@@ -28,6 +28,10 @@ def test_the_module_reads_its_weights_from_the_archive(tmp_path, format_):
     assert result.metrics["parameter_size"].median == archive.stat().st_size
     assert result.metrics["constant_size"].median < parameters.MIN_BYTES
 
+    if format_ == "tflite":  # Its import is plain MLIR, which names the parameters.
+        named = Pipeline(MlirModel, tmp_path, pipeline.folder / "imported.mlirbc", data=[archive])
+        assert named.benchmark(deadline=0).check.verdict == "cross-checked"
+
     # The names and the sizes come first, and stay.
     data = archive.read_bytes()
     archive.write_bytes(data[:512] + bytes(len(data) - 512))

@@ -10,21 +10,20 @@ from iree_bench.devices.hardware import Hardware
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
-_PIPE = "waiting"
-# The outer shell opens the pipe if the process dies first, so that nothing waits for ever.
-_SCRIPT = f"""\
-cd "$1" && rm -f {_PIPE} && mkfifo {_PIPE} && cd "$OLDPWD" || exit 0
-pipe=$1/{_PIPE}
+# Opening a pipe waits for its other end. The subshell opens it too, in case the process dies first.
+_SCRIPT = """\
+pipe=$1/waiting
 shift
+rm -f "$pipe" && mkfifo "$pipe" || exit 0
 (
-  sh -c 'echo $$ >"$0.pid"; exec "$@"' "$pipe" "$@" "--expected_output=1xi8=@$pipe" >/dev/null 2>&1
+  sh -c 'echo $$ >"$0.pid"; exec "$@"' "$pipe" "$@" "--expected_output=1xi8=@$pipe"
   exec 3<"$pipe"
-) &
+) >/dev/null 2>&1 &
 exec 3>"$pipe"
-grep VmHWM "/proc/$(cat "$pipe.pid")/status"
-exec 3>&-
-exec 3<>"$pipe"
-exit 0
+pid=$(cat "$pipe.pid")
+grep VmHWM "/proc/$pid/status"
+kill -9 "$pid"
+wait
 """
 
 
