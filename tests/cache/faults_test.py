@@ -86,7 +86,8 @@ def test_bench_run_survives_that_too(first, faulty):
     assert first.project.results("//:lite_timed", flags=flags)["lite_timed"]["status"] == "ok"
 
 
-@pytest.mark.parametrize("needed_by", [pytest.param("test", marks=pytest.mark.slow), "compile"])
+@pytest.mark.slow
+@pytest.mark.parametrize("needed_by", ["test", "compile"])
 def test_evicted_files(faulty, assert_unharmed, needed_by):
     if needed_by == "compile":
         forget_the_compile(faulty)

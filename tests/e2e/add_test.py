@@ -85,6 +85,7 @@ def test_mistakes(workspace, arguments, message):
     assert message in workspace.bench(*arguments, status=2).stderr
 
 
+@pytest.mark.slow
 def test_pinning_lets_a_published_model_build(new_workspace):
     copy = new_workspace()
     ignored = shutil.ignore_patterns(".*", "bazel-*", "tests")

@@ -42,6 +42,7 @@ def marks(printed):
     return re.findall(r"^  (good|bad|skipped) ", printed, re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_over_the_commits_of_a_compiler_with_an_interruption(workspace, tmp_path):
     """The compiler is the real one, behind a script that adds each commit's flags."""
     workspace.bazel("build", "//cause:rv")
