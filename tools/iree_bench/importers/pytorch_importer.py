@@ -138,6 +138,9 @@ class PytorchModel(Model):
         self.signature = Signature(ENTRY, inputs, outputs)
 
     def _from_script(self) -> tuple[Any, Any]:
+        # The script may import transformers or timm, and importing this package prepares for that.
+        from iree_bench.pretrained import precision  # noqa: F401
+
         torch.manual_seed(0)
         model, examples = script.load(self.source, self.declaration.entry_function, self.scratch)
         if not isinstance(model, torch.nn.Module):
