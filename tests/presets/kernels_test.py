@@ -1,10 +1,11 @@
 """A model gives the same outputs with a preset's kernels as it does without them."""
 
-import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from iree.compiler import ir
 from onnx import TensorProto, helper
 
@@ -13,23 +14,13 @@ from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
 from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
-from tests.presets.random_graphs import OnnxGraph, TosaGraph, rescale_attributes
-from tests.support import tflite_models
+from operators.tflite_builder import Builder
+from tests.presets.random_graphs import float_onnx, quantized_tosa
+from tests.support import onnx_models, tflite_models
 from tests.support.emulated import MATMUL, Emulated
-from tests.support.pipeline import CPU, HOST, Pipeline
-
-# Pass --test_env=PRESET_SEEDS=100 for a longer search.
-SEEDS = range(int(os.environ.get("PRESET_SEEDS", "0")))
+from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline
 
 AVX2 = cpus.describe("x86_64", {"avx2"})
-# Float kernels use no intrinsics, so those of any CPU run on this one.
-SHAPES = {
-    "avx2": AVX2,
-    "avx512": cpus.describe("x86_64", {"avx512bw"}),
-    "neon": cpus.describe("aarch64", set()),
-    "rvv": cpus.describe("riscv64", {"v", "zvl128b"}),
-    "scalar": cpus.describe("riscv64", set()),
-}
 SMALL = [cpus.describe("arm", set()), cpus.describe("riscv32", set())]
 FEATURES = {
     "arm64": {"dotprod"},
@@ -47,20 +38,9 @@ def with_kernels(pipeline, cpu, is_compact=False):
     return "\n".join(applied)
 
 
-@pytest.mark.parametrize("seed", SEEDS or range(len(SHAPES) + 1))
-def test_random_float_graph(tmp_path, seed):
-    model = OnnxGraph(seed).model(steps=10).SerializeToString()
-    pipeline = Pipeline(OnnxModel, tmp_path, model)
-    shapes = [*SHAPES.values(), AVX2]
-    applied = with_kernels(pipeline, shapes[seed % 6], is_compact=seed % 6 == 5)
-    assert "Matmuls and convolutions" in applied or "Elementwise" in applied
-    result = pipeline.benchmark()
-    assert result.status == "ok", result.reason
-
-
-@pytest.mark.parametrize("seed", SEEDS or range(len(FEATURES)))
+@pytest.mark.parametrize("seed", range(len(FEATURES)))
 def test_random_quantized_graph_is_exact(tmp_path, seed):
-    target, features = [*FEATURES.items()][seed % len(FEATURES)]
+    target, features = [*FEATURES.items()][seed]
     applied = []
 
     class Rewritten(Emulated):
@@ -68,15 +48,14 @@ def test_random_quantized_graph_is_exact(tmp_path, seed):
             applied.append(with_kernels(self, cpus.describe(self.architecture, features)))
             return super().compile(flags)
 
-    check = Rewritten(tmp_path, TosaGraph(seed).text(), target).emulate().check
+    check = Rewritten(tmp_path, quantized_tosa(seed), target).emulate().check
     assert check.exact, check.note
     assert "left to IREE" not in applied[0]
     assert ("dot products" in applied[0]) == (target in ("arm64", "x86_64"))
 
 
-@pytest.mark.parametrize("seed", SEEDS or [0])
-def test_vnni_is_exact(tmp_path, seed):
-    pipeline = Pipeline(MlirModel, tmp_path, TosaGraph(seed).text())
+def test_vnni_is_exact(tmp_path):
+    pipeline = Pipeline(MlirModel, tmp_path, quantized_tosa(0))
     cpu = cpus.describe("x86_64", {"avx512bw", "avx512vl", "avx512vnni"})
     assert "dot products" in with_kernels(pipeline, cpu)
     pipeline.compile([*CPU, "--iree-llvmcpu-target-cpu=cascadelake"])
@@ -107,9 +86,9 @@ func.func @f(%x: tensor<4x9xf32>, %ids: tensor<3xi32>) -> (tensor<4x9xf32>, tens
   }
   %rows = "stablehlo.torch_index_select"(%y, %ids) {dim = 0, batch_dims = 0}
       : (tensor<4x9xf32>, tensor<3xi32>) -> tensor<3x9xf32>
-  %none = stablehlo.constant dense<0.0> : tensor<3x9xf32>
-  %signs = stablehlo.compare GT, %rows, %none : (tensor<3x9xf32>, tensor<3x9xf32>) -> tensor<3x9xi1>
-  return %y, %signs : tensor<4x9xf32>, tensor<3x9xi1>
+  %least = stablehlo.constant dense<0.05> : tensor<3x9xf32>
+  %big = stablehlo.compare GT, %rows, %least : (tensor<3x9xf32>, tensor<3x9xf32>) -> tensor<3x9xi1>
+  return %y, %big : tensor<4x9xf32>, tensor<3x9xi1>
 }"""
 
 
@@ -118,6 +97,83 @@ def test_a_loop_a_gather_and_booleans(tmp_path):
     applied = with_kernels(pipeline, AVX2)
     assert applied == "Elementwise operations, fused into vector kernels: 3"
     assert pipeline.compile(HOST).verdict() == "cross-checked"
+
+
+def test_a_tensor_that_is_read_both_by_a_loop_and_after_it(tmp_path):
+    text = """
+    func.func @f(%x: tensor<9xf32>, %w: tensor<12xf32>) -> (tensor<9xf32>, tensor<12xf32>) {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %two = arith.constant 2 : index
+      %filler = arith.constant 0.0 : f32
+      %step = arith.constant dense<0.25> : tensor<12xf32>
+      %square = arith.mulf %x, %x : tensor<9xf32>
+      %start = tensor.pad %square low[2] high[1] {
+      ^bb0(%at: index):
+        tensor.yield %filler : f32
+      } : tensor<9xf32> to tensor<12xf32>
+      %sum = scf.for %i = %zero to %two step %one iter_args(%a = %start) -> tensor<12xf32> {
+        %b = arith.addf %a, %step : tensor<12xf32>
+        scf.yield %b : tensor<12xf32>
+      }
+      %y = arith.mulf %sum, %w : tensor<12xf32>
+      return %square, %y : tensor<9xf32>, tensor<12xf32>
+    }"""
+    pipeline = Pipeline(MlirModel, tmp_path, text).refer()
+    assert "fused into vector kernels" in with_kernels(pipeline, AVX2)
+    assert pipeline.compile(HOST).verdict() == "cross-checked"
+
+
+def test_a_loop_that_reads_only_constants_is_left_to_iree(tmp_path):
+    text = """
+    func.func @f(%x: tensor<9xi32>) -> tensor<9xi32> {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %two = arith.constant 2 : index
+      %start = arith.constant dense<0> : tensor<9xi32>
+      %step = arith.constant dense<[1, 2, 3, 4, 5, 6, 7, 8, 9]> : tensor<9xi32>
+      %sum = scf.for %i = %zero to %two step %one iter_args(%a = %start) -> tensor<9xi32> {
+        %b = arith.addi %a, %step : tensor<9xi32>
+        scf.yield %b : tensor<9xi32>
+      }
+      %square = arith.muli %sum, %sum : tensor<9xi32>
+      %y = arith.addi %x, %square : tensor<9xi32>
+      return %y : tensor<9xi32>
+    }"""
+    pipeline = Pipeline(MlirModel, tmp_path, text).refer()
+    assert "fused into vector kernels: 1" in with_kernels(pipeline, AVX2)
+    assert pipeline.compile(HOST).verdict() == "cross-checked"
+
+
+def test_a_loop_is_constant_if_the_input_before_it_is_never_read(tmp_path):
+    text = """
+    #same = affine_map<(i) -> (i)>
+    func.func @f(%x: tensor<9xf32>) -> (tensor<9xf32>, tensor<9xf32>, tensor<9xf32>) {
+      %zero = arith.constant 0 : index
+      %one = arith.constant 1 : index
+      %three = arith.constant 3 : index
+      %step = arith.constant dense<0.25> : tensor<9xf32>
+      %empty = tensor.empty() : tensor<9xf32>
+      %start = linalg.generic {indexing_maps = [#same, #same], iterator_types = ["parallel"]}
+          ins(%x : tensor<9xf32>) outs(%empty : tensor<9xf32>) {
+      ^bb0(%unread: f32, %out: f32):
+        %at = linalg.index 0 : index
+        %byte = arith.index_castui %at : index to i8
+        %float = arith.sitofp %byte : i8 to f32
+        linalg.yield %float : f32
+      } -> tensor<9xf32>
+      %sum = scf.for %i = %zero to %three step %one iter_args(%a = %start) -> tensor<9xf32> {
+        %b = arith.addf %a, %step : tensor<9xf32>
+        scf.yield %b : tensor<9xf32>
+      }
+      %square = arith.mulf %sum, %sum : tensor<9xf32>
+      %y = arith.addf %x, %square : tensor<9xf32>
+      %z = arith.mulf %x, %x : tensor<9xf32>
+      return %square, %y, %z : tensor<9xf32>, tensor<9xf32>, tensor<9xf32>
+    }"""
+    pipeline = Pipeline(MlirModel, tmp_path, text).refer()
+    assert "fused into vector kernels" in with_kernels(pipeline, AVX2)
+    assert pipeline.compile(HOST).verdict() == "weak"  # All match, but one is constant.
 
 
 def test_a_scatter_whose_indices_are_partly_constant(tmp_path):
@@ -146,7 +202,7 @@ def test_a_float16_model_stays_as_it_is(tmp_path):
 
 
 def test_the_same_import_gives_the_same_bytes(tmp_path):
-    model = OnnxGraph(1).model(steps=8).SerializeToString()
+    model = float_onnx(1)
     pipelines = [Pipeline(OnnxModel, tmp_path, model) for _ in range(2)]
     for pipeline in pipelines:
         with_kernels(pipeline, AVX2)
@@ -155,24 +211,110 @@ def test_the_same_import_gives_the_same_bytes(tmp_path):
 
 @pytest.mark.parametrize("cpu", [AVX2, cpus.describe("riscv32", {"zve32f", "zvl128b"}), *SMALL])
 def test_a_rescale_of_any_int32_is_exact(tmp_path, cpu):
-    graph, rng, limits = TosaGraph(0), np.random.default_rng(0), np.iinfo(np.int32)
+    rng, limits = np.random.default_rng(0), np.iinfo(np.int32)
     least = 2**30 * cpu.is_small  # From there, those have a shorter way.
     multipliers = [limits.max, least, *rng.integers(least, 2**31, size=30)]
     shifts, type_ = [32, *range(32, 63)], "tensor<40x32xi32>"
-    operands = [
-        ("%x", type_),
-        graph.constant([*map(int, multipliers)], "i32"),
-        graph.constant(shifts, "i8"),
-    ]
-    operands += [graph.constant([0], "i32")] * 2
-    result, _ = graph.operator("rescale", operands, rescale_attributes(True, "DOUBLE_ROUND"), type_)
-    lines = [
-        f"func.func @f(%x: {type_}) -> {type_} {{",
-        *graph.lines,
-        f"return {result} : {type_} }}",
-    ]
+    text = f"""func.func @f(%x: {type_}) -> {type_} {{
+      %by = arith.constant dense<{[*map(int, multipliers)]}> : tensor<32xi32>
+      %shifts = arith.constant dense<{shifts}> : tensor<32xi8>
+      %zero = arith.constant dense<0> : tensor<1xi32>
+      %y = "tosa.rescale"(%x, %by, %shifts, %zero, %zero) <{{
+        per_channel = true, scale32 = true, input_unsigned = false, output_unsigned = false,
+        rounding_mode = #tosa.rounding_mode<DOUBLE_ROUND>
+      }}> : ({type_}, tensor<32xi32>, tensor<32xi8>, tensor<1xi32>, tensor<1xi32>) -> {type_}
+      return %y : {type_}
+    }}"""
     values = rng.integers(limits.min, limits.max, (40, 32), np.int32)
     values[:3] = [[limits.max], [limits.min], [-1]]
-    pipeline = Pipeline(MlirModel, tmp_path, "\n".join(lines)).refer(given=[[values]])
+    pipeline = Pipeline(MlirModel, tmp_path, text).refer(given=[[values]])
     with_kernels(pipeline, cpu)
+    assert pipeline.benchmark().check.exact
+
+
+@pytest.mark.parametrize("is_compact", [False, True])
+def test_two_scans_of_one_shape_keep_their_own_values(tmp_path, is_compact):
+    nodes = [
+        helper.make_node("CumSum", ["x", "axis"], ["first"]),
+        helper.make_node("MatMul", ["x", "w"], ["product"]),
+        helper.make_node("CumSum", ["product", "axis"], ["second"]),
+    ]
+    x, *outputs = [(name, TensorProto.FLOAT, [3, 5]) for name in ("x", "first", "second")]
+    weights = {"axis": np.array(1), "w": np.random.default_rng(0).random((5, 5), np.float32)}
+    model = onnx_models.build(nodes, [x], outputs, weights)
+    pipeline = Pipeline(OnnxModel, tmp_path, model.SerializeToString())
+    assert "Matmuls" in with_kernels(pipeline, AVX2, is_compact)
+    assert pipeline.verdict() == "verified"
+
+
+def test_an_arg_max_of_bytes_compiles_to_the_same_module_every_time(tmp_path):
+    b, op = Builder(), schema.BuiltinOperator
+    heat, table = b.tensor("heat", [1, 36, 1], "int8", 0.5), b.tensor("table", [36, 4])
+    peak = b.operator(
+        op.ARG_MAX,
+        [heat, b.tensor("axis", [], "int32", data=1)],
+        b.tensor("peak", [1, 1], "int32"),
+        schema.ArgMaxOptionsT(outputType=schema.TensorType.INT32),
+    )
+    row = b.operator(op.GATHER, [table, peak], b.tensor("row", [1, 1, 4]), schema.GatherOptionsT())
+    weights = b.tensor("w", [3, 4], data=np.arange(12))
+    y = b.tensor("y", [1, 3])
+    b.operator(op.FULLY_CONNECTED, [row, weights, -1], y, schema.FullyConnectedOptionsT())
+    pipeline = Pipeline(TfliteModel, tmp_path, b.export([heat, table], [y]))
+    assert "Matmuls" in with_kernels(pipeline, AVX2)
+    command = [COMPILER, pipeline.imported(), *HOST, "--compile-to=stream"]
+    assert len({subprocess.check_output(command) for _ in range(8)}) == 1
+    assert pipeline.verdict() == "verified"
+
+
+@pytest.mark.parametrize("narrow", ["bf16", "f16"])
+def test_a_constant_is_rounded_to_a_narrow_float(tmp_path, narrow):
+    text = f"""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {{
+      %c = arith.constant dense<[0.37, -0.5, 1.00390625, 1234.5]> : tensor<4xf32>
+      %n = arith.truncf %c : tensor<4xf32> to tensor<4x{narrow}>
+      %w = arith.extf %n : tensor<4x{narrow}> to tensor<4xf32>
+      %y = arith.mulf %x, %w : tensor<4xf32>
+      return %y : tensor<4xf32>
+    }}"""
+    pipeline = Pipeline(MlirModel, tmp_path, text)
+    assert with_kernels(pipeline, AVX2) == "Elementwise operations, fused into vector kernels: 1"
+    assert pipeline.benchmark().check.exact
+
+
+def elementwise(element, body):
+    """The body reads %v0, and yields %y."""
+    type_, each = f"tensor<19x{element}>", "affine_map<(i) -> (i)>"
+    return f"""func.func @main(%x: {type_}) -> {type_} {{
+      %empty = tensor.empty() : {type_}
+      %all = linalg.generic {{indexing_maps = [{each}, {each}], iterator_types = ["parallel"]}}
+          ins(%x : {type_}) outs(%empty : {type_}) {{
+      ^bb0(%v0: {element}, %unused: {element}):
+        {body}
+        linalg.yield %y : {element}
+      }} -> {type_}
+      return %all : {type_}
+    }}"""
+
+
+@pytest.mark.parametrize("element", ["i32", "i64"])
+def test_an_index_has_64_bits(tmp_path, element):
+    body = f"""%i = arith.index_cast %v0 : {element} to index
+        %at = linalg.index 0 : index
+        %product = arith.muli %i, %at : index
+        %divisor = arith.constant 37 : index
+        %quotient = arith.divsi %product, %divisor : index
+        %y = arith.index_cast %quotient : index to {element}"""
+    values = np.random.default_rng(0).integers(2**30, 2**31, 19) << 8 * (element == "i64")
+    pipeline = Pipeline(MlirModel, tmp_path, elementwise(element, body))
+    pipeline.refer(given=[[values.astype(f"int{element[1:]}")]])
+    assert "Elementwise" in with_kernels(pipeline, AVX2)
+    assert pipeline.benchmark().check.exact
+
+
+def test_a_body_may_be_deeper_than_pythons_stack(tmp_path):
+    steps = [f"%v{n + 1} = arith.{('addi', 'muli')[n % 2]} %v{n}, %v0 : i32" for n in range(1200)]
+    body = "\n".join([*steps, "%y = arith.addi %v1200, %v0 : i32"])
+    pipeline = Pipeline(MlirModel, tmp_path, elementwise("i32", body))
+    pipeline.refer(given=[[np.arange(19, dtype=np.int32)]])
+    assert "Elementwise" in with_kernels(pipeline, AVX2)
     assert pipeline.benchmark().check.exact

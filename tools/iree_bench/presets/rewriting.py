@@ -53,15 +53,14 @@ def _apply(module: Any, *passes: str) -> None:
     passmanager.PassManager.parse(f"builtin.module({','.join(passes)})").run(module.operation)
 
 
-def _generalize(module: Any, cpu: Cpu) -> None:
-    """Leaves linalg.generic as the only operation that computes."""
+def _decompose(module: Any, cpu: Cpu) -> None:
+    """Leaves linalg's structured operations as the only ones that a kernel needs to read."""
     if cpu.is_small:  # It may have no floats, and has no room for weights as floats.
         _apply(module, "inline", f"util.func({','.join(_TO_INTEGERS)})")
     attentions = (x for x in sharing.within(module.operation) if x.name == _ATTENTION)
     composites = _COMPOSITES + [_ATTENTION] * all(map(_is_worth_splitting, attentions))
     split = f"iree-linalg-ext-decompose-aggregated-ops{{filter-ops={','.join(composites)}}}"
-    generic = "convert-elementwise-to-linalg,linalg-generalize-named-ops"
-    _apply(module, "inline", f"util.func({split},{generic})")
+    _apply(module, "inline", f"util.func({split},convert-elementwise-to-linalg)")
 
 
 def _write_kernels(module: Any, dispatcher: Dispatcher) -> None:
@@ -99,7 +98,7 @@ def rewrite(
             # The module's own compiler either takes the import, or says what is wrong with it.
             return _unchanged(mlir, output, f"it can't be lowered: {errors.shorten(error.cause)}")
         context.load_all_available_dialects()
-        _generalize(module := ir.Module.parseFile(str(lowered)), cpu)
+        _decompose(module := ir.Module.parseFile(str(lowered)), cpu)
         _write_kernels(module, dispatcher := Dispatcher(module, cpu, is_compact=is_compact))
         counts = dispatcher.counts
         if not counts["contraction"] and counts[LEFT_TO_IREE] >= counts.total() / 2:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from iree_bench.presets.kernels.expressions import DTYPES
+from iree_bench.presets.kernels.elements import Element
 
 
 class Register(NamedTuple):
     name: str
-    element: str
+    element: Element
     lanes: int = 1  # With one, it is a scalar.
 
     def __str__(self) -> str:
@@ -24,15 +24,15 @@ class Register(NamedTuple):
         return type_text(self.element, self.lanes)
 
 
-def type_text(element: str, lanes: int) -> str:
-    return f"vector<{lanes}x{element}>" if lanes > 1 else element
+def type_text(element: Element, lanes: int) -> str:
+    return f"vector<{lanes}x{element}>" if lanes > 1 else str(element)
 
 
-def _literal(number: Any, element: str) -> str:
-    if element == "i1":
+def _literal(number: Any, element: Element) -> str:
+    if element is Element.I1:
         return "true" if number else "false"
-    if element.startswith("f"):
-        bits = np.array(number, DTYPES[element]).view(f"u{DTYPES[element].itemsize}")
+    if element.is_float:
+        bits = np.array(number, element.dtype).view(f"u{element.size}")
         return f"0x{int(bits):X}"
     return str(int(number))
 
@@ -46,17 +46,17 @@ class Code:
     def new_name(self) -> str:
         return f"%{next(self._numbers)}"
 
-    def value(self, text: str, element: str = "index", lanes: int = 1) -> Register:
+    def value(self, text: str, element: Element = Element.INDEX, lanes: int = 1) -> Register:
         if text not in self._in_scope:
             self._in_scope[text] = self.new_name()
             self.lines.append(f"{self._in_scope[text]} = {text}")
         return Register(self._in_scope[text], element, lanes)
 
-    def number(self, number: Any, element: str = "index") -> Register:
-        annotation = "" if element == "i1" else f" : {element}"
+    def number(self, number: Any, element: Element = Element.INDEX) -> Register:
+        annotation = "" if element is Element.I1 else f" : {element}"
         return self.value(f"arith.constant {_literal(number, element)}{annotation}", element)
 
-    def numbers(self, numbers: Sequence[Any], element: str) -> Register:
+    def numbers(self, numbers: Sequence[Any], element: Element) -> Register:
         listed = ", ".join(_literal(each, element) for each in numbers)
         text = f"arith.constant dense<[{listed}]> : {type_text(element, len(numbers))}"
         return self.value(text, element, len(numbers))
@@ -67,10 +67,10 @@ class Code:
         text = f"vector.broadcast {value} : {value.type} to {type_text(value.element, lanes)}"
         return self.value(text, value.element, lanes)
 
-    def bitcast(self, vector: Register, element: str) -> Register:
+    def bitcast(self, vector: Register, element: Element) -> Register:
         if vector.element == element:
             return vector
-        lanes = vector.lanes * DTYPES[vector.element].itemsize // DTYPES[element].itemsize
+        lanes = vector.lanes * vector.element.size // element.size
         text = f"vector.bitcast {vector} : {vector.type} to vector<{lanes}x{element}>"
         return self.value(text, element, lanes)
 
@@ -83,7 +83,11 @@ class Code:
         return self.value(text, vector.element, len(lanes))
 
     def apply(
-        self, name: str, *given: Register | int, to: str | None = None, predicate: int | None = None
+        self,
+        name: str,
+        *given: Register | int,
+        to: Element | None = None,
+        predicate: int | None = None,
     ) -> Register:
         """An elementwise operation. A plain number takes the first operand's type."""
         assert isinstance(given[0], Register)
@@ -102,7 +106,9 @@ class Code:
         """One of LLVM's that gives 32-bit integers."""
         names, types = ", ".join(map(str, operands)), ", ".join(each.type for each in operands)
         call = f'llvm.call_intrinsic "{name}"({names})'
-        return self.value(f"{call} : ({types}) -> {type_text('i32', lanes)}", "i32", lanes)
+        return self.value(
+            f"{call} : ({types}) -> {type_text(Element.I32, lanes)}", Element.I32, lanes
+        )
 
     @contextlib.contextmanager
     def loop(
@@ -118,7 +124,7 @@ class Code:
             head = f"{', '.join(map(str, after))} = {head} iter_args({pairs}) -> ({types})"
         self.lines.append(head + " {")
         self._in_scope, carried[:] = self._in_scope.new_child(), inside
-        yield Register(index, "index")
+        yield Register(index, Element.INDEX)
         if carried:
             self.lines.append(f"scf.yield {', '.join(map(str, carried))} : {types}")
         self.lines.append("}")

@@ -8,6 +8,7 @@ from iree.compiler import ir, passmanager
 
 from iree_bench.presets.kernels import emitting, folding, packing, quantized, schedule
 from iree_bench.presets.kernels.cpus import Cpu
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
     Affine,
     Buffer,
@@ -26,16 +27,15 @@ DOT_PRODUCT, LEFT_TO_IREE = "dot product", "left to IREE"
 _PLACEHOLDER = "kernel_name"
 
 
-def _tensor_type(shape: Sequence[int], element: str) -> Any:
-    return ir.RankedTensorType.get(list(shape), ir.Type.parse(element))
+def _tensor_type(shape: Sequence[int], element: Element) -> Any:
+    return ir.RankedTensorType.get(list(shape), ir.Type.parse(str(element)))
 
 
 def _tensor(buffer: Buffer) -> Any:
     if buffer.tensor is None:
         # A kernel sees only bytes, so booleans may come as integers.
-        element = emitting.stored_type(buffer.type)
         assert buffer.data is not None
-        data = buffer.data.view("int8") if buffer.type == "i1" else buffer.data
+        data, element = buffer.type.as_stored(buffer.data), buffer.type.stored
         value = ir.DenseElementsAttr.get(data, type=_tensor_type([buffer.size], element))
         return ir.Operation.create("arith.constant", [value.type], [], {"value": value}).result
     return buffer.tensor
@@ -46,6 +46,13 @@ def as_tensor(buffer: Buffer, type_: Any) -> Any:
         return buffer.tensor
     sizes = {"operandSegmentSizes": ir.DenseI32ArrayAttr.get([1, 0, 0])}
     return ir.Operation.create("flow.tensor.reshape", [type_], [buffer.tensor], sizes).result
+
+
+def add_barrier() -> None:
+    """Keeps IREE from scheduling a kernel before this point together with one after it."""
+    zero = ir.IntegerAttr.get(index := ir.IndexType.get(), 0)
+    unused = ir.Operation.create("arith.constant", [index], [], {"value": zero}).result
+    ir.Operation.create("util.optimization_barrier", [index], [unused])
 
 
 def _kind(nest: Nest) -> str:

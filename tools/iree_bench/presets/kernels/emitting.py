@@ -9,8 +9,8 @@ from typing import NamedTuple
 from iree_bench.presets.kernels import quantized, reading
 from iree_bench.presets.kernels.code import Code, Register, type_text
 from iree_bench.presets.kernels.cpus import Cpu
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Buffer,
     Expression,
@@ -18,6 +18,7 @@ from iree_bench.presets.kernels.expressions import (
     Loop,
     Operation,
     Reduction,
+    operands_first,
     values_of,
 )
 from iree_bench.presets.kernels.schedule import Schedule
@@ -54,13 +55,8 @@ class Place(NamedTuple):
 Point = Mapping[Loop, Place]
 
 
-def stored_type(element: str) -> str:
-    """IREE gives each boolean a byte, and a bfloat16 is read as its bits."""
-    return {"bf16": "i16", "i1": "i8"}.get(element, element)
-
-
 def _memref(buffer: Buffer) -> str:
-    return f"memref<{buffer.size}x{stored_type(buffer.type)}>"
+    return f"memref<{buffer.size}x{buffer.type.stored}>"
 
 
 def _is_literal(node: Load) -> bool:
@@ -96,15 +92,15 @@ class _NestWriter:
         return code.apply("arith.addi", address, offset) if offset else address
 
     def _read(self, buffer: Buffer, address: Register, count: int) -> Register:
-        element = stored_type(buffer.type)
+        element = buffer.type.stored
         source = f"{self._memrefs[buffer]}[{address}] : {_memref(buffer)}"
         if count == 1:
             return self._code.value(f"memref.load {source}", element)
         return self._code.value(f"vector.load {source}, vector<{count}x{element}>", element, count)
 
     def _gather(self, buffer: Buffer, address: Register, offsets: Register) -> Register:
-        code, element, lanes = self._code, stored_type(buffer.type), offsets.lanes
-        mask = code.broadcast(code.number(1, "i1"), lanes)
+        code, element, lanes = self._code, buffer.type.stored, offsets.lanes
+        mask = code.broadcast(code.number(1, Element.I1), lanes)
         unused = code.broadcast(code.number(0, element), lanes)
         types = f"{_memref(buffer)}, {offsets.type}, {mask.type}, {unused.type} into {unused.type}"
         text = f"vector.gather {self._memrefs[buffer]}[{address}][{offsets}], {mask}, {unused}"
@@ -114,14 +110,14 @@ class _NestWriter:
         """A row's operand, which every lane shares."""
         code, tile, total = self._code, self._tile, self._nest.reduction
         assert total
-        per_word = DTYPES[node.type].itemsize // DTYPES[node.buffer.type].itemsize
+        per_word = node.type.size // node.buffer.type.size
         words, lane = 1, 0
         if tile.by_lane:
             inner = total.over[-1]
             words, lane = tile.unrolled, point[inner].offset
             point = {**point, inner: Place(point[inner].start)}
         elements = self._read(node.buffer, self._address(node.index, point), words * per_word)
-        if node.type == "i16":  # As bytes, since MLIR drops the sign as it widens a bitcast.
+        if node.type is Element.I16:  # As bytes, since MLIR drops the sign as it widens a bitcast.
             return code.shuffle(elements, [0, 1] * lanes)
         loaded = code.bitcast(elements, node.type)
         return code.shuffle(loaded, [lane] * lanes)
@@ -131,43 +127,52 @@ class _NestWriter:
         stride = node.index.stride(self._tile.along)
         stride += node.index.stride(self._schedule.place_in_panel)
         if offsets and offsets[0].lanes == 1:
-            offset, offsets = code.apply("arith.index_cast", offsets[0], to="index"), []
+            offset, offsets = code.apply("arith.index_cast", offsets[0], to=Element.INDEX), []
             address = code.apply("arith.addi", address, offset)
         if lanes > 1 and (offsets or stride not in (0, 1)):
-            places = code.numbers([lane * stride for lane in range(lanes)], "i32")
+            places = code.numbers([lane * stride for lane in range(lanes)], Element.I32)
             places = code.apply("arith.addi", places, *offsets) if offsets else places
             loaded = self._gather(node.buffer, address, places)
         else:
             loaded = self._read(node.buffer, address, lanes if stride else 1)
-        return code.apply("arith.trunci", loaded, to="i1") if node.type == "i1" else loaded
+        return (
+            code.apply("arith.trunci", loaded, to=Element.I1) if node.type is Element.I1 else loaded
+        )
 
     def _evaluate(
         self, root: Expression, point: Point, lanes: int, known: dict[Expression, Register]
     ) -> Register:
-        if root in known:
-            return known[root]
+        for node in operands_first(root, known):
+            known[node] = self._compute(node, [known[each] for each in node.operands], point, lanes)
+        return known[root]
+
+    def _compute(
+        self, node: Expression, operands: Sequence[Register], point: Point, lanes: int
+    ) -> Register:
         code, total = self._code, self._nest.reduction
-        operands = [self._evaluate(each, point, lanes, known) for each in root.operands]
-        if isinstance(root, Operation) and root.name == quantized.HIGH_PRODUCT:
-            wide = [code.apply("arith.extsi", each, to="i64") for each in operands]
+        if isinstance(node, Operation) and node.name == quantized.HIGH_PRODUCT:
+            wide = [code.apply("arith.extsi", each, to=Element.I64) for each in operands]
             high = code.apply("arith.shrui", code.apply("arith.muli", *wide), 32)
-            result = code.apply("arith.trunci", high, to="i32")
-        elif isinstance(root, Operation) and root.operands[0].type == "bf16":
-            bits = code.apply("arith.shli", code.apply("arith.extui", *operands, to="i32"), 16)
-            result = code.apply("arith.bitcast", bits, to="f32")
-        elif isinstance(root, Operation):
-            result = code.apply(root.name, *operands, to=root.type, predicate=root.predicate)
+            result = code.apply("arith.trunci", high, to=Element.I32)
+        elif isinstance(node, Operation) and node.operands[0].type is Element.BF16:
+            bits = code.apply(
+                "arith.shli", code.apply("arith.extui", *operands, to=Element.I32), 16
+            )
+            result = code.apply("arith.bitcast", bits, to=Element.F32)
+        elif isinstance(node, Operation):
+            result = code.apply(node.name, *operands, to=node.type, predicate=node.predicate)
         else:
-            assert isinstance(root, Load)
-            is_shared = not root.is_constant and self._tile.along not in root.loops
+            assert isinstance(node, Load)
+            is_shared = not node.is_constant and self._tile.along not in node.loops
             in_step = total is not None and total.over[-1] in point
-            if _is_literal(root):
-                result = code.number(values_of(root), root.type)
-            elif root.type != root.buffer.type or (self._tile.by_lane and is_shared and in_step):
-                result = self._load_word(root, point, lanes)
+            if _is_literal(node) and node.type is Element.BF16:
+                result = code.number(node.type.as_stored(values_of(node)), node.type.stored)
+            elif _is_literal(node):
+                result = code.number(values_of(node), node.type)
+            elif node.type != node.buffer.type or (self._tile.by_lane and is_shared and in_step):
+                result = self._load_word(node, point, lanes)
             else:
-                result = self._load(root, operands, point, lanes)
-        known[root] = result
+                result = self._load(node, operands, point, lanes)
         return result
 
     def _halves(self, word: Register, instruction: str, *addends: Register) -> list[Register]:
@@ -191,8 +196,8 @@ class _NestWriter:
             return accumulator
         if term.name == quantized.FLIPPED_DOT_PRODUCT:
             x = code.apply("arith.xori", x, -0x7F7F7F80)
-        x = code.bitcast(x, "i8")
-        if dot.element != "i8":
+        x = code.bitcast(x, Element.I8)
+        if dot.element is not Element.I8:
             widen = "arith.extui" if term.name == quantized.UNSIGNED_DOT_PRODUCT else "arith.extsi"
             x = code.apply(widen, x, to=dot.element)
         weights = code.bitcast(code.broadcast(weights, lanes), dot.element)
@@ -226,7 +231,9 @@ class _NestWriter:
                 value = self._evaluate(term, here, tile.lanes, {})
                 combined = code.apply(total.combiner, sums[at], value)
                 if skipped:
-                    is_new = code.numbers([lane >= skipped for lane in range(tile.lanes)], "i1")
+                    is_new = code.numbers(
+                        [lane >= skipped for lane in range(tile.lanes)], Element.I1
+                    )
                     combined = code.apply("arith.select", is_new, combined, sums[at])
                 sums[at] = combined
             yield
@@ -272,8 +279,8 @@ class _NestWriter:
 
     def _store(self, output: Buffer, value: Register, point: Point) -> None:
         code = self._code
-        if value.element == "i1":
-            value = code.apply("arith.extui", value, to="i8")
+        if value.element is Element.I1:
+            value = code.apply("arith.extui", value, to=Element.I8)
         value = code.broadcast(value, self._lanes)
         address = self._address(self._nest.destination, point)
         place = f"{value}, {self._memrefs[output]}[{address}] : {_memref(output)}"

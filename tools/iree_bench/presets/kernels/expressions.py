@@ -5,20 +5,13 @@ import functools
 import itertools
 import math
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from iree_bench.base.arrays import Array
-
-# MLIR's integers have no sign. Constants are held as signed.
-DTYPES: dict[str, np.dtype[Any]] = {
-    "i1": np.dtype(bool),
-    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32)},
-    "bf16": np.dtype("uint16"),  # It is only ever moved or widened, so its bits will do.
-}
+from iree_bench.presets.kernels.elements import Element
 
 _serials = itertools.count()
 
@@ -88,7 +81,7 @@ class Affine:
 class Buffer:
     """Flat memory."""
 
-    type: str
+    type: Element
     size: int
     tensor: Any = None  # MLIR's value, once there is one.
     data: Array | None = None  # Only a constant has it.
@@ -102,12 +95,14 @@ class _Interned(type):
     """Equal expressions are one object, so that what they share is computed once."""
 
     def __call__(cls, *fields: Any) -> Any:
-        return _instances.setdefault((cls, *fields), super().__call__(*fields))
+        made = super().__call__(*fields)
+        _ = made.loops  # Its operands have theirs already, so this never recurses deeply.
+        return _instances.setdefault((cls, *fields), made)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Expression(metaclass=_Interned):
-    type: str
+    type: Element
     operands: tuple["Expression", ...]
 
     @functools.cached_property
@@ -122,7 +117,7 @@ class Expression(metaclass=_Interned):
 
     @functools.cached_property
     def _inner_nodes(self) -> list["Expression"]:
-        return [*dict.fromkeys(node for operand in self.operands for node in operand.nodes)]
+        return operands_first(self)[:-1]
 
     @property
     def loads(self) -> list["Load"]:
@@ -186,13 +181,25 @@ class Reduction(Expression):
         return self.term.loops - {*self.over}
 
 
+def operands_first(root: Expression, known: Container[Expression] = ()) -> list[Expression]:
+    """The nodes that it takes to compute `root` from those that are known."""
+    done: dict[Expression, None] = {}
+    waiting = [root]
+    while waiting:
+        if missing := [x for x in waiting[-1].operands if x not in done and x not in known]:
+            waiting += reversed(missing)
+        else:
+            done[waiting.pop()] = None
+    return [] if root in known else [*done]
+
+
 def load(buffer: Buffer, index: Affine) -> Load:
     return Load(buffer.type, (), buffer, index)
 
 
-def constant(array: Any, type_: str, loops: Sequence[Loop] = ()) -> Load:
+def constant(array: Any, type_: Element, loops: Sequence[Loop] = ()) -> Load:
     """The array has an axis for each loop, of size 1 where it doesn't vary."""
-    array = np.asarray(array).astype(DTYPES[type_], copy=False)
+    array = np.asarray(array).astype(type_.dtype, copy=False)
     loops = [loop for loop, size in zip(loops, array.shape, strict=True) if size > 1]
     data = np.ascontiguousarray(array).reshape(-1)
     bits = data.view(f"u{data.itemsize}") if data.size > 1 else data

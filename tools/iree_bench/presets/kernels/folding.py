@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from iree_bench.base.arrays import Array
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Buffer,
     Expression,
@@ -108,7 +108,7 @@ def _folded(node: Operation) -> Expression | None:
         return None
     with np.errstate(all="ignore"):
         result = function(*(values_of(each, loops) for each in node.operands))
-        if node.type == "i1" and node.name == "arith.trunci":
+        if node.type is Element.I1 and node.name == "arith.trunci":
             result = result & 1
         return constant(result, node.type, loops)
 
@@ -129,36 +129,40 @@ def _simplified(node: Operation) -> Expression:
         ):
             if (both := apply("arith.addi", first, second)).is_constant:
                 return apply("arith.addi", x, both)
-        case "arith.trunci", (Operation(name="arith.extsi" | "arith.extui", operands=(x,)),) if (
-            x.type == node.type
-        ):
-            return x
+        case "arith.trunci", (Operation(name="arith.extsi" | "arith.extui" as how, operands=(x,)),):
+            if x.type.bits <= node.type.bits:
+                return x if x.type is node.type else apply(how, x, to=node.type)
         case "math.fpowi" | "math.powf", (x, exponent) if is_number(exponent, 2):
             return apply("arith.mulf", x, x)
     return Operation(node.type, operands, name, node.predicate)
 
 
 def apply(
-    name: str, *operands: Expression, to: str | None = None, predicate: int | None = None
+    name: str, *operands: Expression, to: Element | None = None, predicate: int | None = None
 ) -> Expression:
     """`to` is the result's type, which defaults to that of the last operand."""
     node = Operation(to or operands[-1].type, operands, name, predicate)
     return _folded(node) or _simplified(node)
 
 
-def resized(integer: Expression, to: str) -> Expression:
+def resized(integer: Expression, to: Element) -> Expression:
     """A signed integer in another width."""
     if integer.type == to:
         return integer
-    grows = integer.type == "i1" or DTYPES[to].itemsize > DTYPES[integer.type].itemsize
+    grows = to.bits > integer.type.bits
     return apply("arith.extsi" if grows else "arith.trunci", integer, to=to)
 
 
 def replaced(root: Expression, old: Expression, new: Expression) -> Expression:
+    affected = {new}
+
     def change(node: Expression) -> Expression:
         if node is old:
             return new
-        return _simplified(node) if isinstance(node, Operation) and new in node.nodes else node
+        if affected.isdisjoint(node.operands):
+            return node
+        affected.add(changed := _simplified(node) if isinstance(node, Operation) else node)
+        return changed
 
     return transformed(root, change)
 

@@ -4,14 +4,14 @@ A tensor stays an expression for as long as it can, so that it becomes part of i
 An operation that can't be read is left as it is, and gets its operands in row-major order.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from iree.compiler import ir
 
 from iree_bench.presets.kernels import dispatches, folding, quantized, reading, schedule, sharing
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Buffer,
     Expression,
@@ -76,6 +76,7 @@ class BlockRewriter:
         dispatcher: dispatches.Dispatcher,
         initial_values: Mapping[str, Any],  # Of the globals that never change.
         outer_tensors: Mapping[Value, Tensor],
+        outer_constants: Iterable[Value] = (),
     ) -> None:
         self._operations = [each.operation for each in block.operations]
         self._dispatcher, self._cpu = dispatcher, dispatcher.cpu
@@ -85,6 +86,7 @@ class BlockRewriter:
         }
         self._replaced: set[Value] = set()  # The results that are now expressions.
         self._in_row_major: dict[Value, Value] = {}
+        self._constants = {*outer_constants}  # The values that no input can change.
 
     def _tensor(self, value: Value) -> Tensor:
         if value not in self._tensors:
@@ -234,14 +236,14 @@ class BlockRewriter:
             # IREE evaluates the constants that can't be folded here.
             if not any(each.buffer.data is None for each in expression.loads):
                 raise UnsupportedError
-            if "f16" in {node.type for node in expression.nodes}:
+            if Element.F16 in {node.type for node in expression.nodes}:
                 raise UnsupportedError
             if _buffer_count([expression]) > _MOST_BUFFERS:
                 raise UnsupportedError
             return
         # In a compact module, weights that were saved in fewer bits stay so.
-        is_narrow = any(DTYPES[x.type].itemsize < 4 and len(x.loops) > 1 for x in operands)
-        if self._dispatcher.is_compact and is_narrow and expression.type == "f32":
+        is_narrow = any(x.type.size < 4 and len(x.loops) > 1 for x in operands)
+        if self._dispatcher.is_compact and is_narrow and expression.type is Element.F32:
             raise UnsupportedError
 
     def _reshaped(self, tensor: Tensor, operation: MlirOperation) -> Tensor:
@@ -276,7 +278,7 @@ class BlockRewriter:
             raise UnsupportedError
         loops = [*map(Loop.new, reading.shape_of(operation.result))]
         main = max((x for x, _ in parts), key=lambda tensor: volume(tensor.expression.loops))
-        if main.expression.type in ("f16", "bf16"):
+        if main.expression.type in (Element.F16, Element.BF16):
             raise UnsupportedError
         index = Affine.row_major([loops[axis] for axis in self._layout(main)])
         buffer = Buffer(main.expression.type, volume(loops) + slack)
@@ -302,7 +304,7 @@ class BlockRewriter:
                     loops = [*map(Loop.new, [*inner[:axis], extent, *outer[axis + 1 :]])]
                     offsets = [*low[:axis], start, *[0] * (len(low) - axis - 1)]
                     parts.append((Tensor(loops, padding), offsets))
-        yield self._assemble(operation, parts, _SLACK if padding.type == "i8" else 0)
+        yield self._assemble(operation, parts, _SLACK if padding.type is Element.I8 else 0)
 
     def _concatenate(self, operation: MlirOperation) -> Iterator[Tensor]:
         if len(operation.operands) > _MOST_BUFFERS:
@@ -315,18 +317,18 @@ class BlockRewriter:
 
     def _translate(self, operation: MlirOperation) -> bool:
         readers: dict[str, Callable[[MlirOperation], Iterator[Tensor | None]]] = {
-            "linalg.generic": self._generic,
             "tensor.collapse_shape": self._reshape,
             "tensor.concat": self._concatenate,
             "tensor.expand_shape": self._reshape,
             "tensor.extract_slice": self._slice,
             "tensor.pad": self._pad,
         }
-        if operation.name not in readers:
+        reader = self._generic if reading.is_structured(operation) else readers.get(operation.name)
+        if not reader:
             return False
         if not self._replaced & {*operation.results}:
             try:
-                tensors = [*readers[operation.name](operation)]
+                tensors = [*reader(operation)]
             except UnsupportedError:
                 return False
             for result, tensor in zip(operation.results, tensors, strict=True):
@@ -346,32 +348,58 @@ class BlockRewriter:
                 break
         self._store(tensor)
 
-    def _leave(self, operation: MlirOperation) -> None:
+    def _keeps_its_form(self, value: Value) -> bool:
+        """IREE gives each scan its own copy of a linalg.fill to write to, but of nothing else."""
+        made_by = reading.producer(value)
+        is_fill = made_by is not None and made_by.name == "linalg.fill"
+        return is_fill or self._tensors[value].expression.is_constant
+
+    def _note_constants(self, operation: MlirOperation, *, reads_only_constants: bool) -> None:
+        for result in operation.results:
+            has_folded = result in self._replaced and self._tensors[result].expression.is_constant
+            if reads_only_constants or has_folded:
+                self._constants.add(result)
+
+    def _reads_only_constants(self, operation: MlirOperation) -> bool:
+        if operation.name == "util.global.load":
+            return operation.attributes["global"].value in self._initial_values
+        return sharing.read_from_outside(operation) <= self._constants
+
+    def _leave(self, operation: MlirOperation, *, is_constant: bool) -> None:
         if operation.name.startswith(("linalg.", "iree_linalg_ext.")):
             self._dispatcher.counts[dispatches.LEFT_TO_IREE] += 1
         for user in sharing.within(operation):
             for position, value in enumerate(user.operands):
-                if value in self._replaced and not self._tensors[value].expression.is_constant:
+                if value in self._replaced and not self._keeps_its_form(value):
                     if value not in self._in_row_major:
                         buffer = self._row_major(self._tensors[value])
                         self._in_row_major[value] = dispatches.as_tensor(buffer, value.type)
                     user.operands[position] = self._in_row_major[value]
-        for region in operation.regions if operation.name.startswith("scf.") else []:
+        # IREE moves a constant loop to an initializer, and can't schedule our kernels there.
+        if is_constant or not operation.name.startswith("scf.") or not len(operation.regions):
+            return
+        # IREE can miss a dependency that goes through a loop, and then fails to compile.
+        dispatches.add_barrier()
+        for region in operation.regions:
             for block in region.blocks:
                 BlockRewriter(
-                    block, self._dispatcher, self._initial_values, self._tensors
+                    block, self._dispatcher, self._initial_values, self._tensors, self._constants
                 ).rewrite()
 
     def rewrite(self) -> None:
         shared, translated = sharing.shared_results(self._operations), []
         for operation in self._operations:
             with ir.InsertionPoint(operation), operation.location:
-                if not self._translate(operation):
-                    self._leave(operation)
+                is_constant = self._reads_only_constants(operation)
+                is_translated = self._translate(operation)
+                self._note_constants(operation, reads_only_constants=is_constant)
+                if not is_translated:
+                    self._leave(operation, is_constant=is_constant)
                     continue
                 translated.append(operation)
-                for result in self._replaced & shared.keys() & {*operation.results}:
-                    self._share(result, shared[result])
+                for result in operation.results:
+                    if result in self._replaced and result in shared:
+                        self._share(result, shared[result])
         for operation in reversed(translated):
             if not any([*result.uses] for result in operation.results):
                 operation.erase()

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from iree_bench.presets.kernels import folding, quantized
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Buffer,
     Expression,
@@ -27,7 +27,7 @@ _QUANTIZING = {"arith.addi", "arith.subi", "arith.muli", "arith.shrsi", quantize
 _USUAL_NUMBERS = {-128, -1, 1, 31, 128, 2**30}
 
 
-def _widened(narrow: Expression, to: str) -> Expression:
+def _widened(narrow: Expression, to: Element) -> Expression:
     """Unlike `folding.resized`, this leaves a constant narrow."""
     return narrow if narrow.type == to else Operation(to, (narrow,), "arith.extsi", None)
 
@@ -35,12 +35,19 @@ def _widened(narrow: Expression, to: str) -> Expression:
 def _narrowest(table: Load, *, may_shift: bool = False) -> Expression:
     """Integer weights in the fewest bytes. To shift them into a byte's range costs an addition."""
     values = values_of(table, loops := folding.loops_of([table]))
-    if may_shift and table.type == "i32" and loops and (offset := quantized.byte_offset(values)):
-        narrow = _widened(constant(values - offset, "i8", loops), "i32")
-        return Operation("i32", (narrow, constant(offset, "i32")), "arith.addi", None)
-    for type_ in ("i8", "i16", "i32") if table.type[0] == "i" and loops else ():
-        limits = np.iinfo(DTYPES[type_])
-        if DTYPES[type_].itemsize < values.itemsize and (
+    if (
+        may_shift
+        and table.type is Element.I32
+        and loops
+        and (offset := quantized.byte_offset(values))
+    ):
+        narrow = _widened(constant(values - offset, Element.I8, loops), Element.I32)
+        return Operation(Element.I32, (narrow, constant(offset, Element.I32)), "arith.addi", None)
+    for type_ in (
+        (Element.I8, Element.I16, Element.I32) if loops and not table.type.is_float else ()
+    ):
+        limits = np.iinfo(type_.dtype)
+        if type_.size < values.itemsize and (
             limits.min <= values.min() and values.max() <= limits.max
         ):
             return _widened(constant(values, type_, loops), table.type)
@@ -58,7 +65,7 @@ def _in_panels(schedule: Schedule, saves_memory: bool) -> Expression:
             return node
         if not (total and node in in_term):
             # A CPU multiplies 32-bit numbers into 64 bits faster than it does wider ones.
-            return _narrowest(node) if node.type == "i64" else node
+            return _narrowest(node) if node.type is Element.I64 else node
         along = tile.along
         outer = [loop for loop in nest.loops if loop != along]
         if along in total.over:
@@ -80,13 +87,13 @@ def _in_panels(schedule: Schedule, saves_memory: bool) -> Expression:
 def _with_parameters(expression: Expression, schedule: Schedule) -> Expression:
     """Loads the numbers that differ between quantized layers, so that those can share a kernel."""
     numbers: list[int] = []
-    table = Buffer("i32", 0, data=np.empty(0))
+    table = Buffer(Element.I32, 0, data=np.empty(0))
 
     def loaded(node: Expression) -> Expression:
         if not (isinstance(node, Operation) and node.name in _QUANTIZING):
             return node
         value, literal = node.operands
-        if node.type not in ("i32", "i64") or not literal.is_constant or literal.loops:
+        if node.type not in (Element.I32, Element.I64) or not literal.is_constant or literal.loops:
             return node
         number, index = int(values_of(literal)), Affine(len(numbers))
         if node.name == quantized.HIGH_PRODUCT and schedule.tile.along in value.loops:

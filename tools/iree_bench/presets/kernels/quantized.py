@@ -6,8 +6,8 @@ import numpy as np
 
 from iree_bench.base.arrays import Array
 from iree_bench.presets.kernels.cpus import Cpu, DotProduct
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Expression,
     Load,
@@ -28,6 +28,7 @@ HIGH_PRODUCT = "high_product"
 
 _HALF = 1 << 30  # In the fixed-point numbers that TOSA scales by.
 _LARGEST_BYTE = 255
+_RESCALE_DEPTH = 5  # No rescale has more operations between its product and its shift.
 _ROOM_ABOVE_BYTES = 22  # In bits, once a zero point is subtracted.
 
 
@@ -39,30 +40,40 @@ class Bytes(NamedTuple):
     zero_point: Expression
 
 
+def _widened_bytes(expression: Expression) -> Bytes | None:
+    """Those that have no zero point."""
+    match expression:
+        case Operation(name="arith.extsi" | "arith.extui" as name, operands=(x,)) if (
+            x.type is Element.I8
+        ):
+            return Bytes(x, name == "arith.extui", constant(0, Element.I32))
+        case Operation(name="arith.extsi", operands=(x,)):
+            return _widened_bytes(x)
+    return None
+
+
 def as_bytes(expression: Expression) -> Bytes | None:
     match expression:
-        case Operation(name="arith.extsi" | "arith.extui" as name, operands=(x,)) if x.type == "i8":
-            return Bytes(x, name == "arith.extui", constant(0, "i32"))
-        case Operation(name="arith.extsi", operands=(x,)):
+        case Operation(name="arith.extsi", operands=(x,)) if x.type is not Element.I8:
             return as_bytes(x)
         case Operation(name="arith.subi", operands=(x, zero_point)) if _is_a_byte(zero_point):
-            if (found := as_bytes(x)) and is_number(found.zero_point, 0):
-                return found._replace(zero_point=resized(zero_point, "i32"))
-    return None
+            found = _widened_bytes(x)
+            return found and found._replace(zero_point=resized(zero_point, Element.I32))
+    return _widened_bytes(expression)
 
 
 def _is_a_byte(expression: Expression) -> bool:
     if expression.is_constant:
         values = values_of(expression, loops_of([expression]))
         return bool(values.min() >= -_LARGEST_BYTE and values.max() <= _LARGEST_BYTE)
-    return (found := as_bytes(expression)) is not None and is_number(found.zero_point, 0)
+    return _widened_bytes(expression) is not None
 
 
 def _column_sums(weights: Expression, over: tuple[Loop, ...]) -> Expression:
     kept = sorted(weights.loops - {*over})
     values = values_of(weights, [*kept, *over])
     sums = values.sum(tuple(range(len(kept), values.ndim)), dtype=np.int64)
-    return constant(sums * volume({*over} - weights.loops), "i32", kept)
+    return constant(sums * volume({*over} - weights.loops), Element.I32, kept)
 
 
 def without_zero_point(total: Reduction) -> Expression:
@@ -74,13 +85,17 @@ def without_zero_point(total: Reduction) -> Expression:
             found = as_bytes(x)
         case _:
             return total
-    fits = total.type == "i32" or volume(total.over) * 2 * _LARGEST_BYTE**2 < 2**31
+    fits = total.type is Element.I32 or volume(total.over) * 2 * _LARGEST_BYTE**2 < 2**31
     if not (found and fits) or found.zero_point.loops & {*total.over}:
         return total
-    wide = apply("arith.extui" if found.is_unsigned else "arith.extsi", found.stored, to="i32")
-    weights = resized(weights, "i32")
-    products = Reduction("i32", (apply("arith.muli", wide, weights),), "arith.addi", total.over)
-    negated = apply("arith.muli", _column_sums(weights, total.over), constant(-1, "i32"))
+    wide = apply(
+        "arith.extui" if found.is_unsigned else "arith.extsi", found.stored, to=Element.I32
+    )
+    weights = resized(weights, Element.I32)
+    products = Reduction(
+        Element.I32, (apply("arith.muli", wide, weights),), "arith.addi", total.over
+    )
+    negated = apply("arith.muli", _column_sums(weights, total.over), constant(-1, Element.I32))
     corrected = apply("arith.addi", products, apply("arith.muli", found.zero_point, negated))
     return resized(corrected, total.type)
 
@@ -95,10 +110,10 @@ def byte_offset(values: Array) -> int:
 def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expression | None:
     """Sums the innermost loop a group at a time, with the weights of a group in one word."""
     match total.type, total.combiner, total.term:
-        case "i32", "arith.addi", Operation(
+        case Element.I32, "arith.addi", Operation(
             name="arith.muli",
             operands=(
-                Operation(name=widen, operands=(Load(type="i8", operands=()) as x,)),
+                Operation(name=widen, operands=(Load(type=Element.I8, operands=()) as x,)),
                 weights,
             ),
         ) if widen in ("arith.extsi", "arith.extui") and weights.is_constant:
@@ -121,27 +136,27 @@ def as_dot_products(total: Reduction, along: Loop, dot: DotProduct) -> Expressio
 
     # Without their zero point, uint8 weights need 9 bits. So they are a sum of several parts,
     # unless the instruction that splits a word can add the zero point back.
-    limits = np.iinfo(DTYPES[dot.element])
+    limits = np.iinfo(dot.element.dtype)
     offset = byte_offset(rest) if dot.splits_words else 0
     rest = rest - offset
     parts: list[Array] = []
     while not parts or rest.any():
         parts.append(rest.clip(limits.min, limits.max))
         rest = rest - parts[-1]
-    words = np.ascontiguousarray(parts, DTYPES[dot.element]).view(np.int32)
+    words = np.ascontiguousarray(parts, dot.element.dtype).view(np.int32)
     part = Loop.new(len(parts))
     is_unsigned = widen == "arith.extui"
-    flips = dot.element == "i8" and not dot.splits_words and is_unsigned != dot.is_unsigned
+    flips = dot.element is Element.I8 and not dot.splits_words and is_unsigned != dot.is_unsigned
     name = FLIPPED_DOT_PRODUCT if flips else UNSIGNED_DOT_PRODUCT if is_unsigned else DOT_PRODUCT
     operands = (
-        Load(f"i{8 * dot.group}", (), x.buffer, index),
-        constant(words, "i32", [part, *others, groups]),
-        *([constant((offset & 0xFFFF) * 0x10001, "i32")] if offset else []),
+        Load(Element(f"i{8 * dot.group}"), (), x.buffer, index),
+        constant(words, Element.I32, [part, *others, groups]),
+        *([constant((offset & 0xFFFF) * 0x10001, Element.I32)] if offset else []),
     )
-    term = Operation("i32", operands, name, None)
-    summed = Reduction("i32", (term,), "arith.addi", (part, *outer, groups))
+    term = Operation(Element.I32, operands, name, None)
+    summed = Reduction(Element.I32, (term,), "arith.addi", (part, *outer, groups))
     # To flip a byte's top bit is to add 128 to a signed one, or take 128 from an unsigned one.
-    shift = constant(flips * (128 if is_unsigned else -128), "i32")
+    shift = constant(flips * (128 if is_unsigned else -128), Element.I32)
     correction = apply("arith.muli", _column_sums(weights, total.over), shift)
     return apply("arith.addi", summed, correction)
 
@@ -159,20 +174,22 @@ class _Product(NamedTuple):
     if_negative: Expression
 
 
-def _as_product(expression: Expression) -> _Product | None:
+def _as_product(expression: Expression, depth: int = _RESCALE_DEPTH) -> _Product | None:
+    if not depth:
+        return None
     match expression:
         case Operation(
             name="arith.muli", operands=(Operation(name="arith.extsi", operands=(x,)), multiplier)
         ) if multiplier.is_constant:
-            return _Product(x, multiplier, constant(0, "i64"), constant(0, "i64"))
+            return _Product(x, multiplier, constant(0, Element.I64), constant(0, Element.I64))
         case Operation(name="arith.select", operands=(condition, yes, no)):
-            first, second = _as_product(yes), _as_product(no)
+            first, second = _as_product(yes, depth - 1), _as_product(no, depth - 1)
             if first and second and first[:2] == second[:2]:
                 pairs = zip(first[2:], second[2:], strict=True)
                 return _Product(*first[:2], *(apply("arith.select", condition, *p) for p in pairs))
         case Operation(name="arith.addi", operands=(first_term, second_term)):
             for rest, addend in (first_term, second_term), (second_term, first_term):
-                if found := _as_product(rest):
+                if found := _as_product(rest, depth - 1):
                     pairs = zip(found[2:], _by_sign(addend, found.value), strict=True)
                     return _Product(*found[:2], *(apply("arith.addi", *pair) for pair in pairs))
     return None
@@ -190,26 +207,30 @@ def _by_sign(addend: Expression, value: Expression) -> tuple[Expression, Express
 
 def _rounded_high_product(value: Expression, multiplier: Expression, cpu: Cpu) -> Expression:
     """(value * multiplier + 2^31) >> 32, which is one instruction on a Cortex-M4."""
-    if "i64" in cpu.scalar_only:
-        carry = apply("arith.shrui", apply("arith.muli", value, multiplier), constant(31, "i32"))
-        return apply("arith.addi", Operation("i32", (value, multiplier), HIGH_PRODUCT, None), carry)
-    product = apply("arith.muli", resized(value, "i64"), resized(multiplier, "i64"))
-    nudged = apply("arith.addi", product, constant(2 * _HALF, "i64"))
-    return resized(apply("arith.shrui", nudged, constant(32, "i64")), "i32")
+    if Element.I64 in cpu.scalar_only:
+        carry = apply(
+            "arith.shrui", apply("arith.muli", value, multiplier), constant(31, Element.I32)
+        )
+        return apply(
+            "arith.addi", Operation(Element.I32, (value, multiplier), HIGH_PRODUCT, None), carry
+        )
+    product = apply("arith.muli", resized(value, Element.I64), resized(multiplier, Element.I64))
+    nudged = apply("arith.addi", product, constant(2 * _HALF, Element.I64))
+    return resized(apply("arith.shrui", nudged, constant(32, Element.I64)), Element.I32)
 
 
 def _doubled_high_product(
     value: Expression, multiplier: Expression, nudge: Expression, cpu: Cpu
 ) -> Expression:
     """(value * multiplier + nudge) >> 31, where the nudge is a half or nothing."""
-    if "i64" not in cpu.scalar_only:
-        product = apply("arith.muli", resized(value, "i64"), resized(multiplier, "i64"))
-        nudged = apply("arith.addi", product, resized(nudge, "i64"))
-        return resized(apply("arith.shrui", nudged, constant(31, "i64")), "i32")
-    high = Operation("i32", (value, multiplier), HIGH_PRODUCT, None)
+    if Element.I64 not in cpu.scalar_only:
+        product = apply("arith.muli", resized(value, Element.I64), resized(multiplier, Element.I64))
+        nudged = apply("arith.addi", product, resized(nudge, Element.I64))
+        return resized(apply("arith.shrui", nudged, constant(31, Element.I64)), Element.I32)
+    high = Operation(Element.I32, (value, multiplier), HIGH_PRODUCT, None)
     low = apply("arith.muli", value, multiplier)
-    quarters = [apply("arith.shrui", each, constant(30, "i32")) for each in (low, nudge)]
-    carried = apply("arith.shrui", apply("arith.addi", *quarters), constant(1, "i32"))
+    quarters = [apply("arith.shrui", each, constant(30, Element.I32)) for each in (low, nudge)]
+    carried = apply("arith.shrui", apply("arith.addi", *quarters), constant(1, Element.I32))
     return apply("arith.addi", apply("arith.addi", high, high), carried)
 
 
@@ -218,8 +239,8 @@ def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
     match expression:
         case Operation(
             name="arith.trunci",
-            type="i32",
-            operands=(Operation(name="arith.shrsi", type="i64", operands=(total, amount)),),
+            type=Element.I32,
+            operands=(Operation(name="arith.shrsi", type=Element.I64, operands=(total, amount)),),
         ) if found := _as_product(total):
             constants = [*found[1:], amount]
         case _:
@@ -236,9 +257,9 @@ def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
         return expression
 
     def table(values: object) -> Expression:
-        return constant(values, "i32", loops)
+        return constant(values, Element.I32, loops)
 
-    value, right = resized(found.value, "i32"), np.maximum(shift - 31, 0)
+    value, right = resized(found.value, Element.I32), np.maximum(shift - 31, 0)
     if np.all((multiplier == _HALF) & (shift <= 30)):
         return apply("arith.shli", value, table(30 - shift))
     left = np.maximum(31 - shift, 0)
@@ -252,7 +273,7 @@ def rescaled_in_32_bits(expression: Expression, cpu: Cpu) -> Expression:
         high = apply("arith.addi", high, raised)
     else:
         high = _doubled_high_product(raised, table(multiplier), nudge, cpu)
-    sign = apply("arith.shrsi", value, constant(31, "i32"))
+    sign = apply("arith.shrsi", value, constant(31, Element.I32))
     high = apply("arith.addi", high, apply("arith.andi", sign, table(-1 * rounds_twice)))
     if np.any(multiplier + (np.left_shift(1, right) >> 1) >= 2 * _HALF):
         # Adding the half could overflow, so most of the shift comes first.

@@ -8,8 +8,8 @@ import numpy as np
 
 from iree_bench.presets.kernels import folding, quantized
 from iree_bench.presets.kernels.cpus import Cpu
+from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
-    DTYPES,
     Affine,
     Expression,
     Load,
@@ -86,7 +86,7 @@ def _widest(expression: Expression, along: Loop, cpu: Cpu) -> list[int]:
     types = {node.type for node in expression.nodes if along in node.loops}
     if not cpu.vector_bits or types & cpu.scalar_only:
         return [1]
-    bits = 32 if types - {"i8"} else 8
+    bits = 32 if types - {Element.I8} else 8
     limit = 1 << along.extent.bit_length() - 1
     return [min(cpu.vector_bits * group // bits, limit) for group in cpu.register_groups]
 
@@ -171,13 +171,13 @@ def _unrollings(total: Reduction, tile: Tile, cpu: Cpu) -> Iterator[Tile]:
         return
     if inner.extent <= _MOST_UNROLLED:
         yield dataclasses.replace(tile, unrolled=inner.extent)
-    elif cpu.is_small and (total.type == "f32" or quantized.is_dot_product(total)):
+    elif cpu.is_small and (total.type is Element.F32 or quantized.is_dot_product(total)):
         # LLVM would reorder a longer sum of plain integers, and run out of registers.
         yield from (dataclasses.replace(tile, unrolled=n) for n in (2, 4) if inner.extent % n == 0)
     scalars = [each for each in loads if tile.along not in each.loops]
     if cpu.multiplies_by_lane and scalars and inner.extent % _LANES_PER_LOAD == 0:
         sizes = [(each.type, each.index.stride(inner), each.buffer.type) for each in scalars]
-        if all(DTYPES[x].itemsize == by * DTYPES[y].itemsize == 4 for x, by, y in sizes):
+        if all(x.size == by * y.size == 4 for x, by, y in sizes):
             yield dataclasses.replace(tile, unrolled=_LANES_PER_LOAD, by_lane=True)
 
 
@@ -199,12 +199,12 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
     # Memory then sets the pace, and a CPU prefetches one long run better than several short ones.
     for loop in others if total and not _streams_rows(nest, along) else []:
         assert total
-        gaps = [x.index.stride(loop) * DTYPES[x.buffer.type].itemsize for x in total.term.loads]
+        gaps = [x.index.stride(loop) * x.buffer.type.size for x in total.term.loads]
         most = _MOST_DISTANT_ROWS if max(gaps, default=0) > _NEAR_BYTES else _MOST_ROWS
         row_choices += [(loop, rows) for rows in range(2, min(loop.extent, most) + 1)]
     for lanes, vectors in itertools.product(dict.fromkeys(widths), range(1, _MOST_VECTORS + 1)):
         registers = cpu.registers // cpu.register_groups[widths.index(lanes)]
-        if total and total.type == "f32" and cpu.float_registers:
+        if total and total.type is Element.F32 and cpu.float_registers:
             registers = cpu.float_registers
         is_summed = total and along in total.over
         if lanes * (vectors - (not is_summed)) + (not is_summed) > along.extent:
@@ -225,8 +225,8 @@ def _small_step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int
         places = {r * by_row + u * by_step for r in range(tile.rows) for u in range(tile.unrolled)}
         is_vector = tile.along in each.loops
         loads += len(places) * (vectors if is_vector else 1)
-        span = by_row * (tile.rows - 1) * DTYPES[each.buffer.type].itemsize
-        if span > (_SHORT_REACH if total.type == "f32" or cpu.vector_bits else _REACH):
+        span = by_row * (tile.rows - 1) * each.buffer.type.size
+        if span > (_SHORT_REACH if total.type is Element.F32 or cpu.vector_bits else _REACH):
             pointers += tile.rows - 1
         if is_vector or not (cpu.vector_bits and cpu.multiplies_by_scalar):
             is_reread = by_row and len(places) < tile.rows * tile.unrolled
@@ -249,11 +249,13 @@ def _step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
             loads, live = loads + tile.rows, live + tile.rows
             continue
         count = vectors if is_vector else 1
-        loads += count * len(places) * (2 if each.buffer.type == "i8" and is_vector else 1)
+        loads += count * len(places) * (2 if each.buffer.type is Element.I8 and is_vector else 1)
         if is_vector or not cpu.multiplies_by_scalar:
             is_reread = by_row and len(places) < tile.rows * tile.unrolled
             live += count * tile.rows if is_reread else 1 if by_row else count
-    multiplies_and_adds = total.type == "f32" or cpu.multiplies_by_scalar or cpu.multiplies_by_lane
+    multiplies_and_adds = (
+        total.type is Element.F32 or cpu.multiplies_by_scalar or cpu.multiplies_by_lane
+    )
     live += not multiplies_and_adds  # For the product.
     live += total.term.operation_count > 3  # For a longer term's temporary.
     cost = max(accumulators, _LATENCY) + (_LOAD * loads + _LOOP) / tile.unrolled
@@ -284,7 +286,7 @@ def _running_order(nest: Nest, tile: Tile) -> list[Loop]:
     rest = [loop for loop in nest.loops if loop != along]
     batch = [loop for loop in rest if loop in shared]
     rest = [loop for loop in rest if loop not in shared]
-    size = sum(volume(x.loops - {*batch}) * DTYPES[x.type].itemsize for x in panels)
+    size = sum(volume(x.loops - {*batch}) * x.type.size for x in panels)
     return [*batch, along, *rest] if size > _CACHED_BYTES else [*batch, *rest, along]
 
 

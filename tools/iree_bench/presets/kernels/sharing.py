@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Iterator, Sequence
 
+from iree_bench.presets.kernels import reading
 from iree_bench.presets.kernels.reading import MlirOperation, Value, producer
 
 
@@ -15,14 +16,25 @@ def within(operation: MlirOperation) -> Iterator[MlirOperation]:
                 yield from within(inner.operation)
 
 
+def read_from_outside(operation: MlirOperation) -> set[Value]:
+    """The operands that it reads, and the values from outside it that its regions use."""
+    inner, read = [*within(operation)], [*operation.operands]
+    if operation.name == "linalg.generic":
+        arguments = operation.regions[0].blocks[0].arguments
+        read = [value for value, each in zip(read, arguments, strict=True) if [*each.uses]]
+    made = {result for each in inner for result in each.results}
+    blocks = (block for each in inner for region in each.regions for block in region.blocks)
+    made.update(argument for block in blocks for argument in block.arguments)
+    return {*read, *(value for each in inner[1:] for value in each.operands)} - made
+
+
 def pads_with_constant(pad: MlirOperation) -> bool:
     filler = producer([*pad.regions[0].blocks[0].operations][-1].operands[0])
     return filler is not None and filler.name == "arith.constant"
 
 
 def _is_elementwise(operation: MlirOperation) -> bool:
-    is_generic = operation.name == "linalg.generic"
-    return is_generic and "reduction" not in str(operation.attributes["iterator_types"])
+    return reading.is_structured(operation) and not reading.reduced_dimensions(operation)
 
 
 def shared_results(operations: Sequence[MlirOperation]) -> dict[Value, list[MlirOperation]]:
