@@ -43,7 +43,7 @@ def test_some_cases_are_smooth_and_some_are_noise():
 
 def test_ranges():
     found = tensors("f32", "i8", "ui8", "i1", "i64", "i32", "i32", "f32")
-    ranges = inputs.resolve_ranges(found, [("in6", (3, 4)), (7, (0, 0.5))], {"in5": 100})
+    ranges, _ = inputs.resolve_ranges(found, [("in6", (3, 4)), (7, (0, 0.5))], {"in5": 100})
     assert ranges == [(-1, 1), (-128, 127), (0, 255), (0, 1), (0, 1), (0, 99), (3, 4), (0, 0.5)]
 
 
@@ -75,7 +75,7 @@ def test_a_malformed_setting_is_named(tmp_path, json):
 
 def seeded(case, table_sizes=(), declared=(), **types):
     found = [Tensor(name, TensorType.parse(text)) for name, text in types.items()]
-    ranges = inputs.resolve_ranges(found, declared, dict(table_sizes))
+    ranges, _ = inputs.resolve_ranges(found, declared, dict(table_sizes))
     return dict(zip(types, inputs.seeded_case(found, ranges, case), strict=True))
 
 

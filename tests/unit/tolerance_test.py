@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from iree_bench.check import tolerance
+from iree_bench.check import strength, tolerance
 from iree_bench.check.distance import Errors
 from iree_bench.results.checks import Tolerance
 
@@ -38,7 +38,7 @@ def test_no_fixed_answer_passes_an_output_that_depends_on_its_input(
     first, second, answer, atol, rtol
 ):
     allowed = Tolerance(atol, rtol)
-    if tolerance.depends_on_input([first, second], allowed):
+    if strength.depends_on_input([first, second], allowed):
         for fixed in (answer, (first + second) / 2, first, answer * 0):
             assert not all(within(fixed, each, allowed) for each in (first, second))
 
@@ -60,7 +60,15 @@ def test_a_huge_value_excuses_no_other():
 @pytest.mark.parametrize("dtype", ["bool", "int16", "int32", "int64"])
 def test_indices_must_be_exact(dtype):
     expected, other = np.array([0, 1], dtype), np.array([1, 1], dtype)
-    assert not passes(other, expected, noisy=other)
+    assert not passes(other, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64"])
+def test_an_integer_may_differ_about_as_often_as_rounding_errors_change_it(dtype):
+    expected, places = np.full(10000, 5, dtype), np.arange(10000)
+    noisy = expected + (places < 20).astype(dtype)
+    assert passes(expected + (places > 9990).astype(dtype), expected, noisy)
+    assert not passes(expected + (places > 9000).astype(dtype), expected, noisy)
 
 
 def test_large_integers_must_be_exact():
@@ -104,11 +112,19 @@ def test_noise_excuses_other_noise_but_not_one_channels_bias(seed, channel):
     assert not passes(actual, expected, noisy)
 
 
+@given(seed=st.integers(0, 1000), factor=st.sampled_from([0.9, 1.1]))
+def test_noise_excuses_other_noise_but_not_a_wrong_scale(seed, factor):
+    expected, *noises = np.random.default_rng(seed).normal(size=(3, 256, 64)).astype(np.float32)
+    noisy, actual = (expected + noise / 10 for noise in noises)
+    assert passes(actual, expected, noisy)
+    assert not passes(expected * np.float32(factor), expected, noisy)
+
+
 def test_a_second_implementation_with_nan_is_ignored():
     expected = np.float32([1, 2])
     assert not passes(expected + 1, expected, np.float32([np.nan, 2]))
 
 
 def test_one_case_depends_on_its_input_unless_zeros_would_pass():
-    assert tolerance.depends_on_input([np.int8([72, -72])], Tolerance(1, 0))
-    assert not tolerance.depends_on_input([np.int8([1, 0])], Tolerance(1, 0))
+    assert strength.depends_on_input([np.int8([72, -72])], Tolerance(1, 0))
+    assert not strength.depends_on_input([np.int8([1, 0])], Tolerance(1, 0))

@@ -19,6 +19,7 @@ _SIZES: dict[str, Callable[[Finding], bool]] = {
     "Move an output": lambda each: each.moves_output,
     "Beyond the disagreement": lambda each: each.is_beyond_disagreement,
     "Beyond all noise": lambda each: each.is_beyond_noise,
+    "Only on wide inputs": lambda each: each.is_only_wide,
 }
 _TARGET = flags.DEFINE_string(
     "target", "//tools/calibration/models:host", "Benchmarks of TFLite or ONNX models."

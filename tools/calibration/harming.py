@@ -32,6 +32,7 @@ class Finding:
     model: str
     fault: Fault
     moves_output: bool
+    is_only_wide: bool  # Whether it moves none on the ordinary inputs.
     is_beyond_disagreement: bool  # Of the framework's own implementations.
     is_beyond_noise: bool  # That, and how far rounding errors can move the output.
     is_caught: bool
@@ -70,19 +71,21 @@ class Subject:
 
     def harm(self, fault: Fault) -> Finding:
         check, outputs = self._checked(planting.planted(self._bytecode, *fault, self._unharmed[0]))
-        movements = [
-            max(
-                absolute_error(harmed[index], unharmed[index]).max()
-                for harmed, unharmed in zip(outputs, self._unharmed, strict=True)
-            )
-            for index in range(len(outputs[0]))
+        by_case = [
+            [absolute_error(*pair).max() for pair in zip(harmed, unharmed, strict=True)]
+            for harmed, unharmed in zip(outputs, self._unharmed, strict=True)
         ]
+        is_wide = np.array([case.is_wide for case in self._reference.cases])
+        usual, wide = (np.max(np.array(by_case)[x], axis=0, initial=0) for x in (~is_wide, is_wide))
+        # The noise is known for the ordinary inputs, so wide ones count where only they move.
+        movements = usual if usual.any() else wide
         disagreements = np.array(self._reference.disagreements)
         noise = np.maximum(disagreements, self._reference.sensitivities)
         return Finding(
             self.name,
             fault,
             moves_output=any(movements),
+            is_only_wide=not usual.any() and wide.any(),
             is_beyond_disagreement=bool(np.any(movements > disagreements)),
             is_beyond_noise=bool(np.any(movements > noise)),
             is_caught=check.verdict == "failed",

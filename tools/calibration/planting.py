@@ -27,6 +27,7 @@ _MATMULS = ("tosa.matmul", "onnx.MatMul", "onnx.MatMulInteger")
 _WEIGHTS = dict.fromkeys(_CONVOLUTIONS + _MATMULS, (1,))
 _BIASES = dict.fromkeys(_CONVOLUTIONS, (2,)) | dict.fromkeys(("tosa.add", "onnx.Add"), (0, 1))
 _OUTPUT_ZERO_POINT = 4
+_CLAMP = 64.0  # Beyond what most layers get from inputs between -1 and 1.
 
 
 def _name(operation: Operation) -> str:
@@ -153,6 +154,22 @@ def _one_step_bias(module: Operation, _outputs: Sequence[Array]) -> Iterator[Pla
             yield functools.partial(zero_point.change, lambda old: old + np.int8(old < 127))
 
 
+def _clamp_input(convolution: Operation) -> None:
+    given = convolution.operands[0]
+    bounds = {"min_val": -_CLAMP, "max_val": _CLAMP}
+    attributes = {name: ir.FloatAttr.get_f32(value) for name, value in bounds.items()}
+    clamp = ir.Operation.create(
+        "tosa.clamp", [given.type], [given], attributes, ip=ir.InsertionPoint(convolution)
+    )
+    convolution.operands[0] = clamp.result
+
+
+def _large_values_clamped(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plant]:
+    for operation in tosa.operations(module, *_CONVOLUTIONS):
+        if tosa.element(operation.operands[0]) == "f32":
+            yield functools.partial(_clamp_input, operation)
+
+
 # Each gives the places where its fault can be planted, in the model's order.
 KINDS: dict[str, Callable[[Operation, Sequence[Array]], Iterator[Plant]]] = {
     "Weights zeroed": _weights_zeroed,
@@ -162,6 +179,7 @@ KINDS: dict[str, Callable[[Operation, Sequence[Array]], Iterator[Plant]]] = {
     "Padding shifted": _padding_shifted,
     "Constant output": _constant_output,
     "One-step bias": _one_step_bias,
+    "Large values clamped": _large_values_clamped,
 }
 
 

@@ -42,15 +42,16 @@ class Errors:
     rms: float
     bias: float
     channel_bias: float  # The largest mean error at one index of the last axis.
+    gain: float  # The slope of the errors against the expected values. 0.1 is a tenth too large.
 
     @classmethod
     def between(cls, pairs: Iterable[tuple[Array, Array]], rtol: float) -> "Errors":
         """`pairs` has the actual and the expected value of each case."""
-        largest_absolute = largest = squares = total = count = 0.0
+        largest_absolute = largest = squares = total = count = products = size = 0.0
         channels: dict[int, list[Array]] = {}  # By their number, which may differ between cases.
         for actual, expected in pairs:
             if actual.shape != expected.shape:
-                return cls(math.inf, math.inf, math.inf, math.inf, math.inf)
+                return cls(*[math.inf] * 6)
             error = absolute_error(actual, expected)
             excess = np.maximum(error - relative_allowance(expected, rtol), 0)
             largest_absolute = max(largest_absolute, float(error.max(initial=0)))
@@ -59,6 +60,9 @@ class Errors:
                 squares += float(np.square(excess).sum())
                 signed = np.where(actual < expected, -excess, excess)
                 total += float(signed.sum())
+                finite = np.nan_to_num(expected.astype(np.float64), posinf=0, neginf=0)
+                products += float((signed * finite).sum())
+                size += float(np.square(finite).sum())
                 if signed.size:
                     means = signed.mean(axis=tuple(range(signed.ndim - 1)))
                     channels.setdefault(means.size, []).append(means)
@@ -67,7 +71,8 @@ class Errors:
         with np.errstate(all="ignore"):
             biases = [float(np.abs(np.mean(each, axis=0)).max()) for each in channels.values()]
         rms, channel_bias = math.sqrt(squares / count), max(biases, default=0.0)
-        return cls(largest_absolute, largest, rms, total / count, channel_bias)
+        gain = products / size if 0 < size < math.inf else 0.0
+        return cls(largest_absolute, largest, rms, total / count, channel_bias, gain)
 
     def are_within(self, tolerance: Tolerance) -> bool:
         return (
@@ -75,4 +80,5 @@ class Errors:
             and (tolerance.rms is None or self.rms <= tolerance.rms)
             and (tolerance.bias is None or abs(self.bias) <= tolerance.bias)
             and (tolerance.channel_bias is None or self.channel_bias <= tolerance.channel_bias)
+            and (tolerance.gain is None or abs(self.gain) <= tolerance.gain)
         )

@@ -1,7 +1,7 @@
 """Seeded inputs."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -35,10 +35,12 @@ def resolve_ranges(
     inputs: Sequence[Tensor],
     declared: Sequence[tuple[int | str, Range]],
     table_sizes: Mapping[str, int],
-) -> list[Range | sequences.Role]:
-    """Each input's range, or its role in a sequence.
+    state: Collection[int] = (),
+) -> tuple[list[Range | sequences.Role], set[int]]:
+    """Each input's range or its role in a sequence, and the inputs for which that is no guess.
 
-    `table_sizes` names the inputs that index a table, such as token ids.
+    `table_sizes` names the inputs that index a table, such as token ids. `state` has the positions
+    of those that are state.
     """
     ranges = [_default_range(tensor, table_sizes.get(tensor.name)) for tensor in inputs]
     known = {i for i, tensor in enumerate(inputs) if tensor.name in table_sizes}
@@ -51,6 +53,8 @@ def resolve_ranges(
                 f"Use an index from 0, or the name of one of: {listing(inputs)}.",
             )
         tensor = inputs[indices[key]]
+        if indices[key] in state:
+            raise UserError(f"input_ranges names {tensor}, which is state.", "Remove that range.")
         dtype = arrays.dtype_of(tensor.type)
         lowest, highest = arrays.limits(dtype)
         whole = arrays.is_float(dtype) or (low % 1 == 0 and high % 1 == 0)
@@ -64,10 +68,13 @@ def resolve_ranges(
     ids = [
         inputs[i] for i in known if inputs[i].type.element in ("i32", "i64") and ranges[i][1] > 1
     ]
-    return [
-        ranges[i] if i in known else sequences.role_of(tensor, inputs, ids) or ranges[i]
+    given = [tensor for i, tensor in enumerate(inputs) if i not in state]
+    roles = {
+        i: role
         for i, tensor in enumerate(inputs)
-    ]
+        if i not in known and (role := sequences.role_of(tensor, given, ids))
+    }
+    return [roles.get(i, each) for i, each in enumerate(ranges)], {*known, *roles, *state}
 
 
 def _field(rng: np.random.Generator, shape: tuple[int, ...], points: int | None) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +36,24 @@ def _data_files(paths: Sequence[Path]) -> list[Path]:
     return sorted((x for x in visible if archives.plain_name(x).endswith(_SUFFIXES)), key=order)
 
 
-def find(paths: Sequence[Path], scratch: Path) -> list[File]:
+def _extents(shape: Sequence[int]) -> list[int]:
+    """People leave out a batch of one, or a single channel."""
+    return [size for size in shape if size != 1]
+
+
+def _fits(shape: Sequence[int], tensor: Tensor) -> bool:
+    return _extents(shape) == _extents(tensor.type.static_shape)
+
+
+def _is_zip_of_samples(path: Path, tensors: Sequence[Tensor]) -> bool:
+    """Zipped with no folder, .npy files look like one .npz."""
+    if len(tensors) > 1 or path.suffix.lower() in (".npy", ".npz"):
+        return False
+    shapes = [each.shape for each in user_data.load_arrays(path, path.name).values()]
+    return all(_fits(shape, tensors[0]) or _fits(shape[1:], tensors[0]) for shape in shapes)
+
+
+def find(paths: Sequence[Path], tensors: Sequence[Tensor], scratch: Path) -> list[File]:
     """The files of samples, out of any archives."""
 
     def choose(archive: Archive) -> list[Path]:
@@ -49,7 +66,7 @@ def find(paths: Sequence[Path], scratch: Path) -> list[File]:
             scratch / str(number),
             what="a data set",
             choose=choose,
-            stays_packed=user_data.is_npz,
+            stays_packed=lambda x: user_data.is_npz(x) and not _is_zip_of_samples(x, tensors),
             is_raw=_is_raw,
         )
     if not found:
@@ -58,15 +75,6 @@ def find(paths: Sequence[Path], scratch: Path) -> list[File]:
             "Save the samples in one of those forms. Images and sound must be decoded first.",
         )
     return found
-
-
-def _extents(shape: Sequence[int]) -> list[int]:
-    """People leave out a batch of one, or a single channel."""
-    return [size for size in shape if size != 1]
-
-
-def _fits(shape: Sequence[int], tensor: Tensor) -> bool:
-    return _extents(shape) == _extents(tensor.type.static_shape)
 
 
 def _pick(file: File, tensors: Sequence[Tensor], skipped_axes: int) -> list[Array]:
@@ -120,7 +128,7 @@ def _converted(stack: Array, tensor: Tensor, quantization: Quantization | None, 
 def read(
     files: Sequence[File],
     tensors: Sequence[Tensor],
-    quantization: Mapping[str, Quantization],
+    quantization: Sequence[Quantization | None],
     *,
     may_be_stacked: bool,
 ) -> list[Array]:
@@ -128,13 +136,13 @@ def read(
     parts = []
     for file in files:
         if archives.plain_name(file.path).endswith(_RAW):
-            stacks = [_read_raw(file, tensors, tensors[0].name in quantization)[np.newaxis]]
+            stacks = [_read_raw(file, tensors, bool(quantization[0]))[np.newaxis]]
         else:
             picked = _pick(file, tensors, skipped_axes=may_be_stacked)
             is_one = all(_fits(x.shape, y) for x, y in zip(picked, tensors, strict=True))
             stacks = picked if may_be_stacked and not is_one else [x[np.newaxis] for x in picked]
-        pairs = zip(stacks, tensors, strict=True)
-        parts.append([_converted(x, y, quantization.get(y.name), file.name) for x, y in pairs])
+        inputs = zip(stacks, tensors, quantization, strict=True)
+        parts.append([_converted(*each, file.name) for each in inputs])
         if len(counts := {len(each) for each in parts[-1]}) > 1:
             raise UserError(
                 f"{file.name} has {listing(sorted(counts))} samples for different inputs.",

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
-from iree_bench.check.distance import Errors, relative_allowance
+from iree_bench.check.distance import Errors
 from iree_bench.results.checks import Tolerance
 
 # rtol, and atol as a fraction of the output's typical magnitude.
@@ -20,6 +20,9 @@ _FLOAT_DEFAULTS = {
 }
 # IREE is one more implementation, and may stray somewhat further than the framework's others.
 _NOISE_MARGIN = 2
+# Of an 8-bit output that isn't quantized, this share may be floats that were rounded the other way.
+_ROUNDED_SHARE = 1e-3
+_LEAST_GAIN = 0.05  # Half of the tenth at which a check is weak.
 
 _Pairs = list[tuple[Array, Array]]
 
@@ -63,13 +66,16 @@ def choose(
     rtol = default_rtol if rtol is None else rtol
     if atol is not None:
         return Tolerance(atol, rtol)
-    if step is None and not arrays.is_float(dtype):
-        return Tolerance(0, rtol)  # An index or a count is right or wrong.
 
     runs = _usable(expected, noisy)
     noise = [Errors.between([pair], rtol) for run in runs for pair in run]
     widest = _NOISE_MARGIN * max((case.largest for case in noise), default=0.0)
     rms = _NOISE_MARGIN * max((case.rms for case in noise), default=0.0)
+    if step is None and not arrays.is_float(dtype):
+        # An index or a count is right or wrong, unless it comes from floats that nearly tie.
+        if dtype.kind in "iu" and dtype.itemsize == 1:
+            return Tolerance(max(widest, 1), rtol, max(rms, math.sqrt(_ROUNDED_SHARE)))
+        return Tolerance(widest, rtol, rms) if widest else Tolerance(0, rtol)
     floor = (step or 0) + fraction * _typical_magnitude(expected)
     channel_bias = None
     if widest > floor:
@@ -81,8 +87,9 @@ def choose(
         return Tolerance(max(floor, widest), rtol, rms, bias, channel_bias)
     if widest <= floor:
         return Tolerance(floor, rtol)
-    # A few elements may be that far out, but not all of them.
-    return Tolerance(widest, rtol, max(floor, rms), channel_bias=channel_bias)
+    # A few elements may be that far out, but not all of them, nor all in proportion.
+    gain = max(_LEAST_GAIN, *(_NOISE_MARGIN * abs(case.gain) for case in noise))
+    return Tolerance(widest, rtol, max(floor, rms), channel_bias=channel_bias, gain=gain)
 
 
 def for_quantized(chosen: Tolerance, step: float, value_count: int) -> Tolerance:
@@ -98,33 +105,15 @@ def for_quantized(chosen: Tolerance, step: float, value_count: int) -> Tolerance
     )
 
 
-def depends_on_input(expected: Sequence[Array], tolerance: Tolerance) -> bool:
-    """Whether a module that ignored its inputs would be caught on this output.
+def for_wide(
+    own: Tolerance, expected: Sequence[Array], ordinary: Tolerance, usual: Sequence[Array]
+) -> Tolerance:
+    """The tolerance of the wide cases. `own` is what `choose` gives for them alone.
 
-    With one case, some constant always passes, so this asks only whether zeros would be caught.
+    It is never stricter than that of the ordinary cases, whose outputs are `usual`, and it grows
+    with the outputs as rounding errors do.
     """
-    first = expected[0]
-    if len(expected) == 1:
-        zeros = np.zeros_like(first)
-        return not Errors.between([(zeros, first)], tolerance.rtol).are_within(tolerance)
-    if any(case.shape != first.shape for case in expected):
-        return True
-    if tolerance.atol == tolerance.rtol == 0:  # Doubles can't tell large neighbours apart.
-        return any(not np.array_equal(case, first) for case in expected)
-
-    # Each case admits an interval for each element. A constant has to lie in all of them.
-    lowest, highest = np.full(first.shape, -np.inf), np.full(first.shape, np.inf)
-    for case in expected:
-        wide, allowance = case.astype(np.float64), relative_allowance(case, tolerance.rtol)
-        with np.errstate(over="ignore"):
-            lowest = np.maximum(lowest, wide - allowance - tolerance.atol)
-            highest = np.minimum(highest, wide + allowance + tolerance.atol)
-    if np.any(lowest > highest):
-        return True
-    if tolerance.rms is None:
-        return False
-    # The mean has the least RMS error of any constant. rtol can excuse at most its own RMS.
-    mean = sum(case.astype(np.float64) / len(expected) for case in expected)
-    spread = Errors.between(((np.asarray(mean), case.astype(np.float64)) for case in expected), 0)
-    size = Errors.between(((np.zeros_like(case), case) for case in expected), 0)
-    return spread.rms > tolerance.rms + tolerance.rtol * size.rms
+    is_float = arrays.is_float(expected[0].dtype)
+    before = _typical_magnitude(usual) if is_float else 0
+    growth = max(_typical_magnitude(expected) / before, 1) if before else 1
+    return Tolerance(max(own.atol, ordinary.atol * growth), own.rtol)

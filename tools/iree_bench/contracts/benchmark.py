@@ -107,6 +107,7 @@ class Run(msgspec.Struct, frozen=True):
     peer_model: Path | None = None  # A folder, which is empty for a format that has no peer.
     peer_sources: list[Path] = []  # For a peer that reads the model's own files.
     profile: bool = False
+    trace: bool = False
     tracy_benchmark_module: Path | None = None
     tracy_capture: Path | None = None
 

@@ -28,6 +28,7 @@ class Declaration(msgspec.Struct, frozen=True):
     fixed_inputs: dict[str, Any] = {}
     weights: str = "float32"
     context_length: int | None = None
+    state: dict[str, str] = {}
 
 
 class HubPeerSettings(msgspec.Struct):
@@ -65,6 +66,21 @@ class Quantization(msgspec.Struct, frozen=True):
     zero_point: int
 
 
+class Scales(msgspec.Struct):
+    """Of each input and output that has one scale. They go by position, since names can repeat."""
+
+    inputs: dict[int, Quantization] = {}
+    outputs: dict[int, Quantization] = {}
+
+
+class State(msgspec.Struct, frozen=True):
+    """The positions of an input, and of the output that it is in the next inference."""
+
+    input: int
+    output: int
+    initial: bytes  # All of its values, or the one value that fills it.
+
+
 class Metadata(msgspec.Struct):
     format: str
     importer: str
@@ -72,7 +88,8 @@ class Metadata(msgspec.Struct):
     signature: Signature
     repairs: list[str] = []
     compile_flags: list[str] = []  # What the repairs need of every compile.
-    quantization: dict[str, Quantization] = {}  # By the name of an input or an output.
+    scales: Scales = msgspec.field(default_factory=Scales)
+    state: list[State] = []
     parameter_scopes: dict[str, str] = {}  # By the name of each archive that the module reads.
     parameter_size: int | None = None  # Of those archives together, in bytes.
     most_tokens: int | None = None  # Only a causal language model has it.

@@ -61,10 +61,9 @@ def measure_if_correct(run: Run, outputs: Path, measure: Callable[[], Outcome]) 
 def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     device.probe()
     cases, outputs = zip(*invocations.for_cases(run, device.scratch), strict=True)
-    all_outputs = [*dict.fromkeys(file for files in outputs for file in files)]
-    output_bytes = sum((run.reference / file.name).stat().st_size for file in all_outputs)
+    sizes = {x: (run.reference / x.name).stat().st_size for files in outputs for x in files}
     tools = Runtime(run.run_module, run.benchmark_module)
-    runtime, uploaded = invocations.upload(device, tools, cases, output_bytes)
+    runtime, uploaded = invocations.upload(device, tools, cases, sizes)
     first = meter.adapt(runtime, uploaded[0])
     runtime.check_timing_flags(first)
     for number, each in enumerate(uploaded):
@@ -78,7 +77,7 @@ def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
             accuracy.score(outcome, run.dataset, answers)
         return outcome
 
-    return measure_if_correct(run, device.fetch(all_outputs), measure)
+    return measure_if_correct(run, device.fetch([*sizes]), measure)
 
 
 class _NoMeter(Meter):

@@ -17,7 +17,10 @@ _FROM_FILE = "=@"
 
 
 def for_cases(run: Run, folder: Path) -> list[tuple[Invocation, list[Path]]]:
-    """For each case of the reference: its invocation, and the files in `folder` for its outputs."""
+    """For each case of the reference: its invocation, and the files in `folder` for its outputs.
+
+    They run in turn, since each takes its state from the module's own outputs in the case before.
+    """
     metadata = files.read_json(run.metadata, Metadata)
     settings = run.driver, run.threads, run.flags, run.dispatch_repeats
     bare = Invocation(run.vmfb, metadata.signature.function, (), *settings)
@@ -26,6 +29,8 @@ def for_cases(run: Run, folder: Path) -> list[tuple[Invocation, list[Path]]]:
     for number, case in enumerate(manifest.Reference.read(run.reference, run.input_count).cases):
         given = [manifest.input_file(run.reference, number, i) for i in range(len(case.inputs))]
         outputs = [manifest.output_file(folder, number, i) for i in range(len(case.outputs))]
+        for each in metadata.state if number else []:
+            given[each.input] = manifest.output_file(folder, number - 1, each.output)
         if run.generate:
             inputs = generation.inputs(arrays.read_raw(given[0], case.inputs[0].type), run.generate)
             invocation = dataclasses.replace(bare, function=generation.CHECKED, inputs=inputs)
@@ -54,11 +59,19 @@ def _moved(invocation: Invocation, there: Mapping[Path, Path]) -> Invocation:
 
 
 def upload(
-    device: Device, runtime: Runtime, invocations: Sequence[Invocation], spare_bytes: int = 0
+    device: Device,
+    runtime: Runtime,
+    invocations: Sequence[Invocation],
+    outputs: Mapping[Path, int] = {},
 ) -> tuple[Runtime, list[Invocation]]:
-    """Returns the same runtime and invocations, with the paths that they have on the device."""
+    """Returns the same runtime and invocations, with the paths that they have on the device.
+
+    `outputs` has the size of each file that they will write there.
+    """
     tools = runtime.run_module, runtime.benchmark_module
     paths = [*dict.fromkeys([*tools, *(path for each in invocations for path in _read_by(each))])]
-    there = dict(zip(paths, device.put(paths, spare_bytes), strict=True))
+    paths = [path for path in paths if path not in outputs]
+    there = dict(zip(paths, device.put(paths, sum(outputs.values())), strict=True))
+    there |= {path: path for path in outputs}
     uploaded = Runtime(there[tools[0]], there[tools[1]], device.run, device.exists)
     return uploaded, [_moved(each, there) for each in invocations]

@@ -2,21 +2,26 @@
 
 import dataclasses
 
-from iree_bench.base.errors import listing
+from iree_bench.base.errors import Interruption, listing
 from iree_bench.devices import governors, gpus
-from iree_bench.devices.hardware import Hardware, Skip
+from iree_bench.devices.hardware import Hardware
 from iree_bench.harness import workers
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 from iree_bench.tables.backends import BY_GPU_DRIVER
+
+_LEAVE_OUT = (
+    "To leave this benchmark out of a suite, name one of its tags in --test_tag_filters=-TAG."
+)
 
 
 def _take_cores(device: Hardware, runtime: Runtime, invocation: Invocation) -> Invocation:
     device.pin(invocation.threads if invocation.driver != "local-sync" else 1)
     if invocation.threads and invocation.threads > len(device.cores):
         has = "is pinned to" if device.pinned else "has"
-        raise Skip(
-            f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}."
+        raise Interruption(
+            f"It needs {invocation.threads} cores, and {device.name} {has} {len(device.cores)}.",
+            f"Lower threads, or give the iree_device more cores. {_LEAVE_OUT}",
         )
     return workers.place(device, runtime, invocation) if invocation.has_workers else invocation
 
@@ -29,7 +34,10 @@ def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | Non
     family = device.settings.gpu_family or ""
     if not (fitting := [gpu for gpu in found if family.lower() in gpu.name.lower()]):
         names = listing(gpu.name for gpu in found)
-        raise Skip(f"It needs a GPU of the {family} family, and {device.name} has {names}.")
+        raise Interruption(
+            f"It needs a GPU of the {family} family, and {device.name} has {names}.",
+            f"Run the platform for that GPU. {_LEAVE_OUT}",
+        )
     return gpus.choose(fitting, device.settings.given_gpu())
 
 

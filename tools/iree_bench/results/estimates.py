@@ -14,8 +14,9 @@ class Estimate(msgspec.Struct, omit_defaults=True):
     clock_mhz: float | None = None
 
     @classmethod
-    def of(cls, cpu: str, llvm: str) -> Self:
-        return cls(cpu, llvm, ERRORS.get(cpu) if llvm.split(".")[0] == VALIDATED_LLVM else None)
+    def of(cls, cpu: str, llvm: str, *, is_int8: bool) -> Self:
+        is_validated = is_int8 and llvm.split(".")[0] == VALIDATED_LLVM
+        return cls(cpu, llvm, ERRORS.get(cpu) if is_validated else None)
 
     def basis(self, metric: str) -> tuple[object, ...]:
         """Two values of the metric can be compared only if this is the same."""
@@ -26,9 +27,12 @@ class Estimate(msgspec.Struct, omit_defaults=True):
         clock = f" at {self.clock_mhz:g} MHz" if self.clock_mhz else ""
         origin = f"The cycles are an estimate, from LLVM {self.llvm}'s model of {self.cpu}{clock}."
         if not self.error_percent:
-            return f"{origin} That model is unvalidated."
+            return (
+                f"{origin} It is unvalidated: only int8 code on {', '.join(ERRORS)}, with LLVM"
+                f" {VALIDATED_LLVM}, was compared with boards."
+            )
         low, high = self.error_percent
-        return f"{origin} Against a real board, its error was {low:+}% to {high:+}%."
+        return f"{origin} Against a real board, its error on int8 models was {low:+}% to {high:+}%."
 
 
 class Layer(msgspec.Struct, omit_defaults=True, gc=False):
