@@ -13,7 +13,7 @@ from iree_bench.base import files
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import TensorType
 from iree_bench.check.inputs import Range
-from iree_bench.importers import tensorflow_lowering
+from iree_bench.importers import stablehlo, tensorflow_lowering
 from iree_bench.importers.tensorflow_setup import tf
 
 _RECIPE = flags.DEFINE_string("recipe", None, "A Recipe, as JSON.", required=True)
@@ -48,7 +48,8 @@ def write(recipe: Recipe, weights: Path | None, path: Path, scratch: Path) -> No
         case "stablehlo":
             function, _ = network.trace(tf.Variable)
             name = recipe.entry_function
-            path.write_bytes(tensorflow_lowering.to_stablehlo(function, network.specs, name))
+            module = tensorflow_lowering.to_stablehlo(function, network.specs, name)
+            path.write_bytes(stablehlo.serialize(module))
         case "tflite":
             path.write_bytes(tflite_export.as_float(network.trace(tf.constant)[0]))
         case "tflite_int8":

@@ -33,7 +33,7 @@ def as_int8(
     """Every operator is quantized. `ends` is the type of the float inputs and of the outputs."""
     specs = function.input_signature
     tensors = [Tensor.from_numpy(spec.name, spec.shape, spec.dtype.name) for spec in specs]
-    resolved = inputs.resolve_ranges(tensors, ranges, {})
+    resolved, _ = inputs.resolve_ranges(tensors, ranges, {})
     examples = [inputs.seeded_case(tensors, resolved, case) for case in _CALIBRATION_CASES]
     converter = _converter(function)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import random
 import shutil
 import tempfile
 from pathlib import Path
@@ -120,9 +121,9 @@ def model(tmp_path_factory):
     return Pipeline(TfliteModel, tmp_path_factory.mktemp("model"), tflite()).model
 
 
-def read(model, folder, samples, labels):
+def read(model, folder, samples, labels, column=None):
     model.scratch = Path(tempfile.mkdtemp(dir=folder))
-    write_dataset(model, samples, labels, output := model.scratch / "dataset")
+    write_dataset(model, samples, labels, output := model.scratch / "dataset", iter, column)
     dataset = Dataset.read(output)
     return [*dataset.samples(output)], dataset.labels
 
@@ -163,6 +164,11 @@ SAMPLES = {
         each_file(f, ".bin", lambda at: QUANTIZED[at].tobytes())
         and [Path(shutil.make_archive(f / "all", "gztar", f, "samples"))]
     ),
+    "zip with no folder": lambda f: (
+        each_file(f, ".npy", lambda at: PIXELS[at])
+        and [Path(shutil.make_archive(f / "all", "zip", f / "samples"))]
+    ),
+    "npz called zip": lambda f: [saved(f, "x.zip", {"a": LABELS, "b": PIXELS[:FEW]})],
 }
 LABEL_FILES = {
     "y.npy": LABELS[:FEW],
@@ -189,6 +195,137 @@ def test_labels_as_people_have_them(model, tmp_path, name):
     assert sorted(zip(*found, strict=True)) == sorted(zip(*EXPECTED, strict=True))
 
 
+SHUFFLED = [10, 9, 5, 0, 11, 2, 7, 1, 4, 8, 3, 6]
+
+
+def shuffled(header, row, newline="\n"):
+    """A table for the files 0.npy to 11.npy, with its rows in another order."""
+
+    def line(place, at):
+        hot = np.eye(10, dtype=int)[LABELS[at]]
+        return row.format(
+            at=at,
+            label=LABELS[at],
+            place=place,
+            fold=at % 3,
+            hot=",".join(map(str, hot)),
+            truths=",".join(map(str, hot == 1)),
+        )
+
+    return newline.join([header, *(line(*each) for each in enumerate(SHUFFLED)), ""])
+
+
+def read_numbered(model, folder, labels, column=None, name="{}.npy"):
+    paths = [saved(folder, "clips/" + name.format(at), PIXELS[at]) for at in range(FEW)]
+    found = read(model, folder, paths, saved(folder, "labels.csv", labels), column)
+    return sorted(zip(*found, strict=True))
+
+
+PAIRS = sorted(zip(*EXPECTED, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id,label", "{at},{label}"),
+        ("", "{at},{label}"),
+        ("", "{label} {at:03}"),
+        (",id,digit", "{place},{at},{label}"),
+        (",file,label", "{place},{at}.wav,{label}"),
+        ("filename,q,r,s,t,u,v,w,x,y,z", "{at}.npy,{hot}"),
+        ("id,0,1,2,3,4,5,6,7,8,9", "{at},{truths}"),
+        ("file,ClassId,fold", "{at}.npy,{label},{fold}"),
+        ("file,x,y,class", "{at}.npy,{place},{fold},{label}"),
+        ("file,fold,classID,class", "{at}.npy,{fold},{label},digit"),
+        ("file;label", "{at}.npy;{label},0"),
+        ("", "{at}.npy;{label},0"),
+        ("", "{at}.npy {label},0"),
+        ("file,label", '{at}.npy,"{label},00"'),
+        ("sep=;\nfile;label", "{at}.npy;{label}"),
+        ("Test set; held out, 2024\n\nfile,label", "{at}.npy,{label}"),
+        ("Labels,,\nrecording,digit,", "{at}.npy,{label},"),
+        ("Labels", "{at}.npy,{label}"),
+    ],
+)
+def test_a_table_that_has_one_reading(model, tmp_path, header, row):
+    assert read_numbered(model, tmp_path, shuffled(header, row)) == PAIRS
+
+
+def test_a_number_finds_the_file_that_has_it_in_its_name(model, tmp_path):
+    labels = shuffled("id,label", "{at},{label}")
+    assert read_numbered(model, tmp_path, labels, name="clip_{:03}.npy") == PAIRS
+
+
+def test_names_beside_the_labels_in_a_npz(model, tmp_path):
+    labels = {"files": np.array([f"{at}.npy" for at in SHUFFLED]), "digit": LABELS[SHUFFLED]}
+    assert read_numbered(model, tmp_path, labels) == PAIRS
+    labels["fold"] = np.zeros(FEW)
+    with pytest.raises(UserError, match="holds files, digit, fold.\nSet dataset_label_column"):
+        read_numbered(model, tmp_path, labels)
+    assert read_numbered(model, tmp_path, labels, "digit") == PAIRS
+
+
+@pytest.mark.parametrize(
+    "labels", [table("{1},0", "label"), table("{0},{1}", ",0"), table("{1},test", "label,split")]
+)
+@pytest.mark.parametrize("form", ["stacked", "npy files"])
+def test_a_table_in_the_order_of_the_samples(model, tmp_path, form, labels):
+    samples = SAMPLES[form](tmp_path)
+    assert read(model, tmp_path, samples, saved(tmp_path, "y.csv", labels)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "listed", "column"),
+    [
+        (
+            "file,digit,fold",
+            "{at}.npy,{label},{fold}",
+            r'"file" .*"digit" .*"fold" \(1, 0',
+            "digit",
+        ),
+        ("file,label,target", "{at}.npy,{label},{fold}", '"label" .*"target"', "label"),
+        ("file,x,y", "{at}.npy,{label},{fold}", '"x" .*"y"', -2),
+        ("file,speaker,digit", "{at}.npy,a{fold},{label}", '"speaker" .*"digit"', 2),
+        ("", "{at}.npy,{label},0", r"0 \(10.npy.* 2 \(0, 0, 0", 1),
+    ],
+)
+def test_an_unclear_table_needs_its_column(model, tmp_path, header, row, listed, column):
+    with pytest.raises(UserError, match=f"columns .*{listed}.*\nSet dataset_label_column"):
+        read_numbered(model, tmp_path, shuffled(header, row))
+    assert read_numbered(model, tmp_path, shuffled(header, row), column) == PAIRS
+    with pytest.raises(UserError, match=f"is 'other', and labels.csv has the columns .*{listed}"):
+        read_numbered(model, tmp_path, shuffled(header, row), "other")
+
+
+def test_any_table_is_read_rightly_or_refused(model, tmp_path):
+    others = [
+        ("fold", "{fold}"),
+        ("x", "{fold}.5"),
+        ("", "{place}"),
+        ("split", "test"),
+        ("count", "10"),
+        ("speaker", "s{fold}"),
+    ]
+    rng, accepted = random.Random(0), 0
+    for _ in range(150):
+        columns = [
+            (rng.choice(["id", "file", "recording"]), rng.choice(["{at}", "{at}.npy"])),
+            (rng.choice(["label", "Class ID", "digit"]), rng.choice(["{label}", "{label}.0"])),
+            *rng.sample(others, rng.randrange(3)),
+        ]
+        rng.shuffle(columns)
+        header, row = map(rng.choice(",;\t").join, zip(*columns, strict=True))
+        top = rng.choice(["", "Held out, by us\n"]) + rng.choice([header, header, ""])
+        labels = shuffled(top, row, rng.choice(["\n", "\r\n"]))
+        try:
+            found = read_numbered(model, tmp_path, labels)
+        except UserError:
+            continue
+        assert found == PAIRS, labels
+        accepted += 1
+    assert accepted > 75
+
+
 @pytest.mark.parametrize(
     ("samples", "labels", "message"),
     [
@@ -205,6 +342,11 @@ def test_labels_as_people_have_them(model, tmp_path, name):
         (np.full((2, 64), 200, np.uint8), LABELS[:2], "x.npy holds 200, which doesn't fit pixels"),
         (np.full((2, 64), np.nan), LABELS[:2], "x.npy holds NaN"),
         ({"train": PIXELS[:2], "test": PIXELS[:2]}, LABELS[:2], r"holds train \(2, 64\), test"),
+        (PIXELS[:FEW], shuffled("id,label", "{at},{label}"), "numbers the samples out of order"),
+        ("raw floats", shuffled("id,label", "{at}00,{label}"), "numbers the samples out of order"),
+        (PIXELS[:FEW], table("{1},0"), "unclear which has the labels"),
+        (PIXELS[:2], "file,label\n", "has no labels"),
+        (PIXELS[:3], "a,1\nb\nc,1", "the row b, whose number of cells is 1"),
         ("raw floats", table("my digit {0}.bin,{1}") + "other.bin,1", "names other.bin"),
         ("raw floats", "my digit 0.bin,1\nmy digit 1.bin,1", "no row, or several, for my digit 2"),
     ],

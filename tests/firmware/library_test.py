@@ -15,7 +15,7 @@ from iree_bench.firmware import linking
 from iree_bench.importers.mlir_importer import MlirModel
 from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
-from tests.presets.random_graphs import OnnxGraph, TosaGraph
+from tests.presets.random_graphs import float_onnx, quantized_tosa
 from tests.support import onnx_models, tflite_models
 from tests.support.libraries import Library, medians
 from tests.support.pipeline import script
@@ -108,7 +108,7 @@ def classifier(tmp_path_factory):
     [("cortex_m4", 0), ("cortex_m4", 1), ("cortex_m55", 0), ("riscv32_imc", 0)],
 )
 def test_a_presets_random_quantized_graph_is_exact(tmp_path, platform, seed):
-    built = Library(MlirModel, tmp_path, TosaGraph(seed).text())
+    built = Library(MlirModel, tmp_path, quantized_tosa(seed))
     check = built.build(platform, ["speed", "size"][seed]).emulate().check
     assert check.exact, check.note
     assert any("dot products" in each for each in built.applied) == (platform == "cortex_m4")
@@ -123,7 +123,7 @@ def test_uint8_weights_stay_a_byte_each(tmp_path, platform):
 
 @pytest.mark.parametrize(("platform", "preset"), [("cortex_m4", None), ("riscv32_imc", "speed")])
 def test_a_random_float_graph_verifies(tmp_path, platform, preset):
-    built = Library(OnnxModel, tmp_path, OnnxGraph(3).model(steps=6).SerializeToString())
+    built = Library(OnnxModel, tmp_path, float_onnx(3))
     assert built.build(platform, preset).emulate().check.verdict == "verified"
 
 
@@ -146,7 +146,9 @@ def test_weights_that_are_resources(tmp_path):
 
 @pytest.mark.parametrize("text", [PLUMBING, NO_KERNELS], ids=["plumbing", "no kernels"])
 def test_host_code_is_unrolled(tmp_path, text):
-    assert Library(MlirModel, tmp_path, text).build().emulate().check.verdict == "cross-checked"
+    check = Library(MlirModel, tmp_path, text).build().emulate().check
+    assert all(each.passed for each in check.outputs)
+    assert [each.name for each in check.outputs if each.weak] == ["output2"] * (text == PLUMBING)
 
 
 @pytest.mark.parametrize("reason", NEEDS_RUNTIME)

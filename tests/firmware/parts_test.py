@@ -61,6 +61,11 @@ def simulate(inference):
         write(each, number)
     for step in inference.steps:
         *given, (target, reads, _) = step.accesses
+        if step.kernel == steps.COPY:
+            cells = [(target.allocation, at) for at in range(target.offset, target.end)]
+            write(target, None)
+            memory.update(zip(cells, read(given[0].range), strict=True))
+            continue
         before = read(target) if reads else None
         write(target, None)
         write(target, hash((*step.constants, before, *(read(each.range) for each in given))))
@@ -73,10 +78,17 @@ def test_a_plan_keeps_every_value(seed):
     plan = arena.plan(inference)
     assert simulate(plan.inference) == simulate(inference)
     before = {step.constants[0]: step for step in inference.steps}
-    for step in plan.inference.steps:
+    for step in (each for each in plan.inference.steps if each.kernel != steps.COPY):
         for moved, original in zip(step.accesses, before[step.constants[0]].accesses, strict=True):
             assert 0 <= moved.range.offset <= moved.range.end <= plan.size
             assert (moved.range.offset - original.range.offset) % ALIGNMENT == 0
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_no_output_lies_on_an_input(seed):
+    planned = arena.plan(random_inference(random.Random(seed))).inference
+    for taken, made in itertools.product(planned.inputs, planned.outputs):
+        assert taken.end <= made.offset or made.end <= taken.offset
 
 
 def test_a_chain_takes_only_two_buffers():
@@ -131,9 +143,13 @@ def test_a_block_ends_at_a_jump_and_where_the_count_changes():
 
 
 def test_an_error_is_stated_only_for_what_was_validated():
-    assert "its error was -22% to -4%" in Estimate.of("cortex-m4", "22.1.2").caveat
-    for cpu, llvm in ("cortex-m4", "14.0.6"), ("cortex-m55", "22.1.2"):
-        assert "unvalidated" in Estimate.of(cpu, llvm).caveat
+    assert "was -22% to -4%" in Estimate.of("cortex-m4", "22.1.2", is_int8=True).caveat
+    for cpu, llvm, is_int8 in [
+        ("cortex-m4", "14.0.6", True),
+        ("cortex-m55", "22.1.2", True),
+        ("cortex-m4", "22.1.2", False),
+    ]:
+        assert "unvalidated" in Estimate.of(cpu, llvm, is_int8=is_int8).caveat
 
 
 def test_the_last_target_flag_counts():

@@ -103,16 +103,37 @@ def test_a_profile_is_from_other_runs_than_the_timed_ones(model, tmp_path):
     times = json.loads((model.folder / "dispatch_times.json").read_text())
     assert sorted(name[: len("f_dispatch_0")] for name in times) == ["f_dispatch_0", "f_dispatch_1"]
     assert min(times.values()) > 0
-    assert (model.folder / "profile.tracy").stat().st_size > 1000
+    assert not (model.folder / "profile.tracy").exists()
+    assert not [each for each in result.warnings if "Tracy" in each]
 
 
-def test_a_profile_without_tracy_says_so(model):
-    assert "no Tracy capture" in model.benchmark(profile=True).warnings[-1]
+def test_only_a_trace_starts_tracy(model, tmp_path):
+    result = model.benchmark(tools=tracy_tools(tmp_path), trace=True)
+    assert (result.status, result.profile) == ("ok", None)
+    capture = model.folder / "profile.tracy"
+    assert capture.stat().st_size > 1000
+    capture.unlink()
+
+
+def test_a_trace_without_tracy_fails(model):
+    assert "no Tracy capture" in model.benchmark(trace=True).reason
+
+
+def test_what_the_machine_turns_out_to_lack_is_a_failure(model, tmp_path):
+    (target := tmp_path / "target").write_text('cpu_features = "+sse3,+xop"')
+    pinned = HardwareSettings(cores=(max(CORES),))
+    for settings, message in [
+        ({"tools": {"cpu_target": target}}, "lacks xop, which the platform uses"),
+        ({"driver": "local-task", "threads": 2, "hardware": pinned}, "is pinned to 1"),
+    ]:
+        result = model.benchmark(known_failure="wrong outputs", **settings)
+        assert result.is_unexpected_failure
+        assert message in result.reason
 
 
 def test_a_traced_run_that_crashes_fails(model, tmp_path):
     tools = tracy_tools(tmp_path) | {"tracy_benchmark_module": script(tmp_path, "kill -SEGV $$")}
-    assert "died of SIGSEGV" in model.benchmark(tools=tools, profile=True).reason
+    assert "died of SIGSEGV" in model.benchmark(tools=tools, trace=True).reason
 
 
 def test_wrong_outputs_on_risc_v_point_to_the_vector_length(model, tmp_path):

@@ -118,3 +118,48 @@ def test_its_peer_and_its_layers(tmp_path):
     peer = pipeline.peer("jax")
     assert (peer.name[:10], peer.check.verdict) == ("XLA in JAX", "verified")
     assert any(name.endswith(("/dot_general", "/tanh")) for name in pipeline.layers())
+
+
+def test_state_may_be_declared(tmp_path):
+    script = """
+import jax.numpy as jnp
+
+def cell():
+    return lambda x, h: (h * x, jnp.tanh(h + x)), (jnp.ones(16), jnp.ones(16))
+"""
+    pipeline = Pipeline(JaxModel, tmp_path, script, "cell.py", state={"output1": "input1"})
+    check = pipeline.benchmark(deadline=0).check
+    assert (check.verdict, check.stream) == ("verified", True)
+
+
+def lowered(folder, function, **settings):
+    text = jax.jit(function).lower(np.ones(32, np.float32)).as_text()
+    return Pipeline(StablehloModel, folder, text, **settings)
+
+
+def test_negative_numbers_have_powers_and_become_unsigned_zeros(tmp_path):
+    def function(x):
+        return x**5.0, (x - 2) ** jnp.floor(jnp.tanh(x) * 3), (x * 50).astype(jnp.uint32)
+
+    assert lowered(tmp_path, function).verdict() == "verified"
+    outputs = lowered(tmp_path, function, repairs=False).benchmark().check.outputs
+    assert not any(each.passed for each in outputs)
+
+
+def test_a_power_that_iree_gets_right_is_left_as_it_is(tmp_path):
+    (pipeline := lowered(tmp_path, lambda x: x**3.0 + 2**x + abs(x) ** 1.5)).imported()
+    assert pipeline.model.repairs == []
+
+
+@pytest.mark.parametrize("reducer", ["-jax.numpy.inf, jax.lax.max", "0.0, jax.lax.add"])
+def test_a_pool_that_only_samples_leaves_its_input_whole(tmp_path, reducer):
+    script = f"""
+import jax
+
+def net():
+    def apply(x):
+        y = jax.numpy.tanh(x)
+        return y, jax.lax.reduce_window(y, {reducer}, (1, 1, 1, 1), (1, 2, 2, 1), "VALID")
+    return apply, (jax.numpy.ones((2, 7, 8, 4)),)
+"""
+    assert Pipeline(JaxModel, tmp_path, script, "net.py").verdict() == "verified"

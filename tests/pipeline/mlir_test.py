@@ -1,6 +1,7 @@
 import functools
 import gzip
 
+import numpy as np
 import pytest
 
 from iree_bench.base.errors import UserError
@@ -92,3 +93,18 @@ def test_import_flags_are_passes(load):
     model = load(function())
     assert b"model.mlir" in model.imported().read_bytes()
     assert b"model.mlir" not in model.imported(["--strip-debuginfo"]).read_bytes()
+
+
+def test_the_reference_sums_a_term_that_folds_to_a_constant(load):
+    text = """func.func @f(%x: tensor<13xi32>, %start: tensor<i32>) -> tensor<i32> {
+      %sum = linalg.reduce ins(%x : tensor<13xi32>) outs(%start : tensor<i32>) dimensions = [0]
+        (%each: i32, %total: i32) {
+          %two = arith.constant 2 : i32
+          %next = arith.addi %total, %two : i32
+          linalg.yield %next : i32
+        }
+      return %sum : tensor<i32>
+    }"""
+    model = load(text).model
+    model.prepare_to_run()
+    assert model.run([[np.ones(13, np.int32), np.array(5, np.int32)]]) == [[5 + 13 * 2]]

@@ -1,5 +1,6 @@
 """Operators that bare IREE lacks or gets wrong are verified, or else refused by name."""
 
+import dataclasses
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from iree_bench.base.errors import UserError
 from iree_bench.contracts.model import CheckSettings
 from iree_bench.importers import reference
 from iree_bench.importers.onnx_importer import OnnxModel
+from iree_bench.importers.onnx_repairs.table import REPAIRS
 from tests.support import onnx_models
 from tests.support.pipeline import Pipeline
 
@@ -75,7 +77,8 @@ def test_a_repaired_operator_is_verified_and_listed(load, operator):
 def test_a_cast_reaches_the_upper_half_of_an_unsigned_type(load, bits, to):
     model = f"""net (float[16, 64] x) => (uint{bits}[16, 64] y) <float most = {{{2.0**bits}}}> {{
         size = Abs(x) scaled = Mul(size, most) y = Cast <to = {to}> (scaled) }}"""
-    assert load(model).verdict() == "verified"
+    # ONNX doesn't define a cast of what is out of range.
+    assert load(model).refer(input_ranges=[("x", (-1, 1))]).verdict() == "verified"
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint32"])
@@ -86,6 +89,66 @@ def test_unsigned_arithmetic_isnt_signed(load, dtype):
         y = Add(x, half) a = Abs(y) b = Clip(y, "", most) c = Div(y, seven) d = Mod(y, seven) }}"""
     assert load(model).verdict() == "verified"
     assert load(model, repairs=False).benchmark().status == "failed"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "net (int32[64] x) => (int32[64] y) { y = Neg(x) }",
+        "net (float[4, 16] x) => (float[4, 1] y) { y = ReduceLogSumExp <axes = [1]> (x) }",
+        "net (int32[16, 4] x) => (int32[16, 1] y) { y = ReduceL2 <axes = [1]> (x) }",
+    ],
+)
+def test_a_fault_that_only_wide_inputs_show_is_repaired(load, model):
+    assert load(model).verdict() == "verified"
+    assert load(model, repairs=False).benchmark().check.verdict == "failed"
+
+
+LARGE = np.float32([-3e20, -4e4, -89, -2.5, -1, -0.01, 0, 0.3, 1, 7, 89, 5e6])
+EXPONENTS = np.float32([-1, 1, 0, 4, 333, -3, 0, 2.5, -7, 5, -2, 0.5])
+EXTREMES = {
+    "floats": (
+        """net (float[12] x, float[12] e) => (float[12] a, float[12] b, float[12] c, float[12] d)
+        <float low = {-89}, float high = {89}> {
+        a = Asinh(x) near = Clip(x, low, high) b = Sinh(near) c = Cosh(near) d = Pow(x, e) }""",
+        [LARGE, EXPONENTS],
+    ),
+    "float16": (
+        """net (float16[4] x) => (float16[4] a, float16[1] b, float16[4] c) {
+        a = LpNormalization(x) b = ReduceL2(x) c = Acosh(x) }""",
+        [np.float16([300, 2, 4000, 1000])],
+    ),
+    "integers": (
+        "net (int64[6] x, int64[6] e) => (int64[6] a) { a = Pow(x, e) }",
+        [np.int64([-3, 3, -1, 0, 5, 0]), np.int64([21, 30, -77, 64, -2, 0])],
+    ),
+    "unsigned": (
+        """net (uint16[4] x, uint16[4] y, uint8[4] z)
+        => (uint16[4] a, uint16[4] b, uint16[4] c, uint8[2] d, int64[2] at) <int64[1] k = {2}> {
+        a = Abs(x) b = Div(x, y) c = Mod(x, y) d, at = TopK(z, k) }""",
+        [
+            np.uint16([65535, 40000, 7, 50000]),
+            np.uint16([3, 39999, 60000, 1]),
+            np.uint8([9, 200, 3, 130]),
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize(("model", "inputs"), EXTREMES.values(), ids=EXTREMES)
+def test_every_output_is_right_on_extreme_inputs(load, model, inputs):
+    (pipeline := load(model)).compile()
+    (expected,) = pipeline.model.run([inputs])
+    # The default atol follows the size of the outputs, and would hide the small ones.
+    pipeline.refer([inputs], [expected], atol=1e-6, rtol=2e-3 if "float16" in model else None)
+    assert pipeline.verdict() == "verified"
+
+
+@pytest.mark.parametrize("exponent", [2, 7, 0.5])
+def test_a_power_that_iree_gets_right_is_left_as_it_is(load, exponent):
+    model = f"net (float[8] x) => (float[8] y) <float e = {{{exponent}}}> {{ y = Pow(x, e) }}"
+    (pipeline := load(model)).imported()
+    assert pipeline.model.repairs == []
 
 
 def test_a_model_that_needs_no_repair_gets_none(load):
@@ -191,3 +254,33 @@ def test_a_model_that_only_extreme_inputs_move_gets_one(load):
     model = load("""net (float[1, 16, 16] x) => (float[1, 1, 1] y) <float most = {0.9}> {
         power = Mul(x, x) mean = ReduceMean(power) excess = Sub(mean, most) y = Relu(excess) }""")
     assert model.verdict() == "verified"
+
+
+def test_a_repair_that_declines_is_listed_with_its_reason(load):
+    result = load("net (float[5, 5] x) => (float y) { y = Det(x) }").benchmark()
+    (listed,) = result.repairs
+    assert listed.startswith("Det: not repaired, so IREE may compute it wrongly, because ")
+    assert listed.endswith("its matrices are larger than 4x4")
+
+
+def test_a_node_that_may_need_a_repair_is_listed_if_that_cant_be_told(load):
+    model = """net (float[8] x, int64[1] start) => (float[n] y)
+        <int64[1] end = {0}, int64[1] axis = {0}, int64[1] step = {-1}> {
+        y = Slice(x, start, end, axis, step) }"""
+    (pipeline := load(model)).imported()
+    assert "Slice: not repaired" in pipeline.model.repairs[-1]
+
+
+def test_a_refusal_says_why_the_repair_declined(load):
+    model = """net (float[1, 3, 4] x, float[4, 12] w, float[12] b) => (float[1, 3, 4] y) {
+        y = com.microsoft.Attention <num_heads = 2, do_rotary = 1> (x, w, b) }"""
+    with pytest.raises(UserError, match="can't be repaired, as it has a rotary embedding"):
+        load(model).imported()
+
+
+@pytest.mark.parametrize("part", ["build", "is_miscompiled"])
+def test_a_bug_in_a_repair_ends_the_import(load, monkeypatch, part):
+    broken = dataclasses.replace(REPAIRS["DepthToSpace"], **{part: lambda node: [][0]})
+    monkeypatch.setitem(REPAIRS, "DepthToSpace", broken)
+    with pytest.raises(UserError, match=r"\(DepthToSpace\) crashed.*IndexError.*\n.*a bug in"):
+        load(SHUFFLE).imported()

@@ -52,7 +52,7 @@ def test_onnx_runtime(tmp_path):
     pipeline = Pipeline(OnnxModel, tmp_path, onnx_models.dense().SerializeToString())
     peer = beside_peer(pipeline, tmp_path).peer
     assert peer.name.startswith("ONNX Runtime 1.")
-    assert (peer.check.verdict, peer.check.input_count) == ("verified", 3)
+    assert (peer.check.verdict, peer.check.input_count) == ("verified", 4)
 
 
 def test_a_wrong_peer_gets_no_number(lite, tmp_path):

@@ -5,12 +5,12 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from msgspec.structs import replace
 
-from calibration.harming import Subject
+from calibration.harming import Fault, Subject
 from calibration.planting import KINDS
 from iree_bench.importers.onnx_importer import OnnxModel
 from iree_bench.importers.tflite_importer import TfliteModel
 from operators.tflite_builder import Builder
-from tests.support import onnx_models
+from tests.support import onnx_models, tflite_models
 from tests.support.pipeline import HOST, Pipeline
 
 
@@ -28,7 +28,7 @@ def int8_convolution():
 @pytest.mark.parametrize(
     ("model_class", "contents", "kind_count"),
     [
-        (TfliteModel, int8_convolution(), len(KINDS)),
+        (TfliteModel, int8_convolution(), len(KINDS) - 1),
         (OnnxModel, onnx_models.dense().SerializeToString(), 4),
     ],
     ids=["tflite", "onnx"],
@@ -43,3 +43,12 @@ def test_each_kind_is_caught(tmp_path, model_class, contents, kind_count):
     assert [each for each in found if not (each.moves_output and each.is_caught)] == []
     assert found[0].is_beyond_disagreement
     assert found[0].is_beyond_noise
+
+
+def test_clamping_is_caught_only_by_the_wide_input(tmp_path):
+    pipeline = Pipeline(TfliteModel, tmp_path, tflite_models.convolution()).compile().refer()
+    module = replace(pipeline.describe().module, mlir=pipeline.imported(), flags=HOST)
+    fault = Fault("Large values clamped", 0)
+    found = Subject(module, pipeline.run()).harm(fault)
+    assert (found.is_only_wide, found.is_caught) == (True, True)
+    assert not Subject(module, pipeline.run(input_count=3)).harm(fault).is_caught

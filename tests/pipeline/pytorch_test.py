@@ -149,3 +149,69 @@ def test_its_peer_and_its_layers(tmp_path):
     assert (peer.name[:7], peer.check.verdict) == ("PyTorch", "verified")
     assert "convolve" in pipeline.layers()
     assert "dense" in Pipeline(PytorchModel, tmp_path, SCRIPT, "net.py").layers()
+
+
+def test_state_may_be_declared(tmp_path):
+    script = """
+import torch
+
+class Cell(torch.nn.Linear):
+    def forward(self, x, hx):
+        return torch.tanh(super().forward(x) + hx)
+
+def cell():
+    return Cell(10, 12), (torch.zeros(1, 10), torch.zeros(1, 12))
+"""
+    pipeline = Pipeline(PytorchModel, tmp_path, script, "cell.py", state={"output0": "hx"})
+    check = pipeline.benchmark(deadline=0).check
+    assert (check.verdict, check.stream) == ("verified", True)
+
+
+OVERFLOWING = """
+import torch
+from torch.nn import functional
+
+class Net(torch.nn.Module):
+    def forward(self, x, n):
+        loss = functional.binary_cross_entropy_with_logits(x, x.sigmoid() / 2, reduction="none")
+        sums = x.logsumexp(1), x.logcumsumexp(1)
+        return loss, *sums, functional.logsigmoid(x), (x * 999).asinh(), x ** (n % 4), -n, n // 7
+
+def net():
+    return Net(), (torch.ones(4, 11), torch.ones(4, 11, dtype=torch.int32))
+"""
+
+
+def test_operators_are_right_on_wide_inputs(tmp_path):
+    pipeline = Pipeline(PytorchModel, tmp_path, OVERFLOWING, "net.py")
+    pipeline.refer(input_ranges=[("x", (-120, 120)), ("n", (-(2**30), 2**30))])
+    assert pipeline.verdict() == "verified"
+    assert len(pipeline.model.repairs) == 8
+
+
+SAMPLING = """
+import torch
+
+class Net(torch.nn.Module):
+    def forward(self, x):
+        y = x.tanh()
+        return y, torch.nn.functional.POOL
+
+def net():
+    return Net(), (torch.ones(2, 4, 7, 8),)
+"""
+
+
+@pytest.mark.parametrize(
+    "pool",
+    [
+        "max_pool1d(y[0], 1, 3, ceil_mode=True)",
+        "max_pool2d(y, 1, 2)",
+        "max_pool3d(y, 1, 2)",
+        "avg_pool2d(y, 1, (1, 3))",
+        "avg_pool2d(y, 1, 2, divisor_override=3)",
+    ],
+)
+def test_a_pool_that_only_samples_leaves_its_input_whole(tmp_path, pool):
+    pipeline = Pipeline(PytorchModel, tmp_path, SAMPLING.replace("POOL", pool), "net.py")
+    assert pipeline.verdict() == "verified"

@@ -6,9 +6,11 @@ import gzip
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from iree_bench.base.errors import UserError
+from iree_bench.check import manifest
 from iree_bench.importers.keras_importer import KerasModel
 from iree_bench.importers.savedmodel_importer import SavedModel
 from iree_bench.importers.tensorflow_setup import keras, tf
@@ -74,7 +76,28 @@ def test_no_function_lists_what_there_is(saved):
         saved(root)
 
 
-def test_a_model_with_state_is_refused(saved):
+def test_a_stateful_keras_layer_follows_one_model(tmp_path):
+    keras.utils.set_random_seed(0)
+    cell = keras.layers.SimpleRNN(6, stateful=True, unroll=True)
+    model = keras.Sequential([keras.Input((2, 10), batch_size=1), cell, keras.layers.Dense(3)])
+    model.save(tmp_path / "m.keras")
+    pipeline = Pipeline(KerasModel, tmp_path, tmp_path / "m.keras")
+    check, folder = pipeline.benchmark(deadline=0).check, pipeline.files.reference
+    assert (check.verdict, check.stream) == ("verified", True)
+    for number in range(20):
+        frame = np.fromfile(manifest.input_file(folder, number, 0), "f4").reshape(1, 2, 10)
+        expected = np.fromfile(manifest.output_file(folder, number, 0), "f4")
+        np.testing.assert_allclose(model(frame)[0], expected, atol=1e-5)
+
+
+def test_a_saved_models_state_may_be_declared(saved):
+    root, spec = tf.Module(), tf.TensorSpec([16])
+    root.step = tf.function(lambda x, h: {"y": h * x, "next": tf.tanh(h + x)}, [spec, spec])
+    check = saved(root, state={"next": "h"}).benchmark(deadline=0).check
+    assert (check.verdict, check.stream) == ("verified", True)
+
+
+def test_a_saved_model_that_changes_a_variable_is_refused(saved):
     root = tf.Module()
     root.total = tf.Variable(0.0)
     root.add = tf.function(lambda x: root.total.assign_add(x), [tf.TensorSpec([])])

@@ -53,7 +53,7 @@ def int8_weights_with_float_activations():
 
 
 def tiny_dense():
-    """IREE 3.14 gets its first operator wrong on arm64."""
+    """With its own data layout, IREE 3.14 gets its first operator wrong on arm64."""
     b = Builder()
     x, product = (b.tensor(name, [1, 2], "uint8", 0.5, 128) for name in ("x", "product"))
     weights = b.tensor("w", [2, 2], "uint8", 1 / 64, 50, [[20, 90], [70, 40]])
@@ -139,3 +139,10 @@ def convolution(dtype="float32", kernel=1, stride=1):
         bias = b.tensor("b", [12], data=biases / 512)
     options = schema.Conv2DOptionsT(strideW=stride, strideH=stride)
     return b.export([x], [b.operator(Op.CONV_2D, [x, weights, bias], y, options)])
+
+
+def requantizer(name):
+    """Its input and its output both have this name."""
+    b = Builder()
+    x, y = (b.tensor(name, [1, 4], "int8", scale) for scale in (0.5, 2.0))
+    return b.export([x], [b.operator(Op.QUANTIZE, [x], y)])

@@ -13,6 +13,7 @@ from absl import logging
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError
 from iree_bench.compile import statistics
+from iree_bench.compile.broken_routines import BROKEN
 from iree_bench.results.compile_report import CompileReport
 from iree_bench.results.measurements import measured
 
@@ -27,6 +28,7 @@ _OTHER_OUTPUT = re.compile(
 )
 # An optional zip header, then a flatbuffer's size, its root and its identifier.
 _MODULE_START = re.compile(rb"PK\x03\x04.{26}module\.fb|.{8}IREE", re.DOTALL)
+_LIBCALL = re.compile(rf"undefined symbol: (__|({'|'.join(sorted(BROKEN))})\b)")
 _MISSING_LIBCALL = (
     "The CPU has no instruction for that operation, and IREE links no library that does it."
     " Give the iree_platform the extension (such as +f or +d), or set its libcalls = True."
@@ -90,7 +92,7 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
             raise Interruption(
                 f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
             ) from error
-        if "undefined symbol: __" in error.cause:
+        if _LIBCALL.search(error.cause):
             raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{repeat}") from error
         if process.is_crash(error.status):
             raise UserError(_describe_crash(compiler, error), error.remedy) from error

@@ -1,18 +1,20 @@
 """Places every buffer of an inference in one arena, where buffers that never meet share memory.
 
 IREE packs only its temporary buffers, and keeps apart those of kernels that could run at once.
-Here the inputs and the outputs share the arena too, and kernels run one at a time.
+Here the inputs and the outputs share the arena too, and kernels run one at a time. No output
+lies on an input, so that a caller can feed any output back.
 """
 
 import bisect
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from iree_bench.contracts.library import ALIGNMENT
-from iree_bench.firmware.steps import FILL, Access, Allocation, Inference, Range, Step
+from iree_bench.contracts.model import State
+from iree_bench.firmware.steps import FILL, Access, Allocation, Inference, Range, Step, copy, fill
 
 
 def aligned(size: int) -> int:
@@ -39,6 +41,10 @@ class Plan(NamedTuple):
     inference: Inference
     arena: Allocation
     size: int
+    reset: Sequence[Step] = ()  # They give the state its initial values.
+
+
+_FILL_SIZES = (1, 2, 4, 8)
 
 
 def _find_buffers(steps: Sequence[Step]) -> dict[tuple[Step, int], _Buffer]:
@@ -86,27 +92,57 @@ def _with_late_fills(steps: Sequence[Step], buffers: dict[tuple[Step, int], _Buf
     return ordered
 
 
-def _place(buffers: Iterable[_Buffer], times: dict[Step, int]) -> int:
+def _place(
+    buffers: Iterable[_Buffer],
+    times: dict[Step, int],
+    inputs: Collection[_Buffer],
+    outputs: Collection[_Buffer],
+) -> int:
     """The largest first, each at the lowest offset that is free for its life. Returns the size."""
     placed: list[tuple[_Buffer, int, int]] = []
     for buffer in sorted(buffers, key=lambda each: -each.size):
         if not (moments := [times[step] for step, _ in buffer.uses if step in times]):
             continue
         born, dies = min(moments), max(moments)
-        living = (other for other, first, last in placed if first <= dies and born <= last)
-        for other in sorted(living, key=lambda each: each.offset):
+        apart = outputs if buffer in inputs else inputs if buffer in outputs else ()
+        taken = (x for x, first, last in placed if (first <= dies and born <= last) or x in apart)
+        for other in sorted(taken, key=lambda each: each.offset):
             if buffer.offset + buffer.size > other.offset:
                 buffer.offset = max(buffer.offset, other.offset + other.size)
         placed.append((buffer, born, dies))
     return max((each.offset + each.size for each, _, _ in placed), default=0)
 
 
-def plan(inference: Inference) -> Plan:
+def _with_ends(inference: Inference) -> list[Step]:
+    """The caller's writing of the inputs comes first, and its reading of the outputs last."""
     given = Step("", [Access(each, False, True) for each in inference.inputs])
     taken = Step("", [Access(each, True, False) for each in inference.outputs])
-    buffers = _find_buffers(steps := [given, *inference.steps, taken])
+    return [given, *inference.steps, taken]
+
+
+def _with_own_outputs(inference: Inference) -> Inference:
+    """Copies each output that is weights, or that is an input or a part of one."""
+    inputs, steps, outputs = {x.allocation for x in inference.inputs}, [*inference.steps], []
+    for output in inference.outputs:
+        if output.is_weights or output.allocation in inputs:
+            steps.append(copy(output, output := Range(Allocation(), 0, output.size)))
+        outputs.append(output)
+    return inference._replace(steps=steps, outputs=outputs)
+
+
+def _initializing(place: Range, values: bytes) -> Step:
+    if len(values) in _FILL_SIZES:
+        return fill(place, values)
+    return copy(Range(Allocation(values), 0, len(values)), place)
+
+
+def plan(inference: Inference, state: Sequence[State] = ()) -> Plan:
+    """The last steps copy the state to its inputs, whose memory is free for others until then."""
+    buffers = _find_buffers(steps := _with_ends(_with_own_outputs(inference)))
     steps = _with_late_fills(steps, buffers)
-    size = _place(dict.fromkeys(buffers.values()), {step: at for at, step in enumerate(steps)})
+    ends = ({buffers[x, at] for at in range(len(x.accesses))} for x in (steps[0], steps[-1]))
+    times = {step: at for at, step in enumerate(steps)}
+    size = _place(dict.fromkeys(buffers.values()), times, *ends)
     arena = Allocation()
 
     def moved(step: Step) -> Step:
@@ -120,4 +156,7 @@ def plan(inference: Inference) -> Plan:
     given, *steps, taken = map(moved, steps)
     inputs, outputs = ([each.range for each in step.accesses] for step in (given, taken))
     scratch = aligned(inference.scratch_size)  # It comes last.
-    return Plan(Inference(inputs, steps, outputs, scratch), arena, max(size + scratch, ALIGNMENT))
+    steps += [copy(outputs[each.output], inputs[each.input]) for each in state]
+    reset = [_initializing(inputs[each.input], each.initial) for each in state]
+    planned = Inference(inputs, steps, outputs, scratch)
+    return Plan(planned, arena, max(size + scratch, ALIGNMENT), reset)

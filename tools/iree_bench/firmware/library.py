@@ -126,14 +126,18 @@ def build(request: Request, outputs: Outputs) -> CompileReport:
         raise unrolling.needs_runtime(f"its output {dynamic[0]} has a dynamic shape")
     with tempfile.TemporaryDirectory() as scratch, ir.Context(), ir.Location.unknown():
         folder = Path(scratch)
-        plan = arena.plan(_unroll(request, folder, kernels := folder / "kernels.o"))
+        plan = arena.plan(
+            _unroll(request, folder, kernels := folder / "kernels.o"), request.metadata.state
+        )
         constants, starts = sources.weights(plan)
         if max(len(constants), plan.size) > sources.MAX_BYTES:
             raise unrolling.needs_runtime("its weights or its buffers take 2 GiB or more")
         (folder / "weights.bin").write_bytes(constants)
         (folder / "tables.inc").write_text(sources.tables(request.prefix, plan, starts))
         linker = linking.Linker(folder, request.prefix, Target.of(request.flags), request.builtins)
-        archive, image = linker.archive(kernels, sources.kernels(plan)), linker.image()
+        entries = sources.entry_points(request.prefix, plan)
+        archive = linker.archive(kernels, sources.kernels(plan), entries.values())
+        image = linker.image(entries)
         seconds = sum(os.times()[:4]) - started
         lowered = _compile_to("input", request, folder, request.imported)
         products = arithmetic.multiply_accumulates(lowered)

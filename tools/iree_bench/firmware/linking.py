@@ -5,13 +5,14 @@ import io
 import re
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError, listing
+from iree_bench.compile.broken_routines import BROKEN
 from iree_bench.contracts.target import Target
 from iree_bench.firmware import symbols
 
@@ -19,8 +20,6 @@ _SOURCES = [
     *(Path(__file__).with_name("c") / name for name in ("floats.c", "inference.c", "program.c")),
     Path(__file__).parents[2] / "emulator" / "kernel_abi.h",
 ]
-# IREE's own have no body, or give wrong answers. Ours and Zig's take their place.
-_BROKEN = {"exp", "floor", "fmaf", "log", "round"}
 _REMEDY = "Check the platform's triple, cpu, cpu_features and abi."
 
 # IREE links a shared object, whose one input is the object file that is wanted. Only the host code
@@ -114,22 +113,22 @@ class Linker:
         self._run("ld.lld", "-Tscript.ld", "--gc-sections", *arguments, "-o", "linked")
         return (self._folder / "linked").read_bytes()
 
-    def archive(self, kernels: Path, names: Sequence[str]) -> bytes:
-        """Its one member has a single global symbol, so it clashes with no libc and no model."""
-        entry = f"{self._prefix}_run"
+    def archive(self, kernels: Path, names: Sequence[str], entries: Collection[str]) -> bytes:
+        """Only `entries` are global symbols, so it clashes with no libc and no model."""
+        member = f"{self._prefix}_run.o"
         objects: list[str | Path] = [*map(self._compile, ["inference", "floats"]), self._builtins]
         if names:
-            kernels.write_bytes(symbols.with_exports(kernels.read_bytes(), {*names}, _BROKEN))
+            kernels.write_bytes(symbols.with_exports(kernels.read_bytes(), {*names}, BROKEN))
             objects.insert(0, kernels)
-        options = ["-r", "--force-group-allocation", f"--undefined={entry}"]
+        options = ["-r", "--force-group-allocation", *(f"--undefined={x}" for x in entries)]
         linked = self._link(_LIBRARY_SCRIPT, *options, *objects)
-        (self._folder / f"{entry}.o").write_bytes(symbols.with_exports(linked, {entry}))
-        self._run("ar", "rcsD", "library.a", f"{entry}.o")
+        (self._folder / member).write_bytes(symbols.with_exports(linked, {*entries}))
+        self._run("ar", "rcsD", "library.a", member)
         return (self._folder / "library.a").read_bytes()
 
-    def image(self) -> bytes:
+    def image(self, entries: Mapping[str, str]) -> bytes:
         """The archive in the program that the emulator runs."""
-        program = self._compile("program", f"-DRUN={self._prefix}_run")
+        program = self._compile("program", *(f"-D{x}={y}" for x, y in entries.items()))
         try:
             return self._link(_IMAGE_SCRIPT, "-static", "--no-rosegment", program, "library.a")
         except process.ToolError as error:

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from iree_bench.base.signature import Tensor
 from iree_bench.contracts.library import ALIGNMENT
 from iree_bench.contracts.model import Metadata, Quantization
 from iree_bench.firmware.arena import Plan, aligned
-from iree_bench.firmware.steps import COPY, FILL, Allocation, Range
+from iree_bench.firmware.steps import COPY, FILL, Allocation, Range, Step
 
 _C_TYPES = {"i1": "uint8_t", "f32": "float", "f64": "double"}
 _IN_WEIGHTS = 1 << 31
@@ -31,11 +31,12 @@ extern "C" {{
 #define {PREFIX}_INPUT_COUNT {input_count}
 #define {PREFIX}_OUTPUT_COUNT {output_count}
 
-// It needs no initial value, and keeps nothing between inferences. So models that take turns can
-// share one, as members of a union.
+{keeps}
 typedef struct {{
   uint8_t bytes[{PREFIX}_ARENA_SIZE] __attribute__((aligned({PREFIX}_ARENA_ALIGNMENT)));
 }} {prefix}_arena;
+
+{reset}
 
 // Runs one inference, which overwrites the inputs. Returns 0, or 1 if the arena is misaligned, or 2
 // if a kernel failed.
@@ -49,6 +50,24 @@ int {prefix}_run({prefix}_arena *arena);
 
 #endif
 """
+
+_WITHOUT_STATE = {
+    "keeps": """\
+// It needs no initial value, and keeps nothing between inferences. So models that take turns can
+// share one, as members of a union.""",
+    "reset": """\
+// This model has no state, so there is nothing to reset.
+static inline int {prefix}_reset({prefix}_arena *arena) {{ return (void)arena, 0; }}""",
+}
+_WITH_STATE = {
+    "keeps": """\
+// It keeps the model's state between inferences, so each stream needs its own. Leave alone the
+// inputs whose IS_STATE is 1.""",
+    "reset": """\
+// Gives the state its initial values. Call it before the first inference of a stream. Returns 0, or
+// 1 if the arena is misaligned.
+int {prefix}_reset({prefix}_arena *arena);""",
+}
 
 
 def c_string(text: str) -> str:
@@ -64,7 +83,13 @@ def _c_type(element: str) -> str:
 
 
 def _tensor(
-    name: str, tensor: Tensor, place: Range, quantization: Quantization | None, prefix: str
+    name: str,
+    tensor: Tensor,
+    place: Range,
+    quantization: Quantization | None,
+    prefix: str,
+    *,
+    is_state: bool,
 ) -> Iterator[str]:
     shape, type_ = tensor.type.static_shape, _c_type(tensor.type.element)
     macros = {
@@ -74,6 +99,7 @@ def _tensor(
         "SHAPE": f"{{{', '.join(map(str, shape or [1]))}}}",
         "LENGTH": math.prod(shape),
         "BYTES": place.size,
+        "IS_STATE": int(is_state),
     }
     if quantization:
         macros["SCALE"] = f"{quantization.scale:.9e}f"
@@ -87,15 +113,18 @@ def _tensor(
 
 def header(prefix: str, metadata: Metadata, plan: Plan) -> str:
     signature, inference, lines = metadata.signature, plan.inference, list[str]()
+    scales, state = metadata.scales, metadata.state
     sides = {
-        "input": (signature.inputs, inference.inputs),
-        "output": (signature.outputs, inference.outputs),
+        "input": (signature.inputs, inference.inputs, scales.inputs, [x.input for x in state]),
+        "output": (signature.outputs, inference.outputs, scales.outputs, [x.output for x in state]),
     }
-    for side, (tensors, places) in sides.items():
+    for side, (tensors, places, scaled, kept) in sides.items():
         for number, (tensor, place) in enumerate(zip(tensors, places, strict=True)):
-            quantization = metadata.quantization.get(tensor.name)
-            lines += _tensor(f"{prefix}_{side}{number}", tensor, place, quantization, prefix)
+            name, quantization = f"{prefix}_{side}{number}", scaled.get(number)
+            lines += _tensor(name, tensor, place, quantization, prefix, is_state=number in kept)
+    parts = _WITH_STATE if state else _WITHOUT_STATE
     return _HEADER.format(
+        **{key: text.format(prefix=prefix) for key, text in parts.items()},
         prefix=prefix,
         PREFIX=prefix.upper(),
         size=plan.size,
@@ -109,7 +138,7 @@ def header(prefix: str, metadata: Metadata, plan: Plan) -> str:
 def weights(plan: Plan) -> tuple[bytes, dict[Allocation, int]]:
     """All that the steps read, and where each allocation starts in it."""
     data, starts = bytearray(), {}
-    for access in (each for step in plan.inference.steps for each in step.accesses):
+    for access in (each for step in [*plan.inference.steps, *plan.reset] for each in step.accesses):
         allocation = access.range.allocation
         if allocation.contents is not None and allocation not in starts:
             starts[allocation] = aligned(len(data))
@@ -122,26 +151,38 @@ def kernels(plan: Plan) -> list[str]:
     return [*dict.fromkeys(step.kernel for step in plan.inference.steps if step.is_dispatch)]
 
 
-def tables(prefix: str, plan: Plan, starts: Mapping[Allocation, int]) -> str:
-    steps = plan.inference.steps
-    functions = {name: f"kernel{number}" for number, name in enumerate(kernels(plan))}
-    lines = [f"KERNEL({function}, {c_string(name)});" for name, function in functions.items()]
-    functions |= {COPY: "copy", FILL: "fill"}
-    rows, operands = [], list[int]()
+def _table(
+    name: str, steps: Sequence[Step], functions: Mapping[str, str], starts: Mapping[Allocation, int]
+) -> Iterator[str]:
+    operands: list[int] = []
+    yield f"static const Step {name}_steps[] = {{"
     for step in steps:
         numbers = ", ".join(map(str, [*step.workgroups, len(step.constants), len(step.accesses)]))
-        rows.append(f"  {{{functions[step.kernel]}, {numbers}}},")
+        yield f"  {{{functions[step.kernel]}, {numbers}}},"
         operands += step.constants
         for part, _, _ in step.accesses:
             start = _IN_WEIGHTS + starts[part.allocation] if part.is_weights else 0
             operands.append(start + part.offset)
-    macros = {
-        "RUN": f"{prefix}_run",
+    yield from ("  {0},", "};")
+    yield f"static const uint32_t {name}_operands[] = {{{''.join(f'{x}u, ' for x in operands)}0}};"
+
+
+def entry_points(prefix: str, plan: Plan) -> dict[str, str]:
+    """The library's functions, by the macros that stand for them in the C."""
+    return {"RUN": f"{prefix}_run"} | ({"RESET": f"{prefix}_reset"} if plan.reset else {})
+
+
+def tables(prefix: str, plan: Plan, starts: Mapping[Allocation, int]) -> str:
+    steps = [*plan.inference.steps, *plan.reset]
+    functions = {name: f"kernel{number}" for number, name in enumerate(kernels(plan))}
+    lines = [f"KERNEL({function}, {c_string(name)});" for name, function in functions.items()]
+    functions |= {COPY: "copy", FILL: "fill"}
+    macros = entry_points(prefix, plan) | {
         "MOST_BINDINGS": max((len(step.accesses) for step in steps), default=1),
         "SCRATCH_OFFSET": plan.size - plan.inference.scratch_size,
         "SCRATCH_SIZE": plan.inference.scratch_size,
     }
     lines += [f"#define {name} {value}" for name, value in macros.items()]
-    lines += ["static const Step steps[] = {", *rows, "  {0},", "};"]
-    lines += [f"static const uint32_t operands[] = {{{''.join(f'{x}u, ' for x in operands)}0}};"]
+    lines += _table("run", plan.inference.steps, functions, starts)
+    lines += _table("reset", plan.reset, functions, starts) if plan.reset else []
     return "\n".join([*lines, ""])

@@ -21,7 +21,7 @@ MAX_OPERATIONS = 1_000_000
 
 _REMEDY = "Export the model without that, or use iree_module and IREE's runtime."
 _DYNAMIC = "it has a dynamic shape"
-_STATE = "it keeps state between inferences"
+_STATE = "it keeps state in a variable, and not in an output that state names"
 _READS_DATA = "its host code depends on a tensor's values, as control flow on data does"
 _READ, _WRITE = 1, 2
 # Steps run one after another, so these have nothing to do.
@@ -71,7 +71,7 @@ class _Interpreter:
         self.scratch_size = 0
 
     def initialize(self) -> None:
-        """An arena keeps nothing, so whatever an initializer computes is part of each inference."""
+        """An arena keeps only state, so what an initializer computes is part of each inference."""
         for each in self._top_level:
             if each.name == "util.initializer":
                 self._run(each.regions[0], [])
@@ -233,12 +233,6 @@ def unroll(module: Any, signature: Signature, weights: Mapping[Any, bytes]) -> I
     interpreter = _Interpreter(module, weights)
     interpreter.initialize()
     inputs = [Range(Allocation(), 0, arrays.byte_count(x.type)) for x in signature.inputs]
-    outputs = []
-    results = interpreter.call(signature.function, inputs)
-    for tensor, result in zip(signature.outputs, results, strict=True):
-        outputs.append(result.part(0, arrays.byte_count(tensor.type)))
-        if result.is_weights:  # The caller finds every output in the arena.
-            target = Range(Allocation(), 0, outputs[-1].size)
-            interpreter.steps.append(steps.copy(outputs[-1], target))
-            outputs[-1] = target
+    results = zip(signature.outputs, interpreter.call(signature.function, inputs), strict=True)
+    outputs = [result.part(0, arrays.byte_count(tensor.type)) for tensor, result in results]
     return Inference(inputs, interpreter.steps, outputs, interpreter.scratch_size)

@@ -39,6 +39,7 @@ _EXPECTED = flags.DEFINE_multi_string("expected_outputs", [], "Reference: a .npy
 _DATASET = flags.DEFINE_string("dataset", None, "Data set: the directory to write.")
 _SAMPLES = flags.DEFINE_string("samples", None, "Data set: a file that lists those of the samples.")
 _LABELS = flags.DEFINE_string("labels", None, "Data set: the file of labels.")
+_LABEL_COLUMN = flags.DEFINE_string("label_column", "null", "Data set: its column, as JSON.")
 
 _MICRO_ARENA = flags.DEFINE_string("micro_arena", None, "The JSON file to write.")
 _PEER = flags.DEFINE_string("peer", None, "Peer: the directory to write.")
@@ -75,8 +76,9 @@ def _write_dataset(model: Model, check: Path, folder: Path) -> None:
     assert _SAMPLES.value
     assert _LABELS.value
     paths = [*map(Path, Path(_SAMPLES.value).read_text().splitlines())]
+    column = msgspec.json.decode(_LABEL_COLUMN.value)
     with _time_limit(model, CheckSettings.read(check)) as limited:
-        dataset.write_dataset(model, paths, Path(_LABELS.value), folder, limited)
+        dataset.write_dataset(model, paths, Path(_LABELS.value), folder, limited, column)
 
 
 def _write_import(model: Model, path: Path) -> None:
@@ -108,8 +110,7 @@ def _write_reference(model: Model, check: Path, folder: Path) -> None:
 
 def _inputs_for_part(model: Model, check: Path) -> Cases:
     if _INPUTS_OF.value:
-        numbers = range(_FIRST_CASE.value, _FIRST_CASE.value + reference.DEFAULT_INPUT_COUNT)
-        return reference.read_inputs(Path(_INPUTS_OF.value), numbers)
+        return reference.read_inputs(Path(_INPUTS_OF.value), _FIRST_CASE.value)
     return reference.some_inputs(model, CheckSettings.read(check), [*map(Path, _INPUT_DATA.value)])
 
 

@@ -10,8 +10,9 @@ import numpy as np
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
-from iree_bench.check import labels, samples
+from iree_bench.check import labels, sample_order, samples
 from iree_bench.check.dataset import Dataset
+from iree_bench.importers import state
 from iree_bench.importers.model import Inputs, Model
 
 MAX_SAMPLES = 1_000_000
@@ -24,21 +25,21 @@ _REMEDY = "Remove dataset, or cut the model with outputs."
 def _class_count(model: Model) -> int | None:
     """None if the output is the class itself."""
     output = model.signature.outputs[0]
-    if model.state_count or not model.signature.inputs:
-        raise UserError("A data set needs a model that has inputs, and keeps no state.", _REMEDY)
+    if not model.given_inputs():
+        raise UserError("A data set needs a model that has inputs.", _REMEDY)
     if not output.type.is_static or sum(size != 1 for size in output.type.shape) > 1:
         raise UserError(
             f"The first output is {output}, and top-1 needs one sample's score for each class.",
             "Give the inputs a batch of 1, or put the scores first with outputs.",
         )
-    is_score = arrays.is_float(arrays.dtype_of(output.type)) or output.name in model.quantization()
+    is_score = arrays.is_float(arrays.dtype_of(output.type)) or 0 in model.scales().outputs
     size = math.prod(output.type.static_shape)
     return size if size > 1 else 2 if is_score else None
 
 
 def _threshold(model: Model, scores: Array) -> float:
     """One score is a probability if it stays between 0 and 1, and otherwise a logit."""
-    quantization = model.quantization().get(model.signature.outputs[0].name)
+    quantization = model.scales().outputs.get(0)
     scale, zero = (quantization.scale, quantization.zero_point) if quantization else (1, 0)
     real = (scores - zero) * scale
     return zero + (0.5 / scale if real.min() >= 0 and real.max() <= 1 else 0)
@@ -63,10 +64,13 @@ def _check_labels(given: labels.Labels, count: int, classes: int | None, origin:
         )
 
 
-def _read(model: Model, paths: Sequence[Path], labels_file: Path) -> tuple[list[Array], list[int]]:
+def _read(
+    model: Model, paths: Sequence[Path], labels_file: Path, column: labels.Choice
+) -> tuple[list[Array], list[int]]:
     classes = _class_count(model)
-    given = labels.read(labels_file, model.scratch / "labels")
-    files = samples.find([x for x in paths if x != labels_file] or paths, model.scratch / "samples")
+    given = labels.read(labels_file, model.scratch / "labels", column=column, classes=classes)
+    paths = [each for each in paths if each != labels_file] or paths
+    files = samples.find(paths, model.given_inputs(), model.scratch / "samples")
     if max(len(files), len(given.values)) > MAX_SAMPLES or (
         sum(each.path.stat().st_size for each in files) > MAX_BYTES
     ):
@@ -74,14 +78,16 @@ def _read(model: Model, paths: Sequence[Path], labels_file: Path) -> tuple[list[
             f"The data set has more than {MAX_SAMPLES:,} samples, or {MAX_BYTES >> 30} GiB.",
             "Use a part of it.",
         )
-    is_by_file = given.files is not None and (len(files) > 1 or len(given.files) == 1)
+    initial = state.initial_values(model.state, tensors := model.signature.inputs)
     stacks = samples.read(
-        labels.in_order(given, files) if is_by_file else files,
-        model.signature.inputs,
-        model.quantization(),
+        sample_order.in_order(given, files),
+        model.given_inputs(),
+        [model.scales().inputs.get(i) for i in range(len(tensors)) if i not in initial],
         may_be_stacked=len(files) != len(given.values),
     )
     _check_labels(given, len(stacks[0]), classes, "dataset" if files[1:] else files[0].name)
+    for index, values in sorted(initial.items()):  # Each sample starts from the initial state.
+        stacks.insert(index, np.broadcast_to(values, (len(given.values), *values.shape)))
     return stacks, given.values.astype(np.int64).tolist()
 
 
@@ -91,9 +97,10 @@ def write_dataset(
     labels_file: Path,
     folder: Path,
     limited: Callable[[Inputs], Inputs] = iter,
+    label_column: labels.Choice = None,
 ) -> None:
     """Every sample goes through `limited` just before the framework runs it."""
-    stacks, expected = _read(model, paths, labels_file)
+    stacks, expected = _read(model, paths, labels_file, label_column)
     by_bytes = _MOST_BYTES_IN_BATCH // max(sum(each[0].nbytes for each in stacks), 1)
     most = max(min(_MOST_VALUES_IN_BATCH // len(stacks), by_bytes), 1)
     size = math.ceil(len(expected) / math.ceil(len(expected) / most))

@@ -148,10 +148,10 @@ class HuggingfaceModel(pytorch_importer.PytorchModel):
         steps = TensorType((generation.new_tokens, logits.type.shape[1]), "f32")
         self.signature = Signature(DECODE, [prompt], [Tensor(logits.name, steps)])
 
-    def with_state(self, cases: Inputs) -> Cases:
+    def completed(self, cases: Inputs) -> Cases:
         """Adds the framework's own tokens to each prompt, but for the last, which no step reads."""
         if not self._generation:
-            return super().with_state(cases)
+            return super().completed(cases)
         from iree_bench.pretrained import decoding
 
         count = self._generation.decode_calls

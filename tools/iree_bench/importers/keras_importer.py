@@ -1,13 +1,14 @@
 """Keras's .keras and .h5 files, with Keras on TensorFlow as the reference."""
 
+import contextlib
 from typing import Any
 
 from iree_bench.base import signature
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.process import stderr_discarded
-from iree_bench.importers import action, refusals
+from iree_bench.importers import action, refusals, state
 from iree_bench.importers.model import package_version
-from iree_bench.importers.tensorflow_model import TensorflowModel
+from iree_bench.importers.tensorflow_model import TensorflowModel, by_name, describe
 from iree_bench.importers.tensorflow_setup import keras
 from iree_bench.tables.formats import HDF5
 
@@ -22,6 +23,14 @@ def _cut(model: Any, names: list[str]) -> Any:
     return keras.Model(model.input, [layers[name].output for name in names])
 
 
+def _state_of(model: Any) -> dict[str, Any]:
+    """The variables of its stateful layers, at any depth, by name."""
+    layers = (each for each in model._flatten_layers() if getattr(each, "stateful", False))
+    # A Bidirectional layer has its two directions' variables too.
+    variables = {id(x): (layer, x) for layer in layers for x in keras.tree.flatten(layer.states)}
+    return {f"{layer.name}/{i}": x for i, (layer, x) in enumerate(variables.values())}
+
+
 class KerasModel(TensorflowModel):
     format = "keras"
 
@@ -34,10 +43,23 @@ class KerasModel(TensorflowModel):
         if self.declaration.outputs:
             model = _cut(model, self.declaration.outputs)
 
-        def call(*tensors: Any) -> Any:
-            return model(keras.tree.pack_sequence_as(model.input, tensors), training=False)
+        inputs, variables = {tensor.name: tensor for tensor in model.inputs}, _state_of(model)
 
-        self._adopt(_ENTRY, call, {tensor.name: tensor for tensor in model.inputs})
+        def call(*tensors: Any) -> dict[str, Any]:
+            given = keras.tree.pack_sequence_as(model.input, tensors[: len(inputs)])
+            before = zip(variables.values(), tensors[len(inputs) :], strict=True)
+            # In the scope, a layer reads and assigns these tensors in place of its variables.
+            scope = keras.StatelessScope([*before])
+            with scope if variables else contextlib.nullcontext():
+                outputs = by_name(model(given, training=False))
+            after = {f"next_state/{x}": scope.get_current_value(y) for x, y in variables.items()}
+            return outputs | after
+
+        kept = [describe(f"state/{name}", variable) for name, variable in variables.items()]
+        self._adopt(_ENTRY, call, inputs, state=kept)
+        ends = len(inputs), len(self.signature.outputs) - len(variables)
+        for number, variable in enumerate(variables.values()):
+            self.state.append(state.starting_from(variable.numpy(), *(x + number for x in ends)))
 
     def _load(self) -> Any:
         # Keras goes by the suffix alone.

@@ -19,6 +19,7 @@ from iree_bench.importers import (
     action,
     iree_wheel,
     mlir_parts,
+    mlir_plain_build,
     parameters,
     refusals,
     unreadable_mlir,
@@ -28,12 +29,6 @@ from iree_bench.runtime import batches
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
-# No vector extensions and no optimization level: little in common with a tuned build.
-_PLAIN_HOST_FLAGS = [
-    "--iree-hal-target-device=local",
-    "--iree-hal-local-target-device-backends=llvm-cpu",
-    "--iree-llvmcpu-target-cpu=generic",
-]
 _DIALECT_REMEDY = (
     "Convert it to a dialect that IREE takes, such as stablehlo, tosa, torch or linalg."
     " Or give the model's original file as src."
@@ -156,8 +151,9 @@ class MlirModel(Model):
         compiler = iree_wheel.compiler_tool("iree-compile")
         tensors = [*self.signature.inputs, *self.signature.outputs]
         keep_f64 = [KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
+        flags = [*mlir_plain_build.flags(self.scratch), *keep_f64]
         process.run(
-            [compiler, self._bytecode, *_PLAIN_HOST_FLAGS, *keep_f64, "-o", self._plain],
+            [compiler, self._bytecode, *flags, "-o", self._plain],
             remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",
         )
 

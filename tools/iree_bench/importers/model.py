@@ -5,7 +5,7 @@ import dataclasses
 import importlib.metadata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from iree_bench.base import files, signature
 from iree_bench.base.arrays import Array
@@ -13,10 +13,10 @@ from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature, Tensor
 from iree_bench.check.dataset import Dataset
 from iree_bench.check.perturbation import Perturber
-from iree_bench.contracts.model import Declaration, Metadata, Quantization
+from iree_bench.contracts.model import Declaration, Metadata, Scales, State
 from iree_bench.contracts.parts import Node
 from iree_bench.contracts.workload import Workload, at_shape
-from iree_bench.importers import parameters
+from iree_bench.importers import parameters, state
 from iree_bench.sources.sniffing import decode_text
 from iree_bench.sources.source import Source
 from iree_bench.tables.formats import MLIR_BYTECODE
@@ -30,7 +30,7 @@ Inputs = Iterable[list[Array]]
 
 @dataclasses.dataclass(frozen=True)
 class Implementation:
-    """Another way in which the framework can run the model. It raises UserError if it can't."""
+    """Another way in which the framework can run the model. The check can do without it."""
 
     name: str
     run: Callable[[Inputs], Cases]
@@ -60,8 +60,8 @@ class Model(abc.ABC):
 
     can_fix_inputs: ClassVar[bool] = False
     can_be_dynamic: ClassVar[bool] = False
-    # How many of the signature's last inputs, and last outputs, hold the model's state.
-    state_count = 0
+    # Whether the framework keeps the state from case to case, and ignores that of the inputs.
+    keeps_state = False
     # Whether `write_mlir` makes layers' names its locations, which a module would have to store.
     names_layers = False
 
@@ -74,16 +74,24 @@ class Model(abc.ABC):
         self.repairs: list[str] = []  # Complete once `write_mlir` has run.
         self.source_files = [source.path]  # The source's digest covers these.
         self.archives: dict[Path, str] = {}  # The scope of each archive of parameters.
+        self.state: list[State] = []
         if declaration.fixed_inputs and not self.can_fix_inputs:
             raise UserError(
                 "fixed_inputs works only for TFLite and ONNX.",
                 "Remove it, and export the model with those values as constants.",
             )
         self.read()
+        if declaration.state and self.state:
+            raise UserError(
+                "The model keeps its state in variables, which are found without state.",
+                "Remove state. If it has other state too, export it with one kind alone.",
+            )
+        if declaration.state:
+            self.state = state.declared(declaration.state, self.signature, self.scales())
 
     @abc.abstractmethod
     def read(self) -> None:
-        """Reads the source, and sets `importer`, `framework` and `signature`."""
+        """Reads the source, and sets `importer`, `framework`, `signature` and any `state`."""
 
     @abc.abstractmethod
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
@@ -122,6 +130,17 @@ class Model(abc.ABC):
     def run(self, cases: Inputs) -> Cases:
         """The reference's outputs for each case's inputs."""
 
+    def in_order(self, run: Callable[[Inputs], Cases], cases: Inputs) -> Cases:
+        """Calls an implementation so that each case leaves its state to the next."""
+        if self.keeps_state or not self.state:
+            return run(cases)
+        return state.fed_back(lambda case: run([case])[0], cases, self.state)
+
+    def given_inputs(self) -> list[Tensor]:
+        """Those that aren't state."""
+        kept = {each.input for each in self.state}
+        return [tensor for i, tensor in enumerate(self.signature.inputs) if i not in kept]
+
     def run_dataset(self, cases: Inputs, dataset: Dataset, folder: Path) -> bytes:
         """The first output of each case. `folder` has the same cases, as files."""
         return b"".join(each[0].tobytes() for each in self.run(cases))
@@ -141,8 +160,8 @@ class Model(abc.ABC):
     def write_for_peer(self, folder: Path) -> None:  # noqa: B027
         """Writes the cut and repaired model as model.FORMAT, if the format has a peer."""
 
-    def with_state(self, cases: Inputs) -> Cases:
-        """Adds to each case the state that the cases before it leave."""
+    def completed(self, cases: Inputs) -> Cases:
+        """Adds to each case what only the framework can choose, such as generated tokens."""
         return list(cases)
 
     def bundled_data(self) -> tuple[list[Path], list[Path]]:
@@ -165,13 +184,23 @@ class Model(abc.ABC):
         """For each input that indexes a table, such as token ids, the table's size."""
         return {}
 
-    def output_steps(self) -> dict[str, float]:
-        """For each quantized or dequantized output, the distance between its values."""
+    def output_steps(self) -> dict[int, float]:
+        """By the position of a quantized or dequantized output, the distance between its values."""
         return {}
 
-    def quantization(self) -> dict[str, Quantization]:
-        """Of each input and output that has one scale, by name."""
+    def scales(self) -> Scales:
+        return Scales()
+
+    def class_outputs(self) -> dict[int, int | None]:
+        """By the position of an output that holds classes, the axis of the scores that it ranks.
+
+        That is None where the scores are an input, since they then have no rounding error.
+        """
         return {}
+
+    def with_scores(self) -> Self:
+        """The same model to be run, with its scores in place of each of `class_outputs`."""
+        return self
 
     def clean_mlir(self) -> Path:
         """For a source that is MLIR: a copy that is the same however its text was saved."""
@@ -190,7 +219,7 @@ class Model(abc.ABC):
         digest, flags = files.sha256(*self.source_files), self.compile_flags()
         repairs = self.repairs + [f"float64: not narrowed to float32, by {flag}" for flag in flags]
         found = Metadata(self.format, self.importer, digest, self.signature, repairs, flags)
-        found.quantization = self.quantization()
+        found.scales, found.state = self.scales(), self.state
         found.parameter_scopes = {archive.name: scope for archive, scope in self.archives.items()}
         found.parameter_size = sum(archive.stat().st_size for archive in self.archives) or None
         return found

@@ -9,7 +9,6 @@ from onnx import helper
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Tensor
-from iree_bench.contracts.model import Quantization
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import onnx_nodes, refusals
 
@@ -188,26 +187,3 @@ def table_sizes(graph: onnx.GraphProto) -> dict[str, int]:
             size, name = tables[node.input[0]][axis], origins[node.input[1]]
             sizes[name] = min(size, sizes.get(name, size))
     return sizes
-
-
-def output_steps(graph: onnx.GraphProto) -> dict[str, float]:
-    """The quantization step of each dequantized output that has one stored scale."""
-    scales = {tensor.name: tensor for tensor in graph.initializer if list(tensor.dims) in ([], [1])}
-    return {
-        node.output[0]: float(onnx.numpy_helper.to_array(scales[node.input[1]]).item())
-        for node in graph.node
-        if node.op_type == "DequantizeLinear" and node.input[1] in scales
-    }
-
-
-def quantization(graph: onnx.GraphProto) -> dict[str, Quantization]:
-    """Of each input that is dequantized, and each output that is quantized, with one scale."""
-    stored = {tensor.name: tensor for tensor in graph.initializer if list(tensor.dims) in ([], [1])}
-    outer, found = {each.name for each in [*graph.input, *graph.output]}, {}
-    for node in graph.node:
-        integers = {"DequantizeLinear": node.input, "QuantizeLinear": node.output}.get(node.op_type)
-        names = [*filter(None, node.input[1:])]
-        if integers and integers[0] in outer and stored.keys() >= {*names}:
-            scale, *zero_point = (onnx.numpy_helper.to_array(stored[x]).item() for x in names)
-            found[integers[0]] = Quantization(float(scale), int(sum(zero_point)))
-    return found

@@ -1,9 +1,11 @@
 """ONNX, through iree-import-onnx, with ONNX Runtime as the reference."""
 
+import copy
 import functools
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import onnx
@@ -16,23 +18,25 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import Signature
 from iree_bench.check import user_data
 from iree_bench.check.perturbation import Perturber
-from iree_bench.contracts.model import Quantization
+from iree_bench.contracts.model import Scales
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import (
     action,
     fixed_inputs,
+    onnx_ends,
+    onnx_exact,
     onnx_graph,
     onnx_lowering,
     onnx_nodes,
     onnx_opsets,
     onnx_parts,
+    onnx_reference,
     onnx_weights,
     refusals,
 )
 from iree_bench.importers.model import Cases, Implementation, Inputs, Model, Part, package_version
 from iree_bench.importers.onnx_repairs.rewriter import Rewriter
 from iree_bench.importers.onnx_repairs.table import REPAIRS
-from iree_bench.runtime import onnx_session
 
 
 def _infer_shapes(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -157,7 +161,7 @@ class OnnxModel(Model):
         earlier = onnx_parts.computing_inputs(self._model, part)
         names = [each.name for each in [*earlier.graph.input, *earlier.graph.output]]
         if earlier.graph.output:
-            computed = self._run(earlier, cases, optimized=False)
+            computed = onnx_reference.run(earlier, self.scratch, cases)
             cases = [given + made for given, made in zip(cases, computed, strict=True)]
         fed = [[case[names.index(each.name)] for each in part.graph.input] for case in cases]
         if not all(isinstance(each, np.ndarray) for each in fed[0]):
@@ -170,35 +174,39 @@ class OnnxModel(Model):
         onnx_weights.copy_gathered(self.scratch, folder)
 
     def run(self, cases: Inputs) -> Cases:
-        return self._run(self._model, cases, optimized=False)
+        return onnx_reference.run(self._model, self.scratch, cases)
 
     def other_implementations(self) -> list[Implementation]:
         if onnx_graph.has_counted_ceil_pool(self._model.graph):
             return []  # The optimized kernel averages it wrongly, which would pass for noise.
-        run = functools.partial(self._run, self._model, optimized=True)
-        return [Implementation(f"{self.framework} with its optimizations", run, is_optimized=True)]
+        run = functools.partial(onnx_reference.run, self._model, self.scratch, optimized=True)
+        found = [Implementation(f"{self.framework} with its optimizations", run, is_optimized=True)]
+        if onnx_exact.may_round_floats(self._model):
+            # The peer runs so. No module does, so this must widen no tolerance.
+            name, run = f"{self.framework} with 8-bit inputs", functools.partial(run, exact=False)
+            found.append(Implementation(name, run, shows_noise=False, is_optimized=True))
+        return found
 
     def run_perturbed(self, cases: Inputs, perturb: Perturber) -> Cases:
         model = onnx_weights.perturbed(self._model, self.scratch, perturb)
-        return self._run(model, cases, optimized=False)
-
-    def _run(self, model: onnx.ModelProto, cases: Inputs, *, optimized: bool) -> Cases:
-        onnx.save(model, path := self.scratch / "reference.onnx")
-        names = [tensor.name for tensor in self.signature.inputs]
-        try:
-            session = onnx_session.start(path, optimized=optimized)
-            return [session.run(None, dict(zip(names, case, strict=True))) for case in cases]
-        except Exception as error:  # ONNX Runtime's exceptions have no other base class.
-            raise refusals.cannot_run(self.framework, error) from error
+        return onnx_reference.run(model, self.scratch, cases)
 
     def table_sizes(self) -> dict[str, int]:
         return onnx_graph.table_sizes(self._model.graph)
 
-    def output_steps(self) -> dict[str, float]:
-        return onnx_graph.output_steps(self._model.graph)
+    def output_steps(self) -> dict[int, float]:
+        return onnx_ends.output_steps(self._model.graph)
 
-    def quantization(self) -> dict[str, Quantization]:
-        return onnx_graph.quantization(self._model.graph)
+    def scales(self) -> Scales:
+        return onnx_ends.scales(self._model.graph)
+
+    def class_outputs(self) -> dict[int, int | None]:
+        return {position: x.axis for position, x in onnx_ends.rankings(self._model.graph).items()}
+
+    def with_scores(self) -> Self:
+        scoring = copy.copy(self)
+        scoring._model = onnx_ends.with_scores(self._model)
+        return scoring
 
 
 if __name__ == "__main__":

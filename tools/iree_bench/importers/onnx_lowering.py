@@ -12,7 +12,7 @@ from onnx import external_data_helper
 
 from iree_bench.base import process
 from iree_bench.base.errors import shorten
-from iree_bench.importers import front_end, iree_wheel, onnx_graph, onnx_nodes, refusals
+from iree_bench.importers import front_end, iree_wheel, onnx_graph, onnx_nodes, refusals, repairing
 from iree_bench.importers.onnx_repairs.rewriter import Rewriter
 from iree_bench.importers.onnx_repairs.table import REPAIRS
 from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
@@ -112,7 +112,7 @@ def repair(
             folds = True
             continue
         if not (rejection := answer.rejection):
-            return repaired, list(rewriter.applied)
+            return repaired, repairing.summaries(rewriter.applied, rewriter.declined)
         untyped = _first_untyped(repaired, rewriter)
         if untyped or rejection.location not in rewriter.origins:
             name = untyped or _first_rejected(repaired, folder, compile_flags)
@@ -126,6 +126,6 @@ def repair(
                 repair(earlier, folder, folder / "earlier.mlirbc", compile_flags)
             node, feeding = onnx_graph.node_and_feeding(model.graph, index)
             inner = f"it needs a form of {operator} that IREE lacks" * (operator != node.operator)
-            why = rejection.complaint or inner
+            why = repairing.with_reason(rejection.complaint or inner, index, rewriter.declined)
             raise refusals.unsupported(node, feeding, why, rejection.is_crash)
         refused.add(untried[0])

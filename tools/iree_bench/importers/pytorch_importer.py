@@ -178,10 +178,13 @@ class PytorchModel(Model):
         # Only here, since it takes seconds.
         from iree.turbine import aot
 
-        from iree_bench.importers import pytorch_simplifying
+        from iree_bench.importers import pytorch_overflows, pytorch_simplifying
 
         # Removes in-place operators. Turbine does so for a module, but not a program.
         program = exported.run_decompositions(aot.current_aot_decompositions())
+        if self.works_around:
+            program, repairs = pytorch_overflows.repair(program, aot.current_aot_decompositions())
+            self.repairs += [each for each in repairs if each not in self.repairs]
         if simplify:
             lacking = pytorch_simplifying.lacking_decompositions(program)
             program = program.run_decompositions(aot.current_aot_decompositions() | lacking)
@@ -243,7 +246,8 @@ class PytorchModel(Model):
             raise UserError(
                 f"The model changes {changed[0].removeprefix('model.')}, so no two runs would be"
                 " the same.",
-                "Export it after eval(), with any state as an input and an output.",
+                "Export it after eval(), with any state as an input and an output, and name"
+                " those in state.",
             )
 
     def write_for_peer(self, folder: Path) -> None:

@@ -1,135 +1,53 @@
 """Builds a model's reference directory."""
 
-import contextlib
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
 
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError, listing
 from iree_bench.base.signature import Tensor
-from iree_bench.check import inputs, manifest, tolerance, user_data
-from iree_bench.check.perturbation import Perturber
-from iree_bench.contracts.model import MAX_INPUT_COUNT, Bound, CheckSettings
-from iree_bench.importers.model import Cases, Implementation, Inputs, Model
-
-DEFAULT_INPUT_COUNT = 3
-_BOLD_CASE_COUNT = 8
-
-_Limiter = Callable[[Inputs], Inputs]
+from iree_bench.check import classes, manifest, strength, tolerance
+from iree_bench.contracts.model import Bound, CheckSettings
+from iree_bench.importers import cases, state
+from iree_bench.importers.cases import DEFAULT_INPUT_COUNT, Answered, Limiter
+from iree_bench.importers.model import Cases, Model
+from iree_bench.importers.noise import Bounds, Noise, try_running
+from iree_bench.results.checks import Tolerance
 
 
-def _per_output(name: str, value: Bound | list[Bound], outputs: list[Tensor]) -> list[Bound]:
+def _per_output(name: str, value: Bound | list[Bound], model: Model) -> list[Bound]:
+    outputs = model.signature.outputs
     if not isinstance(value, list):
         return [value] * len(outputs)
-    if len(value) != len(outputs):
+    answers = manifest.answers(len(outputs), [each.output for each in model.state])
+    if len(value) not in (len(answers), len(outputs)):
         raise UserError(
-            f"{name} lists {len(value)} values, not {len(outputs)}.",
-            f"Give one number, or one for each of: {listing(outputs)}.",
+            f"{name} lists {len(value)} values, not {len(answers)}.",
+            f"Give one number, or one for each of: {listing(outputs[i] for i in answers)}.",
         )
-    return value
-
-
-def _without_state(model: Model, tensors: list[Tensor]) -> list[Tensor]:
-    return tensors[: len(tensors) - model.state_count]
-
-
-def _bundled_data(model: Model, settings: CheckSettings) -> tuple[list[Path], list[Path]]:
-    """The data that came with the model, unless the declaration asks for other inputs."""
-    given, expected = model.bundled_data()
-    if settings.input_ranges or settings.input_count:
-        return [], []
-    if given and model.declaration.inputs:
-        try:
-            _input_cases(model, settings, given)
-        except UserError:
-            return [], []
-    return given, expected
-
-
-def _input_cases(
-    model: Model, settings: CheckSettings, input_data: Sequence[Path]
-) -> tuple[Cases, int]:
-    """The cases to compute, and how many of them to check."""
-    tensors = _without_state(model, model.signature.inputs)
-    if input_data:
-        if settings.input_ranges:
-            raise UserError("input_ranges has no effect beside input_data.", "Remove one of them.")
-        cases = user_data.read_cases(input_data, tensors, "input", model.read_tensor)
-        count = settings.input_count or len(cases)
-        if not len(cases) >= count <= MAX_INPUT_COUNT:
-            raise UserError(
-                f"{count} cases can't be checked: input_data holds {len(cases)}.",
-                f"Set input_count to at most {min(len(cases), MAX_INPUT_COUNT)}.",
-            )
-        return cases[:MAX_INPUT_COUNT], count
-    ranges = inputs.resolve_ranges(tensors, settings.input_ranges, model.table_sizes())
-    if not model.signature.inputs:
-        return [[]], 1
-    # However few are checked, it takes several to see whether the outputs move.
-    count = settings.input_count or DEFAULT_INPUT_COUNT
-    computed = max(count, DEFAULT_INPUT_COUNT)
-    return [inputs.seeded_case(tensors, ranges, case) for case in range(computed)], count
-
-
-def _outputs_move(expected: Cases, steps: Sequence[float | None]) -> bool:
-    by_output = ([case[index] for case in expected] for index in range(len(steps)))
-    return any(
-        tolerance.depends_on_input(values, tolerance.choose(values, step=step))
-        for values, step in zip(by_output, steps, strict=True)
+    given = dict(
+        enumerate(value) if len(value) == len(outputs) else zip(answers, value, strict=True)
     )
+    return [*map(given.get, range(len(outputs)))]
 
 
-def _embolden(
-    model: Model, settings: CheckSettings, cases: Cases, expected: Cases, limited: _Limiter
+def _write_ties(
+    model: Model, found: Answered, bounds: Sequence[Bounds], folder: Path, limited: Limiter
 ) -> None:
-    """If the seeded cases all get one answer, replaces the second by one that gets another."""
-    tensors, steps = model.signature.inputs, _steps(model)
-    if model.state_count or len(cases) < 2 or _outputs_move(expected, steps):
-        return
-    ranges = inputs.resolve_ranges(tensors, settings.input_ranges, model.table_sizes())
-    for number in range(_BOLD_CASE_COUNT):
-        case = inputs.seeded_case(tensors, ranges, number, is_bold=True)
-        with contextlib.suppress(UserError):
-            _refuse_nan(answer := model.run(limited([case])), model.signature.outputs, "")
-            if _outputs_move([expected[0], *answer], steps):
-                cases[1], expected[1] = case, answer[0]
-                return
-
-
-def _steps(model: Model) -> list[float | None]:
-    """For each output, the distance between its values if it is quantized."""
-    known = model.output_steps()
-    return [
-        known.get(output.name, 1.0 if output.type.element in ("i8", "ui8") else None)
-        for output in model.signature.outputs
-    ]
-
-
-def _given_outputs(model: Model, paths: Sequence[Path], inputs: Cases) -> Cases:
-    outputs = _without_state(model, model.signature.outputs)
-    cases = user_data.read_cases(paths, outputs, "output", model.read_tensor)
-    if len(cases) != len(inputs):
-        raise UserError(
-            f"expected_outputs holds {len(cases)} cases, and input_data {len(inputs)}.",
-            "Give the outputs for each case of input_data, in the same order.",
-        )
-    if model.state_count:
-        pairs = zip(cases, model.run(inputs), strict=True)
-        return [given + computed[len(outputs) :] for given, computed in pairs]
-    return cases
-
-
-def _refuse_nan(expected: Cases, outputs: list[Tensor], origin: str) -> None:
-    for case in expected:
-        for array, output in zip(case, outputs, strict=True):
-            if arrays.is_float(array.dtype) and np.isnan(array).any():
-                raise UserError(
-                    f"{origin} gives NaN in the output {output}, so it can't be checked.",
-                    "Give inputs that the model is meant for, with input_ranges or input_data.",
-                )
+    """For each output of classes. Its `bounds` apply to the scores."""
+    scoring = model.with_scores()
+    scores = try_running(scoring, scoring.run, limited(found.inputs))
+    noise = scores and Noise.measure(scoring, dataclasses.replace(found, outputs=scores), limited)
+    for index, axis in model.class_outputs().items():
+        allowed = noise.tolerances(index, bounds[index]) if noise else None
+        for number, case in enumerate(found.checked):
+            ties = classes.no_ties(chosen := found.outputs[case][index])
+            if scores and allowed and axis is not None:
+                own = allowed[found.is_wide(case)]
+                ties = classes.find_ties(chosen, scores[case][index], axis, own)
+            classes.write_ties(manifest.ties_file(folder, number, index), ties)
 
 
 def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
@@ -139,52 +57,55 @@ def _describe(tensors: list[Tensor], case: list[Array]) -> list[Tensor]:
     ]
 
 
-def _run_others(
-    model: Model, cases: Cases, limited: _Limiter
-) -> list[tuple[Implementation, Cases]]:
-    """The framework's other implementations, each with its outputs."""
-    others = []
-    for implementation in model.other_implementations():
-        with contextlib.suppress(UserError):  # The check can do without any of them.
-            others.append((implementation, implementation.run(limited(cases))))
-    return others
+def _write_cases(model: Model, found: Answered, folder: Path) -> list[manifest.Case]:
+    """A frame's inputs have the reference's own state, so that each can also be run alone."""
+    written, signature = [], model.signature
+    for number, case in enumerate(found.checked):
+        inputs, outputs = found.inputs[case], found.outputs[case]
+        if case:
+            inputs = state.following(inputs, found.outputs[case - 1], model.state)
+        for index, array in enumerate(inputs):
+            arrays.write_raw(manifest.input_file(folder, number, index), array)
+        for index, array in enumerate(outputs):
+            arrays.write_raw(manifest.output_file(folder, number, index), array)
+        described = _describe(signature.inputs, inputs), _describe(signature.outputs, outputs)
+        written.append(manifest.Case(*described, is_wide=found.is_wide(case)))
+    return written
 
 
-def _digested(name: str, outputs: Cases) -> manifest.Implementation:
-    return manifest.Implementation(name, [[*map(manifest.digest, case)] for case in outputs])
-
-
-def _one_output(runs: Sequence[Cases], index: int) -> list[list[Array]]:
-    return [[case[index] for case in run] for run in runs]
-
-
-def _run_perturbed(model: Model, cases: Cases, limited: _Limiter) -> list[Cases]:
-    """A run that shows how far rounding can move the outputs, if the model has floats."""
-    tensors = [*model.signature.inputs, *model.signature.outputs]
-    if any(arrays.is_float(arrays.dtype_of(tensor.type)) for tensor in tensors):
-        perturb = Perturber()
-        perturbed = ([perturb(array) for array in case] for case in cases)
-        with contextlib.suppress(UserError):
-            return [model.run_perturbed(limited(perturbed), perturb)]
-    return []
+def _add_output(reference: manifest.Reference, noise: Noise, bounds: Bounds) -> None:
+    index, found = len(reference.tolerances), noise.found
+    values = [case[index] for case in found.outputs[: found.ordinary_count]]
+    disagreement, sensitivity = noise.largest(index)
+    reference.disagreements.append(disagreement)
+    reference.sensitivities.append(sensitivity)
+    step, chosen, wide = None, Tolerance(0, 0), Tolerance(0, 0)
+    if index not in reference.tied_outputs:
+        step, (chosen, wide) = noise.step(index), noise.tolerances(index, bounds)
+    reference.tolerances.append(chosen)
+    reference.wide_tolerances.append(wide)
+    if step and bounds.atol is None:
+        reference.steps[index] = step
+        chosen = tolerance.for_quantized(chosen, step, sum(case.size for case in values))
+    reference.input_dependent.append(strength.depends_on_input(values, chosen))
 
 
 def some_inputs(model: Model, settings: CheckSettings, input_data: Sequence[Path]) -> Cases:
     """Valid inputs, for when there is no reference to take them from."""
-    cases, _ = _input_cases(model, settings, input_data or _bundled_data(model, settings)[0])
-    return model.with_state(cases[:1])
+    given = input_data or cases.bundled_data(model, settings)[0]
+    return model.completed(cases.ordinary_inputs(model, settings, given)[0][:1])
 
 
-def read_inputs(folder: Path, numbers: range) -> Cases:
-    """Those of these cases that the reference has."""
-    cases = manifest.Reference.read(folder).cases
+def read_inputs(folder: Path, first: int) -> Cases:
+    """A few of the reference's cases, which are wide only if the first is."""
+    listed = manifest.Reference.read(folder).cases
     return [
         [
             arrays.read_raw(manifest.input_file(folder, number, index), tensor.type)
-            for index, tensor in enumerate(cases[number].inputs)
+            for index, tensor in enumerate(listed[number].inputs)
         ]
-        for number in numbers
-        if number < len(cases)
+        for number in range(first, min(first + DEFAULT_INPUT_COUNT, len(listed)))
+        if listed[number].is_wide == listed[first].is_wide
     ]
 
 
@@ -195,66 +116,46 @@ def write_reference(
     *,
     input_data: Sequence[Path] = (),
     expected_outputs: Sequence[Path] = (),
-    limited: _Limiter = iter,
+    limited: Limiter = iter,
 ) -> None:
-    """Every case goes through `limited` just before the framework runs it."""
-    outputs = model.signature.outputs
-    atols = _per_output("atol", settings.atol, outputs)
-    rtols = _per_output("rtol", settings.rtol, outputs)
+    atols = _per_output("atol", settings.atol, model)
+    bounds = [*map(Bounds, atols, _per_output("rtol", settings.rtol, model))]
     origin = "expected_outputs"
     if not input_data and not expected_outputs:
         origin = "the model's own test data"
-        input_data, expected_outputs = _bundled_data(model, settings)
-    if expected_outputs and model.signature.inputs and not input_data:
-        raise UserError("expected_outputs has no inputs to go with.", "Give them in input_data.")
-    cases, count = _input_cases(model, settings, input_data)
-    cases = model.with_state(limited(cases))
-    if expected_outputs:
-        expected = _given_outputs(model, expected_outputs, cases)
-    else:
-        model.prepare_to_run()
-        origin, expected = model.framework, model.run(limited(cases))
-        _refuse_nan(expected, outputs, origin)
-        if not input_data:
-            _embolden(model, settings, cases, expected, limited)
-    others = [] if expected_outputs else _run_others(model, cases, limited)
-    perturbed = [] if expected_outputs else _run_perturbed(model, cases, limited)
-
-    reference = manifest.Reference(origin, bool(expected_outputs) or model.independent, [], [], [])
-    reference.max_saturation, reference.computed_count = settings.max_saturation, len(cases)
-    has_atol = any(atol is not None for atol in atols)
-    reference.others = [
-        _digested(other.name, run) for other, run in others if not (other.is_optimized and has_atol)
-    ]
-    noisy = [run for other, run in others if other.shows_noise] + perturbed
-    for index, step in enumerate(_steps(model)):
-        values = [case[index] for case in expected]
-        by_others = _one_output([run for _, run in others], index)
-        by_perturbing = _one_output(perturbed, index)
-        reference.disagreements.append(tolerance.disagreement(values, by_others))
-        reference.sensitivities.append(tolerance.disagreement(values, by_perturbing))
-        chosen = tolerance.choose(
-            values,
-            noisy=_one_output(noisy, index),
-            step=step,
-            atol=atols[index],
-            rtol=rtols[index],
-        )
-        reference.tolerances.append(chosen)
-        if step and atols[index] is None:
-            reference.steps[index] = step
-            chosen = tolerance.for_quantized(chosen, step, sum(case.size for case in values))
-        reference.input_dependent.append(tolerance.depends_on_input(values, chosen))
+        input_data, expected_outputs = cases.bundled_data(model, settings)
+    found = cases.choose(model, settings, input_data, expected_outputs, limited)
+    noise = state_noise = Noise(model, found)
+    if not expected_outputs:
+        noise = state_noise = Noise.measure(model, found, limited)
+    elif model.state:  # It is the framework's even where the other outputs are given.
+        state_noise = Noise.measure(model, found, limited)
 
     folder.mkdir(exist_ok=True)
-    for case in range(count):
-        for index, array in enumerate(cases[case]):
-            arrays.write_raw(manifest.input_file(folder, case, index), array)
-        for index, array in enumerate(expected[case]):
-            arrays.write_raw(manifest.output_file(folder, case, index), array)
-        reference.cases.append(
-            manifest.Case(
-                _describe(model.signature.inputs, cases[case]), _describe(outputs, expected[case])
-            )
-        )
+    has_atol = any(atol is not None for atol in atols)
+    reference = manifest.Reference(
+        origin=origin if expected_outputs else model.framework,
+        independent=bool(expected_outputs) or model.independent,
+        cases=_write_cases(model, found, folder),
+        tolerances=[],
+        input_dependent=[],
+        max_saturation=settings.max_saturation,
+        others=[
+            manifest.Implementation.of(other.name, [run[case] for case in found.checked])
+            for other, run in noise.others
+            if not (other.is_optimized and has_atol)
+        ],
+        computed_count=found.ordinary_count,
+        zero_points={index: each.zero_point for index, each in model.scales().outputs.items()},
+        tied_outputs=[*model.class_outputs()],
+        state_outputs=[each.output for each in model.state],
+    )
+    answers = manifest.answers(len(bounds), reference.state_outputs)
+    for index, each in enumerate(bounds):
+        if index in answers:
+            _add_output(reference, noise, each)
+        else:
+            _add_output(reference, state_noise, state_noise.for_state(index, each))
+    if reference.tied_outputs:
+        _write_ties(model, found, bounds, folder, limited)
     reference.write(folder)

@@ -10,6 +10,7 @@ from iree_bench.contracts.parts import Node
 from iree_bench.sources.source import Source
 
 IMPORT_REMEDY = "Check iree_import's flags. If an operator is at fault, cut before it with outputs."
+RUN_REMEDY = "Check inputs and input_ranges, or give input_data and expected_outputs."
 
 # What MLIR's parser and verifier say of operators and attributes that have since changed.
 _STALENESS = re.compile(
@@ -51,10 +52,7 @@ def refuse_cut(declaration: Declaration, format_: str) -> None:
 
 
 def cannot_run(framework: str, error: Exception) -> UserError:
-    return UserError(
-        f"{framework} can't run the model: {shorten(error)}",
-        "Check inputs and input_ranges, or give input_data and expected_outputs.",
-    )
+    return UserError(f"{framework} can't run the model: {shorten(error)}", RUN_REMEDY)
 
 
 class Unsupported(UserError):  # noqa: N818

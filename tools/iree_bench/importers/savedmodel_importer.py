@@ -10,7 +10,7 @@ from iree_bench.base.errors import UserError, listing
 from iree_bench.base.process import stderr_discarded
 from iree_bench.importers import action, refusals, savedmodel_graph
 from iree_bench.importers.model import package_version
-from iree_bench.importers.tensorflow_model import TensorflowModel
+from iree_bench.importers.tensorflow_model import TensorflowModel, by_name
 from iree_bench.importers.tensorflow_setup import saved_model_pb2, tf
 from iree_bench.sources.source import Source
 
@@ -90,7 +90,9 @@ class SavedModel(TensorflowModel):
             raise refusals.damaged(self.source, error) from error
         except (OSError, RuntimeError, ValueError, IndexError, tf.errors.OpError) as error:
             raise refusals.damaged(self.source, error) from error
-        self._adopt(name, call, inputs, self.declaration.outputs)
+        self._adopt(
+            name, lambda *tensors: by_name(call(*tensors)), inputs, self.declaration.outputs
+        )
 
     def _load(self) -> tuple[str, Callable[..., Any], dict[str, Any]]:
         meta_graph, entry_function = _meta_graph(self.source), self.declaration.entry_function

@@ -13,7 +13,14 @@ from jaxlib.xla_client import DeviceList
 from iree_bench.base import signature
 from iree_bench.base.signature import Signature, mlir_tensors
 from iree_bench.check.perturbation import Perturber
-from iree_bench.importers import action, refusals, stablehlo, stablehlo_weights, unreadable_mlir
+from iree_bench.importers import (
+    action,
+    refusals,
+    stablehlo,
+    stablehlo_repairs,
+    stablehlo_weights,
+    unreadable_mlir,
+)
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
 
 jax.config.update("jax_platforms", "cpu")
@@ -51,19 +58,21 @@ class StablehloModel(Model):
 
     def write_mlir(self, path: Path, flags: Sequence[str]) -> None:
         refusals.refuse_flags(flags, self.format)
-        path.write_bytes(self._serialized(self.signature.function))
+        module = self._copy(self.signature.function)
+        self.repairs = stablehlo_repairs.repair(module) if self.works_around else []
+        path.write_bytes(stablehlo.serialize(module, names_layers=self.names_layers))
 
     def write_for_peer(self, folder: Path) -> None:
-        (folder / "model.stablehlo").write_bytes(self._serialized("main"))
+        (folder / "model.stablehlo").write_bytes(stablehlo.serialize(self._copy("main")))
 
-    def _serialized(self, entry_name: str) -> bytes:
+    def _copy(self, entry_name: str) -> Any:
         with self._module.context:
             module = ir.Module.parse("")
             for function in self._module.body.operations:
                 with ir.InsertionPoint(module.body):
                     function.operation.clone()
         stablehlo.make_entry(module, stablehlo.functions(module)["main"], entry_name)
-        return stablehlo.serialize(module, names_layers=self.names_layers)
+        return module
 
     def run(self, cases: Inputs) -> Cases:
         return self._run(self._module, cases)

@@ -36,8 +36,8 @@ def _bind(main: Any, concrete: Any, input_count: int) -> None:
 
 def to_stablehlo(
     function: Any, specs: Sequence[Any], name: str, *, names_layers: bool = False
-) -> bytes:
-    """A portable artifact in which `function`, weights and all, is the public function `name`."""
+) -> Any:
+    """A module in which `function`, weights and all, is the public function `name`."""
 
     # Not a lambda, whose name could be that of a function in a loaded graph.
     @tf.function(jit_compile=True, autograph=False)  # type: ignore[untyped-decorator]
@@ -62,8 +62,9 @@ def to_stablehlo(
         if len(main.type.results) > len(concrete.outputs):
             raise UserError(
                 f"{name} changes a variable, so no two runs would be the same.",
-                "Export a function for inference, with its state as an input and an output.",
+                "Export a function that has its state as an input and an output, and name those in"
+                " state.",
             )
         _bind(main, concrete, len(specs))
     stablehlo.make_entry(module, main, name)
-    return stablehlo.serialize(module, names_layers=names_layers)
+    return module

@@ -12,7 +12,7 @@ from iree_bench.base.errors import UserError
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import ELEMENTS, Signature, Tensor, TensorType
 from iree_bench.check import perturbation
-from iree_bench.importers import refusals, tensorflow_lowering
+from iree_bench.importers import refusals, stablehlo, stablehlo_repairs, tensorflow_lowering
 from iree_bench.importers.model import Cases, Inputs, Model, package_version
 from iree_bench.importers.tensorflow_setup import tf
 
@@ -22,7 +22,7 @@ def describe(name: str, tensor: Any) -> Tensor:
     return Tensor.from_numpy(name, tuple(tensor.shape), tf.as_dtype(tensor.dtype).name)
 
 
-def _by_name(outputs: Any) -> dict[str, Any]:
+def by_name(outputs: Any) -> dict[str, Any]:
     """Flattens any nest of tensors. A dict's keys are the names."""
     if isinstance(outputs, Mapping) and not any(map(tf.nest.is_nested, outputs.values())):
         named = {name: outputs[name] for name in sorted(outputs)}
@@ -35,19 +35,21 @@ class TensorflowModel(Model):
     def _adopt(
         self,
         name: str,
-        call: Callable[..., Any],
+        call: Callable[..., dict[str, Any]],
         inputs: Mapping[str, Any],
         kept_outputs: Sequence[str] = (),
+        state: Sequence[Tensor] = (),
     ) -> None:
-        """`call` takes a tensor for each of `inputs`, which describe them, and returns any nest."""
+        """`call` takes a tensor for each of `inputs` and of `state`, and returns them by name."""
         self.importer = f"XLA in {package_version('tensorflow-cpu')}"
         fixed = signature.fix_inputs(self._open_inputs(inputs), self.declaration.inputs)
+        fixed += state
         self._specs = [
             tf.TensorSpec(each.type.shape, ELEMENTS[each.type.element]) for each in fixed
         ]
 
         def flat(*tensors: Any) -> list[Any]:
-            outputs = _by_name(call(*tensors))
+            outputs = call(*tensors)
             for kept in kept_outputs:
                 if kept not in outputs:
                     raise refusals.unknown_output(kept, list(outputs))
@@ -82,11 +84,11 @@ class TensorflowModel(Model):
         refusals.refuse_flags(flags, self.format)
         name = self.signature.function
         with stderr_discarded():
-            path.write_bytes(
-                tensorflow_lowering.to_stablehlo(
-                    self._function, self._specs, name, names_layers=self.names_layers
-                )
+            module = tensorflow_lowering.to_stablehlo(
+                self._function, self._specs, name, names_layers=self.names_layers
             )
+            self.repairs += stablehlo_repairs.repair(module) if self.works_around else []
+            path.write_bytes(stablehlo.serialize(module, names_layers=self.names_layers))
 
     def write_for_peer(self, folder: Path) -> None:
         concrete, saved = self._function.get_concrete_function(*self._specs), tf.Module()

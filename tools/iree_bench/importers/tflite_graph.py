@@ -13,7 +13,7 @@ from iree_bench.base.arrays import Array
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Tensor
 from iree_bench.check import perturbation
-from iree_bench.contracts.model import Quantization
+from iree_bench.contracts.model import Quantization, Scales
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import refusals
 
@@ -24,7 +24,8 @@ _HAS_WEIGHTS = ("CONV", "CONV_2D", "FULLY_CONNECTED", "LSTM", "MATMUL", "RNN", "
 _CALLS_SUBGRAPHS = ("IF", "WHILE", "CALL", "STABLEHLO_")
 # For an operator that looks rows up: the positions of its table and its indices.
 _LOOKUPS = {_Op.GATHER: (0, 1), _Op.EMBEDDING_LOOKUP: (1, 0)}
-_KEEPS_VALUES = (_Op.CAST, _Op.EXPAND_DIMS, _Op.RESHAPE, _Op.SQUEEZE, _Op.STRIDED_SLICE)
+_KEEPS_ORDER = (_Op.CAST, _Op.EXPAND_DIMS, _Op.RESHAPE, _Op.SQUEEZE)
+_KEEPS_VALUES = (*_KEEPS_ORDER, _Op.STRIDED_SLICE)
 
 
 def _text(name: bytes | None) -> str:
@@ -59,6 +60,15 @@ class Graph:
         maps = [*(chosen.inputs or []), *(chosen.outputs or [])] if chosen else []
         self._names = dict(enumerate(self._tensor_names))
         self._names |= {each.tensorIndex: _text(each.name) for each in maps}
+        self._tell_apart(self.main.inputs)
+        self._tell_apart(self.main.outputs or [])
+
+    def _tell_apart(self, indices: Sequence[int]) -> None:
+        """Users name inputs and outputs, and a file may give several of them one name."""
+        owners: dict[str, int] = {}
+        for index in indices:
+            if owners.setdefault(self.name(index), index) != index:
+                self._names[index] = f"{self.name(index)}_{index}"
 
     def serialize(self) -> bytes:
         return bytes(flatbuffer_utils.convert_object_to_bytearray(self.model))
@@ -293,7 +303,7 @@ class Graph:
 
     def table_sizes(self) -> dict[str, int]:
         sizes: dict[str, int] = {}
-        origins = {index: self._names[index] for index in self.main.inputs}
+        origins = {index: self.name(index) for index in self.main.inputs}
         for operator in self.main.operators:
             if self.code(operator) in _KEEPS_VALUES and operator.inputs[0] in origins:
                 origins[operator.outputs[0]] = origins[operator.inputs[0]]
@@ -306,23 +316,40 @@ class Graph:
                     sizes[name] = min(size, sizes.get(name, size))
         return sizes
 
-    def output_steps(self) -> dict[str, float]:
-        steps = {}
-        for index in self.main.outputs:
-            producer = self._producers().get(index)
+    def output_steps(self) -> dict[int, float]:
+        steps, producers = {}, self._producers()
+        for position, index in enumerate(self.main.outputs):
+            producer = producers.get(index)
             if self.scale(index):
-                steps[self._names[index]] = 1.0
+                steps[position] = 1.0
             elif producer and self.code(producer) == _Op.DEQUANTIZE:
-                steps[self._names[index]] = self.scale(producer.inputs[0])
+                steps[position] = self.scale(producer.inputs[0])
         return steps
 
-    def quantization(self) -> dict[str, Quantization]:
-        found = {}
-        for index in filter(self.scale, [*self.main.inputs, *self.main.outputs]):
-            stored = self.main.tensors[index].quantization
-            if len(stored.scale) == 1:
-                zero_point = 0 if stored.zeroPoint is None else int(sum(stored.zeroPoint))
-                found[self._names[index]] = Quantization(self.scale(index), zero_point)
+    def scales(self) -> Scales:
+        def by_position(indices: Sequence[int]) -> dict[int, Quantization]:
+            found = {}
+            for position, index in enumerate(indices):
+                stored = self.main.tensors[index].quantization
+                if self.scale(index) and len(stored.scale) == 1:
+                    zero_point = 0 if stored.zeroPoint is None else int(sum(stored.zeroPoint))
+                    found[position] = Quantization(self.scale(index), zero_point)
+            return found
+
+        return Scales(by_position(self.main.inputs), by_position(self.main.outputs))
+
+    def rankings(self) -> dict[int, tuple[int, int]]:
+        """By the position of an output that holds classes: the tensor of scores, and its axis."""
+        found, producers = {}, self._producers()
+        for position, index in enumerate(self.main.outputs):
+            while (producer := producers.get(index)) and self.code(producer) in _KEEPS_ORDER:
+                index = producer.inputs[0]
+            code = producer and self.code(producer)
+            if producer and code == _Op.TOPK_V2 and index == producer.outputs[1]:
+                found[position] = producer.inputs[0], -1
+            elif producer and code in (_Op.ARG_MAX, _Op.ARG_MIN):
+                axis = self.contents(self.main.tensors[producer.inputs[1]])
+                found |= {} if axis is None else {position: (producer.inputs[0], axis.item())}
         return found
 
     def scale(self, index: int) -> float:

@@ -1,13 +1,14 @@
 """TFLite, through TOSA, with LiteRT as the reference."""
 
+import copy
 import functools
 import importlib.util
 import re
 import struct
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
@@ -16,13 +17,16 @@ from iree_bench.base import process, signature
 from iree_bench.base.arrays import Array
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import Signature, Tensor
+from iree_bench.check.dataset import Dataset
 from iree_bench.check.perturbation import Perturber
-from iree_bench.contracts.model import Quantization
+from iree_bench.contracts.model import Scales
 from iree_bench.contracts.parts import Node
 from iree_bench.importers import (
     action,
     fixed_inputs,
+    isolation,
     refusals,
+    state,
     tflite_graph,
     tflite_lowering,
     tflite_parts,
@@ -39,6 +43,8 @@ _MICRO = "iree_bench.importers.tflite_micro_program"
 # Pages that Micro doesn't touch cost nothing, so its arena is generous.
 _MIN_ARENA_BYTES = 64 << 20
 _MAX_ARENA_BYTES = (1 << 31) - 1
+# In a stream one rare rounding lasts for many frames, so a single run says too little.
+_STIRRED_RUN_COUNT = 3
 
 
 class TfliteModel(Model):
@@ -53,7 +59,7 @@ class TfliteModel(Model):
                 self.source.path.read_bytes(), self.declaration.entry_function
             )
             self._prepare(self._graph)
-            self._flatbuffer = self._graph.serialize()
+            self._find_state(self._graph)
         except _DAMAGE as error:
             raise refusals.damaged(self.source, error) from error
 
@@ -74,8 +80,17 @@ class TfliteModel(Model):
         if fixed or inputs != graph.stored(graph.main.inputs):
             self._resize(graph, inputs)
         graph.make_static()
-        self._initial_state = tflite_state.expose(graph)
-        self.state_count = len(self._initial_state)
+
+    def _find_state(self, graph: tflite_graph.Graph) -> None:
+        """The module takes the state as inputs. The reference's one interpreter keeps its own."""
+        self._plain = self._flatbuffer = self._for_reference = graph.serialize()
+        ends = len(graph.main.inputs), len(graph.main.outputs)
+        for number, values in enumerate(tflite_state.expose(graph)):
+            self.state.append(state.starting_from(values, *(end + number for end in ends)))
+        if self.state:
+            tflite_state.expose(watched := tflite_graph.Graph(self._plain, None), as_inputs=False)
+            self._flatbuffer, self._for_reference = graph.serialize(), watched.serialize()
+            self.keeps_state = True
         self.signature = Signature(
             "main", *map(graph.stored, [graph.main.inputs, graph.main.outputs])
         )
@@ -104,28 +119,15 @@ class TfliteModel(Model):
         else:
             tflite_lowering.convert(self._flatbuffer, self.scratch, path, flags)
 
-    def with_state(self, cases: Inputs) -> Cases:
-        state, completed = self._initial_state, []
-        for case in cases:
-            completed.append([*case, *state])
-            state = self.run(completed[-1:])[0][-len(state) :] if state else []
-        return completed
-
     def nodes(self) -> list[Node]:
         return [*map(self._graph.node, tflite_parts.computing(self._graph))]
 
     def write_part(self, nodes: range, cases: Cases, folder: Path) -> Part | None:
-        tflite_parts.extract(part := self._copy(), nodes)
+        tflite_parts.extract(part := tflite_graph.Graph(self._flatbuffer, None), nodes)
         if not part.main.outputs:
             return None
-        (earlier := self._copy()).keep_only(part.main.inputs)
-        new = functools.partial(
-            _interpreter, earlier.serialize(), OpResolverType.BUILTIN_REF, keep_tensors=True
-        )
-        try:
-            fed = [self._infer(new, case, part.main.inputs) for case in cases]
-        except _LITERT_ERRORS as error:
-            raise refusals.cannot_run(self.framework, error) from error
+        (earlier := tflite_graph.Graph(self._flatbuffer, None)).keep_only(part.main.inputs)
+        fed = self._run(earlier.serialize(), OpResolverType.BUILTIN_REF, cases, keep_tensors=True)
         for index, array in zip(part.main.inputs, fed[0], strict=True):
             part.main.tensors[index].shape = list(array.shape)
         tflite_parts.drop_unused_tensors(part)
@@ -137,10 +139,14 @@ class TfliteModel(Model):
 
     def run(self, cases: Inputs) -> Cases:
         # TOSA rounds most operators as the reference kernels do.
-        return self._run(self._flatbuffer, OpResolverType.BUILTIN_REF, cases)
+        return self._run(self._for_reference, OpResolverType.BUILTIN_REF, cases)
+
+    def run_dataset(self, cases: Inputs, dataset: Dataset, folder: Path) -> bytes:
+        outputs = self._run(self._flatbuffer, OpResolverType.BUILTIN_REF, cases)
+        return b"".join(each[0].tobytes() for each in outputs)
 
     def _copy(self) -> tflite_graph.Graph:
-        return tflite_graph.Graph(self._flatbuffer, None)
+        return tflite_graph.Graph(self._for_reference, None)
 
     def other_implementations(self) -> list[Implementation]:
         shows_noise = not tflite_rounding.has_exact_result(self._graph)
@@ -150,6 +156,7 @@ class TfliteModel(Model):
         ) -> Implementation:
             flatbuffer = graph.serialize()
             run = functools.partial(self._run, flatbuffer, kernels, keep_tensors=keep_tensors)
+            run = functools.partial(isolation.run_isolated, self.framework, run)
             is_optimized = kernels != OpResolverType.BUILTIN_REF
             return Implementation(f"{self.framework} with {name}", run, shows_noise, is_optimized)
 
@@ -163,8 +170,11 @@ class TfliteModel(Model):
                 # After two reshapes in a row, LiteRT can overwrite a tensor that it still needs.
                 name = " and ".join(changes)
                 others.append(litert(name, graph, OpResolverType.BUILTIN_REF, keep_tensors=True))
+            for seed in range(_STIRRED_RUN_COUNT * tflite_rounding.has_integer_lstm(self._graph)):
+                tflite_rounding.stir_lstm_gates(graph := self._copy(), seed)
+                others.append(litert("rounding errors in gates", graph, OpResolverType.BUILTIN_REF))
             optimized = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-            others.append(litert("optimized kernels", self._graph, optimized))
+            others.append(litert("optimized kernels", self._copy(), optimized))
         # With int8 weights, all of LiteRT's kernels round float activations, and IREE's don't.
         graph = self._copy()
         if "DENSIFY" not in map(graph.operator_name, graph.main.operators):
@@ -177,15 +187,18 @@ class TfliteModel(Model):
         # The default kernels are many times faster, but round quantized tensors in their own way.
         is_quantized = tflite_rounding.is_quantized(graph)
         kernels = OpResolverType.BUILTIN_REF if is_quantized else OpResolverType.AUTO
-        return self._run(graph.serialize(), kernels, cases)
+        run = functools.partial(self._run, graph.serialize(), kernels)
+        return isolation.run_isolated(self.framework, run, cases)
 
     def _run(
         self, flatbuffer: bytes, kernels: Any, cases: Inputs, *, keep_tensors: bool = False
     ) -> Cases:
-        # A new one each time, as the module gets a new process: no state carries over.
-        new = functools.partial(_interpreter, flatbuffer, kernels, keep_tensors=keep_tensors)
+        """One interpreter runs all the cases, so any state that a module would lose shows."""
         try:
-            return [self._infer(new, case, self._graph.main.outputs) for case in cases]
+            with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
+                interpreter = _interpreter(flatbuffer, kernels, keep_tensors=keep_tensors)
+                interpreter.allocate_tensors()
+            return [_infer(interpreter, case) for case in cases]
         except _LITERT_ERRORS as error:
             if missing := re.search(r"find op for builtin opcode '(\w+)'", str(error)):
                 raise refusals.Unsupported(
@@ -195,25 +208,14 @@ class TfliteModel(Model):
                 ) from error
             raise refusals.cannot_run(self.framework, error) from error
 
-    def _infer(
-        self, new_interpreter: Callable[[], Any], case: list[Array], wanted: Sequence[int]
-    ) -> list[Array]:
-        with stderr_discarded():  # XNNPACK announces itself, and can't be told not to.
-            interpreter = new_interpreter()
-            interpreter.allocate_tensors()
-        for index, array in zip(self._graph.main.inputs, case, strict=True):
-            interpreter.set_tensor(index, array)
-        interpreter.invoke()
-        return [interpreter.get_tensor(index) for index in wanted]
-
-    def _micro_command(self) -> list[str | Path]:
-        (model := self.scratch / "micro.tflite").write_bytes(self._flatbuffer)
+    def _micro_command(self, flatbuffer: bytes) -> list[str | Path]:
+        (model := self.scratch / "micro.tflite").write_bytes(flatbuffer)
         arena = min(_MIN_ARENA_BYTES + 8 * self._graph.activation_count(), _MAX_ARENA_BYTES)
         return [sys.executable, "-m", _MICRO, model, str(arena)]
 
     def micro_arena_size(self) -> int | None:
         try:
-            printed = process.run(self._micro_command(), remedy="")
+            printed = process.run(self._micro_command(self._plain), remedy="")
         except process.ToolError as error:
             if not error.repeatable:
                 raise
@@ -222,24 +224,47 @@ class TfliteModel(Model):
         return int(total[1]) if total else None
 
     def _run_micro(self, cases: Inputs) -> Cases:
-        given, made = self.scratch / "in.npz", self.scratch / "out.npz"
-        command = [*self._micro_command(), str(len(self.signature.outputs)), given, made]
+        given = len(self.given_inputs()) if self.keeps_state else None
+        paths = []
+        for number, case in enumerate(cases):
+            paths.append(self.scratch / f"micro{number}.npz")
+            np.savez(paths[-1], *case[:given])
+        command = self._micro_command(self._for_reference)
+        process.run([*command, str(len(self.signature.outputs)), *paths], remedy="")
         outputs = []
-        for case in cases:
-            np.savez(given, *case)
-            process.run(command, remedy="")
-            with np.load(made) as arrays:
+        for path in paths:
+            with np.load(path) as arrays:
                 outputs.append(list(arrays.values()))
         return outputs
 
     def table_sizes(self) -> dict[str, int]:
         return self._graph.table_sizes()
 
-    def output_steps(self) -> dict[str, float]:
+    def output_steps(self) -> dict[int, float]:
         return self._graph.output_steps()
 
-    def quantization(self) -> dict[str, Quantization]:
-        return self._graph.quantization()
+    def scales(self) -> Scales:
+        return self._graph.scales()
+
+    def class_outputs(self) -> dict[int, int | None]:
+        inputs, ranked = self._graph.main.inputs, self._graph.rankings().items()
+        return {at: None if scores in inputs else axis for at, (scores, axis) in ranked}
+
+    def with_scores(self) -> Self:
+        scoring, graph = copy.copy(self), self._copy()
+        for position, (scores, _) in graph.rankings().items():
+            graph.main.outputs[position] = scores
+        graph.keep_only(graph.main.outputs)
+        scoring._graph, scoring._for_reference = graph, graph.serialize()
+        return scoring
+
+
+def _infer(interpreter: Any, case: list[Array]) -> list[Array]:
+    """A model that keeps its own state has no use for the case's last inputs."""
+    for detail, array in zip(interpreter.get_input_details(), case, strict=False):
+        interpreter.set_tensor(detail["index"], array)
+    interpreter.invoke()
+    return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
 
 
 def _interpreter(flatbuffer: bytes, kernels: Any, *, keep_tensors: bool = False) -> Any:

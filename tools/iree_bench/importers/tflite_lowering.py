@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import process
-from iree_bench.importers import front_end, iree_wheel, refusals
+from iree_bench.importers import front_end, iree_wheel, refusals, repairing
 from iree_bench.importers.tflite_graph import Graph
 from iree_bench.importers.tflite_repairs import tosa
 from iree_bench.importers.tflite_repairs.rewriter import Rewriter
@@ -50,7 +50,7 @@ def repair(source: Graph, folder: Path, path: Path, flags: Sequence[str]) -> lis
     for unrolls_loops in (False, True) if has_loop else (False,):
         rewriter = Rewriter(graph := Graph(source.serialize(), None), unrolls_loops=unrolls_loops)
         if not (rejected := _rejection(graph, folder, path, flags, rewriter.applied)):
-            return list(rewriter.applied)
+            return repairing.summaries(rewriter.applied, rewriter.declined)
     assert rejected
     operators = graph.main.operators
 
@@ -61,4 +61,5 @@ def repair(source: Graph, folder: Path, path: Path, flags: Sequence[str]) -> lis
 
     index = rewriter.origins[front_end.first_rejected(len(operators), is_rejected)]
     node, feeding = source.node_and_feeding(index)
-    raise refusals.unsupported(node, feeding, rejected.complaint, rejected.is_crash)
+    why = repairing.with_reason(rejected.complaint, index, rewriter.declined)
+    raise refusals.unsupported(node, feeding, why, rejected.is_crash)

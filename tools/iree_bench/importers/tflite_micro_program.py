@@ -1,6 +1,7 @@
-"""Runs TensorFlow Lite Micro on one case: MODEL ARENA_BYTES OUTPUT_COUNT INPUTS.npz OUTPUTS.npz.
+"""Runs TensorFlow Lite Micro on cases in turn: MODEL ARENA_BYTES OUTPUT_COUNT CASE.npz ...
 
-Without the last three, it prints how much of the arena the model takes.
+Each file's inputs are replaced by its outputs. With only the first two arguments, it prints how
+much of the arena the model takes.
 
 It is a program of its own because the interpreter aborts on much that it doesn't support.
 """
@@ -16,12 +17,13 @@ def main(model: str, arena_bytes: str, *arguments: str) -> None:
     if not arguments:
         interpreter.print_allocations()
         return
-    output_count, inputs, outputs = arguments
-    with np.load(inputs) as case:
-        for index, array in enumerate(case.values()):
-            interpreter.set_input(array, index)
-    interpreter.invoke()
-    np.savez(outputs, *(interpreter.get_output(index) for index in range(int(output_count))))
+    output_count, *cases = arguments
+    for path in cases:
+        with np.load(path) as case:
+            for index, array in enumerate(case.values()):
+                interpreter.set_input(array, index)
+        interpreter.invoke()
+        np.savez(path, *(interpreter.get_output(index) for index in range(int(output_count))))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,9 @@ from iree_bench.importers.tflite_graph import Graph
 
 _Op, _Type = schema.BuiltinOperator, schema.TensorType
 _BYTES = (_Type.INT8, _Type.UINT8)
+_LSTMS = (_Op.LSTM, _Op.UNIDIRECTIONAL_SEQUENCE_LSTM)
+_GATE_BIASES = slice(12, 16)  # Among an LSTM's inputs.
+_GATE_ERROR = 2**-8  # 16 steps of a gate, whose sigmoid is a few steps out in LiteRT.
 
 # On 8-bit tensors, after `round_as_tosa`, the two agree bit for bit on these.
 EXACT_OPERATORS = {
@@ -107,6 +110,24 @@ def _scaled_in_float32(graph: Graph, product: Any) -> list[Any]:
         copies.append(graph.operator(_Op.RESHAPE, [x], y, schema.ReshapeOptionsT(shape)))
     product.inputs = [each.outputs[0] for each in copies]
     return [*copies, product]
+
+
+def _gate_biases(graph: Graph) -> list[int]:
+    lstms = (x for x in graph.main.operators if graph.code(x) in _LSTMS)
+    return [i for each in lstms for i in each.inputs[_GATE_BIASES] if i >= 0 and graph.scale(i)]
+
+
+def has_integer_lstm(graph: Graph) -> bool:
+    return bool(_gate_biases(graph))
+
+
+def stir_lstm_gates(graph: Graph, seed: int) -> None:
+    """Moves each gate by about the error of its fixed-point activation, which a module lacks."""
+    rng = np.random.default_rng(seed)
+    for index in _gate_biases(graph):
+        tensor, most = graph.main.tensors[index], math.ceil(_GATE_ERROR / graph.scale(index))
+        moves = rng.integers(-most, most, tensor.shape, np.int32, endpoint=True)
+        tensor.buffer = graph.add_buffer(graph.contents(tensor) + moves)
 
 
 def round_as_tosa(graph: Graph) -> list[str]:

@@ -12,8 +12,6 @@ from iree_bench.base.arrays import Array
 from iree_bench.importers.tflite_graph import Graph
 
 _Op = schema.BuiltinOperator
-# These take one step for each inference. A whole sequence starts from zeros, as it does in Keras.
-_STREAMING = (_Op.LSTM, _Op.RNN, _Op.SVDF)
 ON_VARIABLES = (_Op.ASSIGN_VARIABLE, _Op.CALL_ONCE, _Op.READ_VARIABLE, _Op.VAR_HANDLE)
 
 Variable = tuple[bytes, bytes]  # Its container, and its name.
@@ -49,17 +47,19 @@ def initial_values(graph: Graph) -> dict[Variable, Array]:
     return found
 
 
-def _ends(graph: Graph, like: int, name: str) -> tuple[int, int]:
-    """Adds an input and an output."""
-    for ends, prefix in [(graph.main.inputs, "state"), (graph.main.outputs, "next_state")]:
-        tensor = copy.copy(graph.main.tensors[like])
-        tensor.name, tensor.buffer, tensor.isVariable = f"{prefix}/{name}".encode(), 0, False
-        ends.append(graph.add_tensor(tensor))
-    return graph.main.inputs[-1], graph.main.outputs[-1]
+def _end(graph: Graph, ends: list[int], like: int, name: str) -> int:
+    """Adds an input or an output."""
+    tensor = copy.copy(graph.main.tensors[like])
+    tensor.name, tensor.buffer, tensor.isVariable = name.encode(), 0, False
+    ends.append(graph.add_tensor(tensor))
+    return ends[-1]
 
 
-def expose(graph: Graph) -> list[Array]:
-    """Returns the initial value of each input that it adds."""
+def expose(graph: Graph, *, as_inputs: bool = True) -> list[Array]:
+    """Adds an output for each piece of state, and returns the initial values.
+
+    Without `as_inputs`, an interpreter goes on keeping the state itself.
+    """
     main, variables, initial = graph.main, handles(graph, graph.main), initial_values(graph)
     before, after, values = [], [], []
     assigned = {
@@ -68,20 +68,23 @@ def expose(graph: Graph) -> list[Array]:
         if graph.code(each) == _Op.ASSIGN_VARIABLE and each.inputs[0] in variables
     }
     for variable, (handle, value) in assigned.items():
-        given, left = _ends(graph, value, (variable[1] or b"").decode(errors="replace"))
-        before.append(graph.operator(_Op.ASSIGN_VARIABLE, [handle, given], None))
+        name = (variable[1] or b"").decode(errors="replace")
+        left = _end(graph, main.outputs, value, f"next_state/{name}")
         after.append(graph.operator(_Op.READ_VARIABLE, [handle], left))
-        zeros = graph.zeros(given)
+        zeros = graph.zeros(left)
         values.append(initial[variable].reshape(zeros.shape) if variable in initial else zeros)
-    streamed = [
-        i for x in main.operators if graph.code(x) in _STREAMING for i in x.inputs if i >= 0
-    ]
-    for index in dict.fromkeys(i for i in streamed if main.tensors[i].isVariable):
-        given, left = _ends(graph, index, graph.name(index))
+        if as_inputs:
+            given = _end(graph, main.inputs, value, f"state/{name}")
+            before.append(graph.operator(_Op.ASSIGN_VARIABLE, [handle, given], None))
+    read = [i for each in main.operators for i in each.inputs or [] if i >= 0]
+    for index in dict.fromkeys(i for i in read if main.tensors[i].isVariable):
+        left = _end(graph, main.outputs, index, f"next_state/{graph.name(index)}")
         shape = schema.ReshapeOptionsT(main.tensors[index].shape)
-        before.append(graph.operator(_Op.RESHAPE, [given], index, shape))
         after.append(graph.operator(_Op.RESHAPE, [index], left, shape))
-        values.append(graph.zeros(given))
+        values.append(graph.zeros(left))
+        if as_inputs:
+            given = _end(graph, main.inputs, index, f"state/{graph.name(index)}")
+            before.append(graph.operator(_Op.RESHAPE, [given], index, shape))
     if values:
         first = [x for x in main.operators if graph.code(x) in (_Op.CALL_ONCE, _Op.VAR_HANDLE)]
         rest = [each for each in main.operators if each not in first]

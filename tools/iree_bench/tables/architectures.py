@@ -12,10 +12,18 @@ class Architecture(NamedTuple):
     is_riscv: bool = False
     needs_libcalls: bool = False  # The default of iree_platform's `libcalls`.
     has_bridge: bool = True  # Whether the emulator runs its modules, and not only its libraries.
+    repair_flags: tuple[str, ...] = ()  # Without these, IREE miscompiles for it.
 
+
+# AArch64's own layout prefers 4-byte alignment for 8-bit and 16-bit integers. IREE claims that
+# alignment for every load of one, so LLVM takes a tiny constant to be all its first element.
+_WITHOUT_PREFERRED_ALIGNMENT = (
+    "--iree-llvmcpu-target-data-layout="
+    "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32"
+)
 
 _ROWS = [
-    Architecture("aarch64", "arm_64", "generic"),
+    Architecture("aarch64", "arm_64", "generic", repair_flags=(_WITHOUT_PREFERRED_ALIGNMENT,)),
     Architecture("arm", "arm_32", "generic", needs_libcalls=True, has_bridge=False),
     Architecture("riscv32", "riscv_32", "generic_rv32", is_riscv=True, needs_libcalls=True),
     Architecture("riscv64", "riscv_64", "generic_rv64", is_riscv=True),

@@ -3,7 +3,7 @@
 # The release of LLVM whose models were compared.
 VALIDATED_LLVM = "22"
 
-# By LLVM's name for the CPU: the least and the greatest error of a whole model, in percent.
+# By LLVM's name for the CPU: the least and the greatest error of a whole int8 model, in percent.
 ERRORS = {
     "cortex-m33": (-22, -12),
     "cortex-m4": (-22, -4),

@@ -1,5 +1,8 @@
 // What LLVM may call on a CPU that has no instruction for it, and neither IREE nor Zig has.
 
+// Or a module would call these through its loader, which resolves no symbols.
+#pragma GCC visibility push(hidden)
+
 #define DEFINE(type, suffix, all_whole)                                  \
   type fmaximum##suffix(type x, type y) {                                \
     return x != x || x > y || (x == y && !__builtin_signbit(x)) ? x : y; \

@@ -7,7 +7,7 @@
   [[gnu::visibility("hidden")]] int function(const Environment *, const Dispatch *, \
                                              const Workgroup *) __asm__(symbol)
 
-// Its constants, and then its bindings' offsets, come next in `operands`.
+// Its constants, and then its bindings' offsets, come next in the table of operands.
 typedef struct {
   Kernel kernel;
   uint32_t count_x, count_y;
@@ -76,12 +76,17 @@ __asm__(
   return 0;
 }
 
-int RUN(void *arena) {
+[[gnu::always_inline]] static int take_steps(const Step *step, const uint32_t *next, void *arena) {
   if ((uintptr_t)arena % ALIGNMENT) return 1;
-  const uint32_t *next = operands;
-  for (const Step *step = steps; step->kernel; ++step) {
+  for (; step->kernel; ++step) {
     if (call_kernel(step, next, arena)) return 2;
     next += step->constant_count + step->binding_count;
   }
   return 0;
 }
+
+int RUN(void *arena) { return take_steps(run_steps, run_operands, arena); }
+
+#ifdef RESET
+int RESET(void *arena) { return take_steps(reset_steps, reset_operands, arena); }
+#endif

@@ -3,7 +3,7 @@
 //
 //     guard | stack | arena | guard
 //
-// Standard input has a Request, a Place for each input and output, and then each inference's
+// Standard input has a Request, a Place for each input, output and gap, and then each inference's
 // inputs. Standard output gets each inference's outputs, and then the depth of its stack if that is
 // wanted.
 #include <stddef.h>
@@ -17,7 +17,9 @@ typedef struct {
   // A guard starts at a page, so only one end of the RAM can touch one. This puts the arena's
   // there.
   uint32_t measures_stack;
-  uint32_t input_count, output_count;
+  uint32_t resets;  // Whether to reset the state before the first inference.
+  // The gaps are the parts of the arena that hold no state. Each inference finds them overwritten.
+  uint32_t input_count, output_count, gap_count;
 } Request;
 
 typedef struct {
@@ -28,6 +30,11 @@ enum { GUARD_SIZE = 1 << 20, LARGEST_PAGE = 1 << 16, PAINT = 0x5AA5C33C };
 enum { BAD_REQUEST = 100 };
 
 int RUN(void *arena);
+#ifdef RESET
+int RESET(void *arena);
+#else
+#define RESET(arena) 0
+#endif
 // The number comes last, which leaves the other arguments in the registers where Linux wants them.
 Word system_call(Word, Word, Word, Word, Word, Word, Word number);
 // The stack grows down from the arena's start.
@@ -102,18 +109,25 @@ static uint8_t *guarded_ram(Word size, bool ends_at_guard) {
   return (uint8_t *)start + (ends_at_guard ? pages - size : 0);
 }
 
+static void paint(uint8_t *start, int32_t size) {
+  for (int32_t at = 0; at < size; at += sizeof(uint32_t)) *(uint32_t *)(start + at) = PAINT;
+}
+
 [[noreturn]] void serve(void) {
   Request request;
   transfer(READ, &request, sizeof request);
-  Place places[request.input_count + request.output_count];
+  Place places[request.input_count + request.output_count + request.gap_count];
   transfer(READ, places, sizeof places);
   int32_t size = request.stack_size + request.arena_size;
   uint8_t *ram = guarded_ram(size > 0 ? size : 0, request.measures_stack);
   uint8_t *arena = ram + request.stack_size;
+  const Place *gaps = places + request.input_count + request.output_count;
+  paint(ram, size);
+  if (request.resets && RESET(arena)) exit_with(BAD_REQUEST);
   for (uint8_t begin;;) {
     transfer(READ, &begin, 1);  // A model may have no inputs to tell that by.
-    uint32_t *word = (uint32_t *)(arena + request.arena_size);
-    while (word > (uint32_t *)ram) *--word = PAINT;
+    paint(ram, request.stack_size);
+    for (uint32_t i = 0; i < request.gap_count; ++i) paint(arena + gaps[i].offset, gaps[i].size);
     const Place *place = places;
     for (uint32_t i = 0; i < request.input_count; ++i, ++place)
       transfer(READ, arena + place->offset, place->size);
@@ -122,6 +136,7 @@ static uint8_t *guarded_ram(Word size, bool ends_at_guard) {
     for (uint32_t i = 0; i < request.output_count; ++i, ++place)
       transfer(WRITE, arena + place->offset, place->size);
     if (!request.measures_stack) continue;
+    const uint32_t *word = (uint32_t *)ram;
     while (*word == PAINT) ++word;
     uint32_t depth = arena - (uint8_t *)word;
     transfer(WRITE, &depth, sizeof depth);

@@ -10,6 +10,8 @@ from iree_bench.importers.onnx_repairs.builder import Value
 from iree_bench.importers.onnx_repairs.control_flow import stack
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
 
+_SHARED_PAST = "its past and its present share a buffer"
+
 
 def _heads(x: Value, count: int) -> Value:
     return x if x.rank == 4 else x.reshape(*x.shape[:2], count, -1).transpose(0, 2, 1, 3)
@@ -22,9 +24,9 @@ def _joined(heads: Value) -> Value:
 def _visible_keys(node: Node, mask: Value, batch: int, keys: int) -> Value:
     """From a mask, or from each row's length and perhaps its start."""
     if mask.rank > 1:
-        node.require(mask.rank < 4)
+        node.require(mask.rank < 4, "its mask has four dimensions")
         return mask.reshape(mask.shape[0], 1, -1, keys) > 0
-    node.require(mask.shape[0] in (batch, 2 * batch))
+    node.require(mask.shape[0] in (batch, 2 * batch), "its mask holds more than lengths and starts")
     bounds, positions = mask.reshape(-1, batch, 1, 1, 1), np.arange(keys)
     visible = bounds.at(0) > positions
     return node.op.And(visible, bounds.at(1) < positions + 1) if bounds.shape[0] > 1 else visible
@@ -47,7 +49,8 @@ def _attend(
 def _self_attention(
     node: Node, packed: Value, mask: Value | None, past: Value | None, bias: Value | None
 ) -> list[Value]:
-    node.require(not node.get("do_rotary") and not node.get("past_present_share_buffer"))
+    node.require(not node.get("do_rotary"), "it has a rotary embedding")
+    node.require(not node.get("past_present_share_buffer"), _SHARED_PAST)
     ends = [0, *itertools.accumulate(node.get("qkv_hidden_sizes", [packed.shape[2] // 3] * 3))]
     query, key, value = (
         _heads(packed.slice(2, *part), node.get("num_heads")) for part in itertools.pairwise(ends)
@@ -72,9 +75,10 @@ def _quantized_attention(node: Node) -> list[Value]:
 
 def _multi_head_attention(node: Node) -> list[Value]:
     parts = [node[0], node[1], node[2]]
-    node.require(parts[0].rank == 3 and parts[1].rank in (3, 4) and not node.optional(8))
+    node.require(parts[0].rank == 3 and parts[1].rank in (3, 4), "its inputs are packed")
+    node.require(not node.optional(8), _SHARED_PAST)
     if bias := node.optional(3):
-        node.require(parts[1].rank == 3)
+        node.require(parts[1].rank == 3, "it has a bias for keys that are split into heads")
         ends = itertools.pairwise([0, *itertools.accumulate(x.shape[2] for x in parts)])
         parts = [x + bias.slice(0, *part) for x, part in zip(parts, ends, strict=True)]
     query, key, value = (_heads(x, node.get("num_heads")) for x in parts)
@@ -99,7 +103,8 @@ def _rotated(heads: Value, cosines: Value, sines: Value, *, interleaved: bool) -
 
 def _rotary_embedding(node: Node) -> Value:
     x, positions = node[0], node[1]
-    node.require(node.get("scale", 1) == 1 and not node.get("is_packed_batching"))
+    node.require(node.get("scale", 1) == 1, "it has a scale")
+    node.require(not node.get("is_packed_batching"), "its batch is packed")
     heads = _heads(x, node.get("num_heads") or x.shape[2] // (2 * node[2].shape[1]) or 1)
     if positions.rank < 2:  # It is the first position.
         positions = positions.reshape(1, 1) + np.arange(heads.shape[2])

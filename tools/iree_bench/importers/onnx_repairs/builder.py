@@ -12,17 +12,10 @@ import onnx
 from onnx import helper, numpy_helper
 
 from iree_bench.base.arrays import Array
-from iree_bench.importers import onnx_nodes, onnx_opsets
+from iree_bench.base.errors import shorten
+from iree_bench.importers import onnx_exact, onnx_nodes, onnx_opsets
+from iree_bench.importers.repairing import NotRepairable
 from iree_bench.runtime import onnx_session
-
-
-class NotRepairable(Exception):  # noqa: N818
-    """A repair doesn't cover this node, or needs a shape or a value that isn't static."""
-
-
-# A form that a repair didn't foresee, or a malformed one, shows as whatever numpy or Python raise.
-# The operator is then left as it is, for the compiler to take or to reject by name.
-UNCOVERED = (NotRepairable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def _binary(op_type: str, *, reflected: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -48,7 +41,8 @@ class Value:
     __add__, __radd__ = _binary("Add"), _binary("Add", reflected=True)
     __sub__, __rsub__ = _binary("Sub"), _binary("Sub", reflected=True)
     __mul__, __rmul__ = _binary("Mul"), _binary("Mul", reflected=True)
-    __truediv__, __matmul__ = _binary("Div"), _binary("MatMul")
+    __truediv__, __rtruediv__ = _binary("Div"), _binary("Div", reflected=True)
+    __matmul__ = _binary("MatMul")
     __lt__, __gt__ = _binary("Less"), _binary("Greater")
 
     @property
@@ -56,21 +50,26 @@ class Value:
         return onnx_nodes.is_static(self.type)
 
     @property
+    def is_stored(self) -> bool:
+        """Whether it is a constant that no operator computes."""
+        return self.is_constant and (not self.producer or self.producer.op_type == "Constant")
+
+    @property
     def rank(self) -> int:
         if not self.type.tensor_type.HasField("shape"):
-            raise NotRepairable
+            raise NotRepairable("the rank of a tensor isn't known")
         return len(self.type.tensor_type.shape.dim)
 
     @property
     def shape(self) -> tuple[int, ...]:
         if not self.is_static:
-            raise NotRepairable
+            raise NotRepairable("the shape of a tensor isn't static")
         return tuple(size.dim_value for size in self.type.tensor_type.shape.dim)
 
     @property
     def dtype(self) -> np.dtype[Any]:
         if not self.type.tensor_type.elem_type:
-            raise NotRepairable
+            raise NotRepairable("the type of a tensor isn't known")
         return helper.tensor_dtype_to_np_dtype(self.type.tensor_type.elem_type)
 
     @property
@@ -155,8 +154,10 @@ class Builder:
     def emit(
         self, op_type: str, inputs: Sequence[Any], output_count: int = 1, **attributes: Any
     ) -> list[Value]:
-        if self._opsets[""] < onnx_opsets.OLDEST or not (schema := self.schema(op_type)):
-            raise NotRepairable
+        if self._opsets[""] < onnx_opsets.OLDEST:
+            raise NotRepairable(f"the model can't be upgraded to opset {onnx_opsets.OLDEST}")
+        if not (schema := self.schema(op_type)):
+            raise NotRepairable(f"the model's opset has no {op_type}")
         given = list(inputs)
         for position, formal in enumerate(schema.inputs):
             if formal.name in attributes:  # It is an attribute in some opsets, such as `axes`.
@@ -210,7 +211,7 @@ class Builder:
     def evaluate(self, value: Value) -> Array:
         """A constant's contents. ONNX Runtime computes those that aren't stored."""
         if not value.is_constant:
-            raise NotRepairable
+            raise NotRepairable("an operand that must be constant is computed from the inputs")
         if value.tensor is None:
             value.tensor = numpy_helper.from_array(self._compute(value), value.name)
         return numpy_helper.to_array(value.tensor, str(self.folder))
@@ -235,11 +236,12 @@ class Builder:
         model = helper.make_model(
             graph, opset_imports=self.model.opset_import, ir_version=self.model.ir_version
         )
+        model = onnx_exact.without_shortcuts(model)
         try:
             session = onnx_session.start(model.SerializeToString(), optimized=False)
             (result,) = session.run(None, {})
         except Exception as error:  # ONNX Runtime's exceptions have no other base class.
-            raise NotRepairable from error
+            raise NotRepairable(f"a constant can't be computed ({shorten(error)})") from error
         if not isinstance(result, np.ndarray):
-            raise NotRepairable
+            raise NotRepairable("a constant isn't a tensor")
         return result

@@ -8,8 +8,9 @@ import numpy as np
 from iree_bench.importers.onnx_repairs.builder import Value
 from iree_bench.importers.onnx_repairs.functions import inline
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
+from iree_bench.importers.repairing import MAX_UNROLLED, TOO_MANY_STEPS
 
-MAX_UNROLLED = 1024
+_NO_STEPS = "it collects a row in each step, and takes no steps"
 
 
 def stack(values: Sequence[Value], axis: int) -> Value:
@@ -23,7 +24,9 @@ def _if(node: Node) -> list[Value]:
         return inline(op, node.get("then_branch" if condition.array else "else_branch"), [])
     branches = (inline(op, node.get(name), []) for name in ("then_branch", "else_branch"))
     pairs = list(zip(*branches, strict=True))
-    node.require(all(then.shape == other.shape for then, other in pairs))
+    node.require(
+        all(then.shape == other.shape for then, other in pairs), "its branches differ in shape"
+    )
     return [op.Where(condition.reshape(), *pair) for pair in pairs]
 
 
@@ -36,11 +39,12 @@ def _loop(node: Node) -> list[Value]:
         # Without a condition as its input, a loop ignores the one that its body gives.
         if node.optional(1) and not goes_on.array:
             break
-        node.require(step < MAX_UNROLLED)
+        node.require(step < MAX_UNROLLED, TOO_MANY_STEPS)
         arguments = [op.constant(step, np.int64), goes_on, *carried]
         goes_on, *results = inline(op, node.get("body"), arguments)
         carried, row = results[: len(carried)], results[len(carried) :]
         rows.append(row)
+    node.require(rows or len(node.proto.output) <= len(carried), _NO_STEPS)
     return [*carried, *(stack(column, 0) for column in zip(*rows, strict=True))]
 
 
@@ -53,7 +57,7 @@ def _scan(node: Node) -> list[Value]:
 
     axes = [setting("scan_input_axes", i) for i in range(count)]
     length = scanned[0].shape[axes[0]]
-    node.require(length <= MAX_UNROLLED)
+    node.require(length <= MAX_UNROLLED, TOO_MANY_STEPS)
     rows = []
     for step in range(length):
         slices = [

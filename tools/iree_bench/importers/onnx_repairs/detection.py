@@ -3,8 +3,8 @@
 import numpy as np
 
 from iree_bench.importers.onnx_repairs.builder import Value
-from iree_bench.importers.onnx_repairs.control_flow import MAX_UNROLLED
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
+from iree_bench.importers.repairing import MAX_UNROLLED
 
 
 def _of_one_class(node: Node) -> Value:
@@ -19,7 +19,7 @@ def _unrolled(node: Node) -> Value:
     """Chooses one box in each step, for all images and classes at once."""
     op, scores, (batch, classes, count) = node.op, node[1], node[1].shape
     steps = min(node[2].array.item(), count)
-    node.require(0 < steps <= MAX_UNROLLED)
+    node.require(0 < steps <= MAX_UNROLLED, f"it chooses no boxes, or more than {MAX_UNROLLED:,}")
     first, second = node[0].reshape(batch, 1, count, 4).split(3, 2)
     if node.get("center_point_box"):
         first, second = first - second / 2, first + second / 2

@@ -8,8 +8,11 @@ import onnx.inliner
 from onnx import helper
 
 from iree_bench.importers import onnx_nodes
-from iree_bench.importers.onnx_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.onnx_repairs.builder import Builder, Value
 from iree_bench.importers.onnx_repairs.repair import Node
+from iree_bench.importers.repairing import NotRepairable
+
+_NO_BODY = "ONNX has no function body for this form of it"
 
 
 def inline(op: Builder, graph: onnx.GraphProto, arguments: Sequence[Value]) -> list[Value]:
@@ -43,10 +46,13 @@ def keep(node: Node) -> list[Value]:
     return _written(node, _alone(node))
 
 
+def has_body(node: Node) -> bool:
+    schema = node.op.schema(node.proto.op_type, node.proto.domain)
+    return bool(schema and (schema.has_function or schema.has_context_dependent_function))  # type: ignore[attr-defined]
+
+
 def expand(node: Node) -> list[Value]:
     """Writes the function body by which ONNX defines the operator."""
-    schema = node.op.schema(node.proto.op_type, node.proto.domain)
-    node.require(schema and (schema.has_function or schema.has_context_dependent_function))  # type: ignore[attr-defined]
     source = node.op.model
     model = helper.make_model(
         _alone(node), opset_imports=source.opset_import, ir_version=source.ir_version
@@ -57,6 +63,6 @@ def expand(node: Node) -> list[Value]:
             model, [function], inline_schema_functions=True
         )
     except onnx_nodes.INFERENCE_ERRORS as error:
-        raise NotRepairable from error
-    node.require(all(each.op_type != node.proto.op_type for each in model.graph.node))
+        raise NotRepairable(_NO_BODY) from error
+    node.require(all(each.op_type != node.proto.op_type for each in model.graph.node), _NO_BODY)
     return _written(node, model.graph)

@@ -44,6 +44,8 @@ def _slice(node: Node) -> Value:
 
 def _goes_back_in_part(node: Node) -> bool:
     """IREE reverses a whole axis correctly, and no less than that."""
+    if not node.optional(4) or node[4].array.min(initial=0) >= 0:
+        return False
     slices = zip(*(node[i].array.tolist() for i in (1, 2, 4)), strict=True)
     longest = max(node[0].shape)
     return any(s[2] < 0 and not (s[0] == s[2] == -1 and s[1] < -longest) for s in slices)
@@ -67,7 +69,7 @@ def _compress(node: Node) -> Value:
 
 def _dropout(node: Node) -> list[Value]:
     is_training = node.optional(2) and node[2].array
-    node.require(not is_training or not node[1].array)
+    node.require(not is_training or not node[1].array, "it drops values at random")
     return [node[0], node.op.constant(np.ones(node[0].shape, bool))]
 
 

@@ -46,16 +46,20 @@ def _quantized(x: Value, scale: Value, zero: Value | None, dtype: np.dtype[np.ge
 
 
 def _dequantize_linear(node: Node) -> Value:
-    node.require(not node.get("output_dtype"))
+    node.require(not node.get("output_dtype"), "it has an output_dtype")
     zero = node.optional(2)
     return dequantized(node[0], _spread(node, node[1]), zero and _spread(node, _numbers(zero)))
 
 
-def _quantize_linear(node: Node) -> Value:
-    zero = node.optional(2)
+def _quantized_type(node: Node) -> np.dtype[np.generic]:
     stated = node.get("output_dtype") or TensorProto.UINT8
-    dtype = zero.dtype if zero else helper.tensor_dtype_to_np_dtype(stated)
-    node.require(dtype.kind in "iu" or (is_float8(dtype) and node.get("saturate", 1)))
+    return node[2].dtype if node.optional(2) else helper.tensor_dtype_to_np_dtype(stated)
+
+
+def _quantize_linear(node: Node) -> Value:
+    zero, dtype = node.optional(2), _quantized_type(node)
+    node.require(dtype.kind in "iu" or is_float8(dtype), f"it gives {dtype.name}")
+    node.require(dtype.kind in "iu" or node.get("saturate", 1), "it doesn't saturate")
     return _quantized(node[0], _spread(node, node[1]), zero and _spread(node, zero), dtype)
 
 
@@ -146,7 +150,9 @@ def _matmul_integer(node: Node) -> Value:
 
 
 def _matmul(node: Node) -> Value:
-    node.require(math.prod(node[1].shape) == math.prod(node[6].shape) == 1)
+    node.require(
+        math.prod(node[1].shape) == math.prod(node[6].shape) == 1, "it has a scale for each row"
+    )
     sums = integer_product(node[0], node[2], node[3], node[5]).cast(np.float32)
     return _output(node, sums * (node[1].cast(np.float32) * node[4].cast(np.float32)), 6)
 
@@ -172,7 +178,8 @@ def _unpacked(packed: Value, rows: int, bits: int) -> Value:
 def _matmul_n_bits(node: Node) -> Value:
     depth, width, block = (node.get(name) for name in ("K", "N", "block_size"))
     bits, blocks, zero = node.get("bits", 4), math.ceil(depth / block), node.optional(3)
-    node.require(bits in (2, 4, 8) and not node.optional(4))
+    node.require(bits in (2, 4, 8), f"its weights have {bits} bits")
+    node.require(not node.optional(4), "it has group indices")
     if zero and zero.dtype == np.uint8:
         zero = _unpacked(zero, width, bits).slice(1, 0, blocks)
     zero = zero.reshape(width, blocks, 1) if zero else node.op.constant(2 ** (bits - 1), np.uint8)
@@ -211,5 +218,5 @@ REPAIRS = {f"{MICROSOFT}.{name}": Repair(build) for name, build in _CONTRIBUTED.
         _linear_conv, lambda node: node.optional(8) and math.prod(node[4].shape) > 1
     ),
     "QLinearMatMul": Repair(_matmul, lambda node: node[0].rank > 2),
-    "QuantizeLinear": Repair(_quantize_linear, lambda node: is_float8(node[2].dtype)),
+    "QuantizeLinear": Repair(_quantize_linear, lambda node: is_float8(_quantized_type(node))),
 }

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from iree_bench.importers.onnx_repairs.builder import Value
-from iree_bench.importers.onnx_repairs.control_flow import MAX_UNROLLED, stack
+from iree_bench.importers.onnx_repairs.control_flow import stack
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
+from iree_bench.importers.repairing import MAX_UNROLLED, TOO_MANY_STEPS
 
 _DEFAULT_ACTIVATIONS = {
     "GRU": ["Sigmoid", "Tanh"],
@@ -27,7 +28,10 @@ class _Direction(NamedTuple):
     def activate(self, which: int, x: Value, *, clips: bool = True) -> Value:
         defaults, op = _DEFAULT_ACTIVATIONS[self.node.proto.op_type], self.node.op
         name = self.node.get("activations", defaults * 2)[self.number * len(defaults) + which]
-        self.node.require(name in ("Relu", "Sigmoid", "Softplus", "Softsign", "Tanh"))
+        self.node.require(
+            name in ("Relu", "Sigmoid", "Softplus", "Softsign", "Tanh"),
+            f"it has the activation {name}",
+        )
         if clips and (limit := self.node.get("clip")):
             x = op.Min(op.Max(x, -limit), limit)
         return op.emit(name, [x])[0]
@@ -71,7 +75,7 @@ def _one_direction(node: Node, cell: _Cell, number: int) -> list[Value]:
     op, batch_first, lengths = node.op, node.get("layout", 0), node.optional(4)
     x = node[0].transpose(1, 0, 2) if batch_first else node[0]
     (steps, batch, _), (_, gates, size) = x.shape, node[2].shape
-    node.require(steps <= MAX_UNROLLED)
+    node.require(steps <= MAX_UNROLLED, TOO_MANY_STEPS)
     biases = node[3].at(number) if node.optional(3) else op.constant(np.zeros(2 * gates), x.dtype)
     input_bias, recurrence_bias = biases.split(0, 2)
     own = _Direction(node, number, node[2].at(number).transpose(1, 0), recurrence_bias)

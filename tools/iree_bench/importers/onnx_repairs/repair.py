@@ -7,7 +7,8 @@ from typing import Any
 import onnx
 
 from iree_bench.importers import onnx_nodes
-from iree_bench.importers.onnx_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers.onnx_repairs.builder import Builder, Value
+from iree_bench.importers.repairing import NotRepairable
 
 
 @dataclasses.dataclass
@@ -29,7 +30,7 @@ class Node:
 
     def __getitem__(self, position: int) -> Value:
         if (value := self.optional(position)) is None:
-            raise NotRepairable
+            raise NotRepairable(f"it leaves out its input {position}")
         return value
 
     @property
@@ -37,9 +38,10 @@ class Node:
         """Those that aren't left out."""
         return [self.op.values[name] for name in self.proto.input if name]
 
-    def require(self, condition: object) -> None:
+    def require(self, condition: object, otherwise: str) -> None:
+        """Declines to repair the node, for the reason `otherwise`, unless the condition holds."""
         if not condition:
-            raise NotRepairable
+            raise NotRepairable(otherwise)
 
 
 # The node's outputs. Any that is left out, or is None, must be one that the node doesn't give.

@@ -8,11 +8,13 @@ from pathlib import Path
 import onnx
 from onnx import helper
 
-from iree_bench.importers import onnx_graph, onnx_nodes
+from iree_bench.contracts import parts
+from iree_bench.importers import onnx_graph, onnx_nodes, repairing
 from iree_bench.importers.onnx_nodes import MICROSOFT
 from iree_bench.importers.onnx_repairs import functions
-from iree_bench.importers.onnx_repairs.builder import UNCOVERED, Builder, NotRepairable, Value
+from iree_bench.importers.onnx_repairs.builder import Builder, Value
 from iree_bench.importers.onnx_repairs.repair import Node, Repair
+from iree_bench.importers.repairing import NotRepairable
 
 _FOLDED_SHAPES = "Shapes and axes that are constant: computed at import"
 _FUNCTION_BODY = Repair(functions.expand, summary="replaced by its function body")
@@ -38,6 +40,7 @@ class Rewriter(Builder):
         """
         super().__init__(model, folder)
         self.applied: dict[str, None] = {}
+        self.declined: list[repairing.Decline] = []
         self.origins: dict[str, tuple[int, str]] = {}  # By node's name: source node, and operator.
         self._repairs, self._refused, self._folds = repairs, refused, folds
         self._replacing: list[str] = []  # The operators whose repairs are under way.
@@ -75,7 +78,7 @@ class Rewriter(Builder):
         operator = onnx_nodes.operator_name(node)
         if self._folds or self._replacing:
             self._fold_shape_operands(node)
-        if not any(self._replace(node, each) for each in self._candidates(node, operator)):
+        if not self._repair(node, operator):
             is_inner = self._replacing or node.name != self._name
             node.name = f"{self._name}/{operator}" if is_inner else self._name
             self.origins[node.name] = self._index, operator
@@ -111,28 +114,45 @@ class Rewriter(Builder):
                     if not self._replacing:
                         self.applied[_FOLDED_SHAPES] = None
 
-    def _candidates(self, node: onnx.NodeProto, operator: str) -> Iterator[Repair]:
+    def _repair(self, node: onnx.NodeProto, operator: str) -> bool:
+        """Whether other nodes now stand in its place."""
         # Loops nest. Any other operator is as good as it gets once its own repair writes it.
         if operator in self._replacing and not onnx_nodes.bodies(node):
-            return
-        # IREE's importer drops a node's domain, and ONNX can't infer the shapes of these.
-        is_refused = operator in self._refused or node.domain == MICROSOFT
-        if repair := self._repairs.get(operator):
-            is_needed: object = is_refused
-            with contextlib.suppress(*UNCOVERED):
-                is_needed = is_refused or repair.is_miscompiled(Node(node, self))
-            if is_needed:
-                yield repair
-        if is_refused:
-            yield _FUNCTION_BODY
-            # Without inputs, that would leave nothing for IREE to compute.
-            if self.model.graph.input and all(x.is_constant for x in Node(node, self).inputs):
-                yield _CONSTANT
+            return False
+        reasons = []
+        with repairing.reporting_crashes(parts.Node(self._name, operator)):
+            own, is_wrong = self._repairs.get(operator), True
+            try:
+                is_wrong = bool(own and own.is_miscompiled(Node(node, self)))
+            except NotRepairable as reason:  # It can't be told whether IREE gets the node right.
+                reasons.append(str(reason))
+            for repair in self._candidates(Node(node, self), is_wrong and not reasons):
+                try:
+                    self._replace(node, repair)
+                    return True
+                except NotRepairable as reason:
+                    reasons.append(str(reason))
+        if reasons:
+            self.declined.append(repairing.Decline(self._index, operator, reasons[0], is_wrong))
+        return False
 
-    def _replace(self, node: onnx.NodeProto, repair: Repair) -> bool:
-        operator, node_count = onnx_nodes.operator_name(node), len(self.nodes)
+    def _candidates(self, node: Node, is_miscompiled: bool) -> Iterator[Repair]:
+        operator = onnx_nodes.operator_name(node.proto)
+        # IREE's importer drops a node's domain, and ONNX can't infer the shapes of these.
+        is_refused = operator in self._refused or node.proto.domain == MICROSOFT
+        if (repair := self._repairs.get(operator)) and (is_refused or is_miscompiled):
+            yield repair
+        if is_refused and functions.has_body(node):
+            yield _FUNCTION_BODY
+        # Without inputs, that would leave nothing for IREE to compute.
+        if is_refused and self.model.graph.input and all(x.is_constant for x in node.inputs):
+            yield _CONSTANT
+
+    def _replace(self, node: onnx.NodeProto, repair: Repair) -> None:
+        """Leaves no trace if the repair declines."""
+        operator, applied = onnx_nodes.operator_name(node), dict(self.applied)
+        node_count, declined_count = len(self.nodes), len(self.declined)
         self._replacing.append(operator)
-        applied = dict(self.applied)
         try:
             built = repair.build(Node(node, self))
             results = dict(enumerate([built] if isinstance(built, Value) else built))
@@ -140,12 +160,11 @@ class Rewriter(Builder):
                 if name and (result := results.get(position)):
                     self.add(helper.make_node("Identity", [result.name], [name]))
                 elif name:
-                    raise NotRepairable
-        except UNCOVERED:
-            del self.nodes[node_count:]
+                    raise NotRepairable(f"the repair doesn't compute its output {position}")
+        except NotRepairable:
+            del self.nodes[node_count:], self.declined[declined_count:]
             self.applied = applied
-            return False
+            raise
         finally:
             self._replacing.pop()
         self.applied[f"{operator}: {repair.summary}"] = None
-        return True

@@ -88,7 +88,7 @@ def _taps(node: Node, coordinates: Array, size: int, scale: float) -> tuple[Arra
 
 def _resize(node: Node) -> Value:
     op, x, is_nearest = node.op, node[0], node.get("mode", "nearest") == "nearest"
-    node.require(is_nearest or x.dtype.kind == "f")
+    node.require(is_nearest or x.dtype.kind == "f", "it interpolates integers")
     axes = [axis % x.rank for axis in node.get("axes", range(x.rank))]
     scales, new_sizes = _scales_and_sizes(node, [x.shape[axis] for axis in axes])
     mode = node.get("coordinate_transformation_mode", "half_pixel")

@@ -11,7 +11,8 @@ MAX_LENGTH = 8192
 
 def _transformed(node: Node, x: Value, length: int, *, onesided: bool, inverse: bool) -> Value:
     """Along the axis before the last, which holds the real and any imaginary part."""
-    node.require(length <= MAX_LENGTH and not (onesided and inverse))
+    node.require(length <= MAX_LENGTH, f"its length is more than {MAX_LENGTH:,}")
+    node.require(not (onesided and inverse), "it is both one-sided and inverse")
     samples, last = min(x.shape[-2], length), x.rank - 1
     turns = np.outer(np.arange(samples), np.arange(length // 2 + 1 if onesided else length))
     roots = np.exp((2j if inverse else -2j) * np.pi * turns / length) / (length if inverse else 1)

@@ -52,13 +52,23 @@ def _axes(node: Node, weights: tuple[int, ...] = ()) -> list[_Axis]:
 
 def _overhangs(node: Node) -> bool:
     """Whether ceil mode lets a window reach past the padding."""
-    return any(axis.taps.max() >= axis.size + axis.after for axis in _axes(node))
+    axes = _axes(node) if node.get("ceil_mode") else []
+    return any(axis.taps.max() >= axis.size + axis.after for axis in axes)
 
 
 def _drops_a_window(node: Node) -> bool:
     """Whether ceil mode would give one more window, but for its starting past the input."""
-    ends_early = (axis.taps.max() + 1 < axis.size + axis.after for axis in _axes(node))
-    return bool(node.get("ceil_mode")) and any(ends_early)
+    axes = _axes(node) if node.get("ceil_mode") else []
+    return any(axis.taps.max() + 1 < axis.size + axis.after for axis in axes)
+
+
+def _only_samples(node: Node) -> bool:
+    """Given such a pool, IREE computes only the sampled values of its input, for every reader."""
+    return bool(max(node.get("kernel_shape")) == 1 and max(node.get("strides") or [1]) > 1)
+
+
+def _is_wrong_pool(node: Node) -> bool:
+    return _only_samples(node) or _drops_a_window(node)
 
 
 def _pooled(op_type: str, x: Value, axes: list[_Axis], fill: float) -> Value:
@@ -67,12 +77,16 @@ def _pooled(op_type: str, x: Value, axes: list[_Axis], fill: float) -> Value:
     afters = [0, 0, *(max(int(axis.taps.max()) + 1 - axis.size, 0) for axis in axes)]
     op, padded = x.builder, x.builder.Pad(x, befores + afters, fill)
     ends = [int(axis.taps.max()) + 1 + axis.before for axis in axes]
+    bounds = [0] * len(axes), ends, list(range(2, x.rank))
+    kernel, strides = [axis.kernel for axis in axes], [axis.stride for axis in axes]
+    if max(kernel) == 1:
+        return op.Slice(padded, *bounds, strides)
     dilations = [axis.dilation for axis in axes]
     return op.emit(
         op_type,
-        [op.Slice(padded, [0] * len(axes), ends, list(range(2, x.rank)))],
-        kernel_shape=[axis.kernel for axis in axes],
-        strides=[axis.stride for axis in axes],
+        [op.Slice(padded, *bounds)],
+        kernel_shape=kernel,
+        strides=strides,
         dilations=dilations if max(dilations) > 1 else None,
     )[0]
 
@@ -147,9 +161,9 @@ def _conv_transpose(node: Node) -> Value:
 REPAIRS = {
     "AveragePool": Repair(
         _average_pool,
-        lambda node: (node.get("count_include_pad") and _overhangs(node)) or _drops_a_window(node),
+        lambda node: (node.get("count_include_pad") and _overhangs(node)) or _is_wrong_pool(node),
     ),
     "ConvTranspose": Repair(_conv_transpose),
-    "LpPool": Repair(_lp_pool, lambda node: _overhangs(node) or _drops_a_window(node)),
-    "MaxPool": Repair(_max_pool, lambda node: node[0].dtype.kind in "iu" or _drops_a_window(node)),
+    "LpPool": Repair(_lp_pool, lambda node: _overhangs(node) or _is_wrong_pool(node)),
+    "MaxPool": Repair(_max_pool, lambda node: node[0].dtype.kind in "iu" or _is_wrong_pool(node)),
 }

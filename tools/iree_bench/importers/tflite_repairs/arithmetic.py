@@ -21,7 +21,18 @@ _ERF_COEFFICIENTS = 1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.2548
 def _in_float(node: Node) -> Value:
     y = node.output
     like = np.float32 if y.is_quantized else y
-    return node.op.emit(node.name, [x.real for x in node.inputs], y.shape, like, node.options)
+    return node.op.emit(node.name, [x.real for x in node.inputs], y.shape, like, node.given_options)
+
+
+def _widened_extremum(node: Node) -> Value:
+    """On RISC-V without vectors, LLVM compares narrower integers without their signs."""
+    op, x, y = node.op, node[0], node.output
+    if x.is_quantized and x.dtype == np.uint8:  # The converter can't cast to that type.
+        return _in_float(node)
+    wide = op.emit(node.name, [x.cast(np.int32), node[1]], y.shape, np.int32, node.given_options)
+    if x.is_quantized:  # The converter's cast takes the zero point off, and doesn't put it back.
+        wide += x.tensor.quantization.zeroPoint[0]
+    return op.emit("CAST", [wide], y.shape, y)
 
 
 def _softmax(node: Node) -> Value:
@@ -51,7 +62,7 @@ def _truncate(node: Node) -> Value:
 def _saturate(node: Node) -> Value:
     """The converter adds the zero point after it has saturated, so the sum can wrap around."""
     quantization, limits = node.output.tensor.quantization, np.iinfo(node.output.dtype)
-    node.require(len(quantization.scale) == 1)
+    node.require(len(quantization.scale) == 1, "it has a scale for each channel")
     lowest, highest = (
         np.array([limits.min, limits.max]) - quantization.zeroPoint[0]
     ) * quantization.scale[0]
@@ -71,11 +82,11 @@ def _cumulative_sum(node: Node) -> Value:
 
     def shifted(values: Value, by: int) -> Value:
         zeros = node.op.constant(np.zeros((*x.shape[:axis], by, *x.shape[axis + 1 :])), x.dtype)
-        if node.options.reverse:
+        if node.get("reverse"):
             return node.op.concatenate([values.slice(axis, by, size), zeros], axis)
         return node.op.concatenate([zeros, values.slice(axis, 0, size - by)], axis)
 
-    if node.options.exclusive:
+    if node.get("exclusive"):
         x = shifted(x, 1) if size > 1 else x * 0
     for power in range((size - 1).bit_length()):
         x = x + shifted(x, 2**power)
@@ -121,6 +132,11 @@ _INT16 = Repair(
     lambda node: node.output.dtype == np.int16 and node.output.is_quantized,
     _QUANTIZED.summary,
 )
+_NARROW_EXTREMUM = Repair(
+    _widened_extremum,
+    lambda node: node[0].dtype in (np.int8, np.uint8, np.int16),
+    "computed in a wider type",
+)
 _ACTIVATED_POOL = Repair(
     _activated_pool,
     lambda node: node.options.fusedActivationFunction,
@@ -152,18 +168,13 @@ REPAIRS = [
         ),
     ),
     ("CUMSUM", Repair(_cumulative_sum)),
-    (
-        "FLOOR_MOD",
-        Repair(
-            lambda node: node[0] - (node[0] / node[1]).apply("FLOOR") * node[1],
-            lambda node: node[0].dtype.kind == "f",
-        ),
-    ),
     ("GELU", Repair(_gelu, lambda node: node[0].dtype.kind == "f" and not node.get("approximate"))),
     ("L2_POOL_2D", Repair(_l2_pool)),
     ("LOCAL_RESPONSE_NORMALIZATION", Repair(_local_response_normalization)),
     ("MAX_POOL_2D", _ACTIVATED_POOL),
     ("QUANTIZE", Repair(_saturate, _can_wrap, "clamped to its range")),
+    ("REDUCE_MAX", _NARROW_EXTREMUM),
+    ("REDUCE_MIN", _NARROW_EXTREMUM),
     ("SEGMENT_SUM", _segments("SUM", 0)),
     ("SOFTMAX", Repair(_softmax, lambda node: node.options.beta != 1)),
     ("UNSORTED_SEGMENT_MAX", _segments("REDUCE_MAX", -np.inf)),

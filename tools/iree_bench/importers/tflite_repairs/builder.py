@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,20 +10,17 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from iree_bench.base.arrays import Array
+from iree_bench.importers.repairing import NotRepairable
 from iree_bench.importers.tflite_graph import Graph
 
 _OPTIONS = {"ADD": "Add", "DIV": "Div", "MUL": "Mul", "SUB": "Sub"}
 _COMPARISONS = ("EQUAL", "GREATER", "GREATER_EQUAL", "LESS", "LESS_EQUAL", "NOT_EQUAL")
 _ACTIVATIONS = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6", 4: "TANH"}
-
-
-class NotRepairable(Exception):  # noqa: N818
-    """A repair doesn't cover this operator, or needs a value that isn't constant."""
-
-
-# A form that a repair didn't foresee, or a malformed one, shows as whatever numpy or Python raise.
-# The operator is then left as it is, for the compiler to take or to reject by name.
-UNCOVERED = (NotRepairable, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_TYPES_OF_NUMPY = {
+    number
+    for name, number in vars(schema.TensorType).items()
+    if re.fullmatch(r"BOOL|(COMPLEX|FLOAT|U?INT)(8|16|32|64|128)", name)
+}
 
 
 def _binary(name: str, *, reflected: bool = False) -> Callable[["Value", Any], "Value"]:
@@ -61,6 +59,8 @@ class Value:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        if self.tensor.type not in _TYPES_OF_NUMPY:
+            raise NotRepairable("it has a type that NumPy lacks")
         return self.builder.graph.dtype(self.tensor)
 
     @property
@@ -70,7 +70,7 @@ class Value:
     @property
     def array(self) -> Array:
         if (contents := self.builder.graph.contents(self.tensor)) is None:
-            raise NotRepairable
+            raise NotRepairable("an operand that must be constant is computed from the inputs")
         return contents
 
     @property
@@ -87,7 +87,7 @@ class Value:
 
     def activated(self, function: int) -> "Value":
         if function and function not in _ACTIVATIONS:
-            raise NotRepairable
+            raise NotRepairable("its activation is the sign bit")
         return self.apply(_ACTIVATIONS[function]) if function else self
 
     def cast(self, dtype: Any) -> "Value":

@@ -12,9 +12,11 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from ai_edge_litert.tools import flatbuffer_utils
 
 from iree_bench.base.arrays import Array
+from iree_bench.base.errors import shorten
+from iree_bench.importers.repairing import MAX_UNROLLED, TOO_MANY_STEPS, NotRepairable
 from iree_bench.importers.tflite_graph import Graph
-from iree_bench.importers.tflite_repairs.builder import NotRepairable, Value
-from iree_bench.importers.tflite_repairs.repair import MAX_UNROLLED, Node, Repair
+from iree_bench.importers.tflite_repairs.builder import Value
+from iree_bench.importers.tflite_repairs.repair import Node, Repair
 
 
 def _run_alone(graph: Graph, operator: Any) -> list[Array]:
@@ -45,8 +47,8 @@ def _run_alone(graph: Graph, operator: Any) -> list[Array]:
         )
         interpreter.allocate_tensors()
         interpreter.invoke()
-    except RuntimeError as error:
-        raise NotRepairable from error
+    except (RuntimeError, ValueError) as error:
+        raise NotRepairable(f"LiteRT can't run an operator in it ({shorten(error)})") from error
     return [interpreter.get_tensor(index) for index in alone.outputs]
 
 
@@ -74,7 +76,7 @@ def _inline(node: Node, number: int, arguments: Sequence[Value]) -> list[Value]:
     indices |= {i: each.index for i, each in zip(subgraph.inputs, arguments, strict=True)}
     for operator in map(copy.copy, subgraph.operators or []):
         # An effect must happen only if its branch is taken.
-        node.require(operator.inputs and operator.outputs)
+        node.require(operator.inputs and operator.outputs, "it uses a variable")
         operator.inputs = [indices[i] for i in operator.inputs]
         operator.outputs = [indices[i] for i in operator.outputs]
         _add_folded(node, operator)
@@ -87,13 +89,15 @@ def _while(node: Node) -> list[Value]:
         if not _inline(node, node.options.condSubgraphIndex, values)[0].array:
             return values
         values = _inline(node, node.options.bodySubgraphIndex, values)
-    raise NotRepairable
+    raise NotRepairable(TOO_MANY_STEPS)
 
 
 def _if(node: Node) -> list[Value]:
     numbers = node.options.thenSubgraphIndex, node.options.elseSubgraphIndex
     pairs = list(zip(*(_inline(node, each, node.inputs[1:]) for each in numbers), strict=True))
-    node.require(all(then.shape == other.shape for then, other in pairs))
+    node.require(
+        all(then.shape == other.shape for then, other in pairs), "its branches differ in shape"
+    )
     return [node.op.where(node[0].reshape(1), then.real, other.real) for then, other in pairs]
 
 

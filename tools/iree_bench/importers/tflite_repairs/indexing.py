@@ -6,8 +6,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from iree_bench.base.arrays import Array
+from iree_bench.importers.repairing import MAX_UNROLLED
 from iree_bench.importers.tflite_repairs.builder import Value
-from iree_bench.importers.tflite_repairs.repair import MAX_UNROLLED, Node, Repair
+from iree_bench.importers.tflite_repairs.repair import Node, Repair
 
 
 def _along(values: Array, axis: int, rank: int) -> Array:
@@ -16,7 +17,7 @@ def _along(values: Array, axis: int, rank: int) -> Array:
 
 def _top_k(node: Node) -> list[Value]:
     op, count, size = node.op, node[1].array.item(), node[0].shape[-1]
-    node.require(0 < count <= MAX_UNROLLED)
+    node.require(0 < count <= MAX_UNROLLED, f"it chooses no values, or more than {MAX_UNROLLED:,}")
     x = node[0].real.reshape(-1, size)
     x = x if x.dtype.kind == "f" else x.cast(np.int32)
     lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(np.int32).min
@@ -30,7 +31,7 @@ def _top_k(node: Node) -> list[Value]:
 
 
 def _resize_nearest(node: Node) -> Value:
-    x, options = node[0], node.options
+    x, options = node[0], node.given_options or schema.ResizeNearestNeighborOptionsT()
     for axis in (1, 2):
         size, new_size = x.shape[axis], node.output.shape[axis]
         corners = options.alignCorners and new_size > 1
@@ -41,8 +42,11 @@ def _resize_nearest(node: Node) -> Value:
 
 
 def _strided_slice(node: Node) -> Value:
-    x, options = node[0], node.options
-    node.require(not (options.ellipsisMask or options.newAxisMask or options.offset))
+    x, options = node[0], node.given_options or schema.StridedSliceOptionsT()
+    node.require(
+        not (options.ellipsisMask or options.newAxisMask or options.offset),
+        "it has an ellipsis, a new axis or an offset",
+    )
     for axis, (start, end, step) in enumerate(
         zip(*(node[i].array for i in (1, 2, 3)), strict=True)
     ):
@@ -135,7 +139,7 @@ REPAIRS = [
     ),
     (
         "RESIZE_NEAREST_NEIGHBOR",
-        Repair(_resize_nearest, lambda node: not node.options.halfPixelCenters),
+        Repair(_resize_nearest, lambda node: not node.get("halfPixelCenters")),
     ),
     ("REVERSE_SEQUENCE", Repair(_reverse_sequence)),
     ("SPARSE_TO_DENSE", Repair(_sparse_to_dense)),

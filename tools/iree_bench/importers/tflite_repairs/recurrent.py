@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from iree_bench.importers import repairing
 from iree_bench.importers.tflite_repairs.builder import Value
 from iree_bench.importers.tflite_repairs.repair import MAX_UNROLLED, Node, Repair
 
@@ -12,6 +13,8 @@ _Cell = Callable[[Value], Value]
 
 _LSTM_WEIGHT_COUNT = 17  # For one direction.
 _LAYER_NORM = 20  # Where its four weights start, in an LSTM that has one direction.
+_INT16_STEPS = 1 << 15
+_GATE_LIMIT = 8  # 12 of its 16 bits are the fraction.
 
 
 def _real(node: Node, position: int) -> Value | None:
@@ -21,6 +24,11 @@ def _real(node: Node, position: int) -> Value | None:
 
 def _clipped(x: Value, limit: float) -> Value:
     return x.maximum(-limit).minimum(limit) if limit > 0 else x
+
+
+def _stored(x: Value, variable: Value) -> Value:
+    """As a variable holds it, which rounds and saturates if the variable is quantized."""
+    return x.builder.emit("QUANTIZE", [x], x.shape, variable) if variable.is_quantized else x
 
 
 def _normalized(x: Value) -> Value:
@@ -38,27 +46,44 @@ def _lstm(node: Node, first: int, state: int, norms: int | None = None) -> _Cell
     projection, projection_bias = weights[15:]
     activation = node.options.fusedActivationFunction
 
+    # The integer kernel keeps each gate in 16 bits, and its sums saturate there.
+    variables = [Value(node.op, node.operator.inputs[state + i]) for i in range(2)]
+    is_integer = variables[1].is_quantized
+    limit = _GATE_LIMIT * is_integer
+
+    def sum_limit(index: int) -> float:
+        if not (is_integer and scales[index]):
+            return limit
+        return node.op.graph.scale(node.operator.intermediates[index]) * _INT16_STEPS
+
     def step(x: Value) -> Value:
         hidden, cell = (node[state + i].real.reshape(x.shape[0], -1) for i in range(2))
 
         def gate(index: int, seen: Value) -> Value:
             own, again, bias = fed[index], recurrent[index], biases[index]
             assert own and again and bias  # noqa: PT018
-            total = x.dense(own) + (hidden * again if again.rank == 1 else hidden.dense(again))
-            total = total + seen * peepholes[index] if peepholes[index] else total
-            return (_normalized(total) * scales[index] if scales[index] else total) + bias
+            terms = [hidden * again if again.rank == 1 else hidden.dense(again)]
+            terms += [seen * peepholes[index]] if peepholes[index] else []
+            total = _clipped(
+                x.dense(own) if scales[index] else x.dense(own) + bias, sum_limit(index)
+            )
+            for term in terms:
+                total = _clipped(total + term, sum_limit(index))
+            if scales[index]:
+                return _clipped(_normalized(total) * scales[index] + bias, limit)
+            return total
 
         forget = gate(1, cell).apply("LOGISTIC")
         admit = gate(0, cell).apply("LOGISTIC") if fed[0] else 1 - forget
         cell = forget * cell + admit * gate(2, cell).activated(activation)
-        cell = _clipped(cell, node.options.cellClip)
+        node.update(state + 1, _stored(_clipped(cell, node.options.cellClip), variables[1]))
+        cell = node[state + 1].real
         y = gate(3, cell).apply("LOGISTIC") * cell.activated(activation)
         if projection:
             y = y.dense(projection) + projection_bias if projection_bias else y.dense(projection)
             y = _clipped(y, node.options.projClip)
-        node.update(state, y)
-        node.update(state + 1, cell)
-        return y
+        node.update(state, _stored(y, variables[0]))
+        return node[state].real
 
     return step
 
@@ -77,19 +102,19 @@ def _rnn(node: Node, first: int) -> _Cell:
 def _sequence(node: Node, cell: _Cell, *, backwards: bool = False) -> Value:
     x, axis = node[0].real, 0 if node.options.timeMajor else 1
     steps = range(x.shape[axis])
-    node.require(len(steps) <= MAX_UNROLLED)
+    node.require(len(steps) <= MAX_UNROLLED, repairing.TOO_MANY_STEPS)
     outputs = {step: cell(x.at(step, axis)) for step in (steps[::-1] if backwards else steps)}
     return node.op.stack([outputs[step] for step in steps], axis)
 
 
 def _both_ways(node: Node, forward: _Cell, backward: _Cell, auxiliary: int) -> list[Value]:
-    node.require(not node.optional(auxiliary))
+    node.require(not node.optional(auxiliary), "it has an auxiliary input")
     outputs = [_sequence(node, forward), _sequence(node, backward, backwards=True)]
     return [node.op.concatenate(outputs, 2)] if node.options.mergeOutputs else outputs
 
 
 def _lstm_step(node: Node) -> Value:
-    node.require(len(node.operator.inputs) >= _LAYER_NORM)  # The basic kernel has five inputs.
+    node.require(len(node.operator.inputs) >= _LAYER_NORM, "it uses the basic kernel")
     return _lstm(node, 1, 18, _LAYER_NORM)(node[0].real)
 
 

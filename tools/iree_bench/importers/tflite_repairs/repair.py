@@ -4,9 +4,11 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from iree_bench.importers.tflite_repairs.builder import Builder, NotRepairable, Value
+from iree_bench.importers import repairing
+from iree_bench.importers.repairing import NotRepairable
+from iree_bench.importers.tflite_repairs.builder import Builder, Value
 
-MAX_UNROLLED = 1024
+MAX_UNROLLED = repairing.MAX_UNROLLED
 
 
 @dataclasses.dataclass
@@ -19,8 +21,14 @@ class Node:
     state: dict[int, Value]
 
     @property
-    def options(self) -> Any:
+    def given_options(self) -> Any:
+        """None if the operator leaves its options out."""
         return self.operator.builtinOptions or self.operator.builtinOptions2
+
+    @property
+    def options(self) -> Any:
+        self.require(self.given_options, "it has no options")
+        return self.given_options
 
     @property
     def name(self) -> str:
@@ -28,7 +36,7 @@ class Node:
 
     def get(self, option: str) -> Any:
         """None if the operator leaves its options out."""
-        return getattr(self.options, option, None)
+        return getattr(self.given_options, option, None)
 
     def optional(self, position: int) -> Value | None:
         index = [*self.operator.inputs, -1][min(position, len(self.operator.inputs))]
@@ -36,7 +44,7 @@ class Node:
 
     def __getitem__(self, position: int) -> Value:
         if (value := self.optional(position)) is None:
-            raise NotRepairable
+            raise NotRepairable(f"it leaves out its input {position}")
         return value
 
     @property
@@ -52,9 +60,10 @@ class Node:
         """Assigns to the variable tensor that is this input."""
         self.state[self.operator.inputs[position]] = value
 
-    def require(self, condition: object) -> None:
+    def require(self, condition: object, otherwise: str) -> None:
+        """Declines to repair the operator, for that reason, unless the condition holds."""
         if not condition:
-            raise NotRepairable
+            raise NotRepairable(otherwise)
 
 
 @dataclasses.dataclass(frozen=True)

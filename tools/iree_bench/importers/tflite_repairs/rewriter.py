@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from iree_bench.importers import tflite_state
+from iree_bench.contracts import parts
+from iree_bench.importers import repairing, tflite_state
+from iree_bench.importers.repairing import NotRepairable
 from iree_bench.importers.tflite_graph import Graph
 from iree_bench.importers.tflite_repairs import sparse
-from iree_bench.importers.tflite_repairs.builder import UNCOVERED, Builder, Value
+from iree_bench.importers.tflite_repairs.builder import Builder, Value
 from iree_bench.importers.tflite_repairs.repair import Node, Repair
 from iree_bench.importers.tflite_repairs.table import REPAIRS
 
 _Op = schema.BuiltinOperator
+# The options that name the subgraphs of a loop or of a branch.
+_BODIES = "condSubgraphIndex", "bodySubgraphIndex", "thenSubgraphIndex", "elseSubgraphIndex"
 
 
 class Rewriter(Builder):
@@ -21,6 +25,9 @@ class Rewriter(Builder):
         super().__init__(graph, unrolls_loops=unrolls_loops)
         self.applied: dict[str, None] = {}
         self.origins: list[int] = []  # For each operator, the index of the source's.
+        self.declined: list[repairing.Decline] = []
+        self._repaired_bodies: set[int] = set()
+        self._is_in_body = False
         self._under_way: list[str] = []  # A repair may write the operator that it repairs.
         if sparse.densify(graph):
             self.applied["Sparse weights: stored densely"] = None
@@ -38,14 +45,30 @@ class Rewriter(Builder):
             if graph.code(each) not in tflite_state.ON_VARIABLES
         )
         for index, operator in enumerate(graph.main.operators):
-            self.location = graph.node(index).name.encode()
+            self._index, self.location = index, graph.node(index).name.encode()
             if has_own_variables and graph.code(operator) in tflite_state.ON_VARIABLES:
                 self._pass_on_variable(operator)
             else:
                 self.add(operator)
             self.origins += [index] * (len(self.operators) - len(self.origins))
         graph.main.operators = self.operators
+        for index, operator in zip(self.origins, graph.main.operators, strict=True):
+            self._index = index
+            self._repair_bodies(operator)
         graph.drop_unused_subgraphs()
+
+    def _repair_bodies(self, operator: Any) -> None:
+        """Repairs the operators inside a loop or a branch that is left to IREE."""
+        numbers = (getattr(operator.builtinOptions, name, None) for name in _BODIES)
+        for number in sorted(set(filter(None, numbers)) - self._repaired_bodies):
+            self._repaired_bodies.add(number)
+            body, outer = self.graph.model.subgraphs[number], self.graph.main
+            self.graph.main, self.operators, self._state, self._is_in_body = body, [], {}, True
+            for inner in body.operators or []:
+                self.add(inner)
+            body.operators, self.graph.main = self.operators, outer
+            for inner in body.operators:
+                self._repair_bodies(inner)
 
     def _pass_on_variable(self, operator: Any) -> None:
         """A read gives whatever was last assigned."""
@@ -65,23 +88,38 @@ class Rewriter(Builder):
             self._state[node.output.index] = node[0]
         elif node.name == "RESHAPE" and operator.inputs[0] in self._state:
             self._bind(node[0], node.output)
-        elif not any(self._replace(node, each) for each in REPAIRS.get(node.name, [])):
+        elif not self._repair(node):
             super().add(operator)
 
+    def _repair(self, node: Node) -> bool:
+        """Whether other operators now stand in its place."""
+        with repairing.reporting_crashes(parts.Node(self.location.decode(), node.name)):
+            try:
+                return any(self._replace(node, each) for each in REPAIRS.get(node.name, []))
+            except NotRepairable as reason:
+                self.declined.append(repairing.Decline(self._index, node.name, str(reason)))
+                return False
+
     def _replace(self, node: Node, repair: Repair) -> bool:
-        summary, count = f"{node.name}: {repair.summary}", len(self.operators)
-        if summary in self._under_way:
+        """Whether the repair is needed. It leaves no trace if it declines."""
+        summary, applied = f"{node.name}: {repair.summary}", dict(self.applied)
+        if summary in self._under_way or not repair.is_needed(node):
             return False
+        if self._is_in_body:  # Only the main subgraph's shapes have been made static.
+            tensors = [each.tensor for each in [*node.inputs, node.output]]
+            is_static = all(-1 not in (each.shapeSignature or []) for each in tensors)
+            node.require(is_static, "the shape of a tensor isn't static")
+        count, declined_count = len(self.operators), len(self.declined)
         self._under_way.append(summary)
         try:
-            node.require(repair.is_needed(node))
             built = repair.build(node)
             results = [built] if isinstance(built, Value) else built
             for result, index in zip(results, node.operator.outputs, strict=True):
                 self._bind(result, Value(self, index))
-        except UNCOVERED:
-            del self.operators[count:]
-            return False
+        except NotRepairable:
+            del self.operators[count:], self.declined[declined_count:]
+            self.applied = applied
+            raise
         finally:
             self._under_way.pop()
         self._state, self.applied[summary] = node.state, None
