@@ -1,0 +1,1 @@
+"""Tries the importers, presets and libraries on random graphs. See docs/development.md."""
