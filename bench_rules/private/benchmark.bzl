@@ -3,13 +3,14 @@
 load("@bazel_skylib//lib:shell.bzl", "shell")
 load(":description.bzl", "compile_inputs", "files_in", "write_description")
 load(":emulation.bzl", "emulate")
-load(":hardware.bzl", "device_runtime", "host_shortfall")
+load(":hardware.bzl", "device_runtime", "only_on_host")
+load(":host_fit.bzl", "host_shortfall")
 load(":labels.bzl", "refuse", "script_name")
 load(":llvm.bzl", "llvm_in")
 load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":tables.bzl", "METRICS")
-load(":transitions.bzl", "estimate_transition", "overrides_transition", "run_transition")
+load(":transitions.bzl", "estimate_transition", "on_host_transition", "overrides_transition", "run_transition")
 load(":workload.bzl", "encode_workload", "workload_reference")
 
 visibility("//bench_rules/...")
@@ -29,7 +30,7 @@ _RunInfo = provider(
 )
 
 def _emulated_run(ctx, plan, emulator):
-    llvm = llvm_in(*(ctx.attr.device + (ctx.attr.module or []) + [ctx.attr.llvm]))
+    llvm = emulator.llvm or llvm_in(*(ctx.attr.device + (ctx.attr.module or []) + [ctx.attr.llvm]))
     emulated = emulate(ctx, plan, emulator, llvm[0] if llvm else None)
     description, tool = emulated.description, emulator.tool.files_to_run
     outcome = description["emulation"]["outcome"]
@@ -48,7 +49,7 @@ def _emulated_run(ctx, plan, emulator):
 def _hardware_run(ctx, plan, device):
     module = plan.module
     run = plan.description["run"] | device_runtime(plan.label, device, module.iree) | {"cpu_target": module.platform.cpu_target}
-    run |= {"tracy_capture": module.iree.tracy_capture} if run["profile"] else {"tracy_benchmark_module": None}
+    run |= {"tracy_capture": module.iree.tracy_capture} if run["trace"] else {"tracy_benchmark_module": None}
     files = files_in(run)
     runfiles = ctx.runfiles(files)
     peer = module.imported.model.peer
@@ -76,6 +77,7 @@ _benchmark_run = rule(
         "device": attr.label(cfg = run_transition, doc = "A device, or a module for its default one."),
         "llvm": attr.label(),
         "module": attr.label(cfg = estimate_transition, doc = "Only if `device` isn't the module."),
+        "module_on_host": attr.label(cfg = on_host_transition, doc = "Only if `device` names this machine."),
         "outgrows_host": attr.bool(),
         "plan": attr.label(mandatory = True, providers = [PlanInfo]),
     },
@@ -137,7 +139,7 @@ def iree_benchmark(
       device: Where to run. Defaults to the platform's device or, for a library, to the emulator. Without that device, the test is skipped.
       driver: `local-sync`, `local-task`, `cuda`, `vulkan`, `hip` or `metal`. Defaults to the platform's first driver or, if you set `threads`, to `local-task`.
       threads: The number of local-task's workers. Defaults to one per physical core. The emulator needs a number.
-        A timed benchmark is skipped if its device has fewer cores.
+        If this machine has fewer cores, a benchmark on it is skipped. On pinned cores or another device, too few are a failure.
       flags: Flags for IREE's runtime. `--benchmark_*` flags apply to the timed runs only.
       budgets: The worst value allowed for each [metric](#metrics), in its unit. Latency is judged by its median.
       input_count: The most inputs to check the module on. Lower it for a slow device.
@@ -193,6 +195,7 @@ def iree_benchmark(
         device = None if compile_only else device or module,
         llvm = Label("@iree_bench_llvm//:files") if [name for name in budgets if name in METRICS and METRICS[name]["is_estimate"]] else None,
         module = module if device else None,
+        module_on_host = only_on_host(name, device, module, **_HELPER) if device else None,
         outgrows_host = bool(host_shortfall(threads, min_memory_gib)),
         plan = name + ".plan",
         **_HELPER

@@ -43,7 +43,7 @@ def iree_device(
       backends: The iree_platform backends whose modules it runs. Defaults to all of them or, without `hardware`, to `llvm-cpu` and `vmvx`.
       cores: The cores to pin a benchmark to: `"big"`, `"little"` or a list of numbers.
       governor: The cores' frequency governor while a benchmark runs, such as `performance`.
-      gpu_family: A part of the GPU's name. If no GPU matches, the device's benchmarks are skipped.
+      gpu_family: A part of the GPU's name. If no GPU matches, the device's benchmarks fail.
       folder: For ssh and adb, where to make the folder `rules_iree_bench`, which holds the uploaded files. For ssh it defaults to `.cache`
         in the user's home, and for adb to `/data/local/tmp`.
       qemu_cpu: For the emulator, QEMU's `-cpu`. By default it follows from the platform.
@@ -51,7 +51,7 @@ def iree_device(
         hardware it limits one process. Defaults to 1,800.
       run_module: An iree-run-module built for the device. Defaults to that of IREE's wheel.
       benchmark_module: The iree-benchmark-module that goes with it.
-      tracy_benchmark_module: An iree-benchmark-module that is built with Tracy, for [profiling](devices.md#profiling).
+      tracy_benchmark_module: An iree-benchmark-module that is built with Tracy, for [a trace](devices.md#profiling).
       sysroot: For the emulator, the directory or the files that hold the dynamic loader and libraries of your runtime.
       runtime_version: The version that results show for your runtime.
       clock_mhz: For the emulator, the clock rate of the chip that it stands for. Its results then have [an estimated time](firmware.md#estimate-the-time).
@@ -78,6 +78,12 @@ def iree_device(
             if attribute not in _own_attributes(kind):
                 refuse(name, "a device of kind %s has no use for %s. Remove it." % (kind, attribute))
             kwargs[attribute] = value
+
+    # They count only for a run, since a benchmark must be able to ask any device for its kind.
+    constraints = kwargs.pop("target_compatible_with", None)
+    if constraints:
+        native.filegroup(name = name + ".constraints", target_compatible_with = constraints, tags = ["manual"], visibility = ["//visibility:private"])
+        kwargs["constraints"] = only_for_a_run(name + ".constraints")
     kwargs |= {
         "benchmark_module": only_for_a_run(benchmark_module),
         "run_module": only_for_a_run(run_module),

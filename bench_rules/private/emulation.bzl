@@ -18,6 +18,7 @@ def _emulator_impl(ctx):
             benchmark_module = ctx.file.benchmark_module,
             bridge = ctx.files.bridge,
             clock_mhz = json.decode(ctx.attr.clock_mhz),
+            llvm = llvm_in(ctx.attr.llvm),
             qemu = ctx.attr.qemu[QemuInfo] if ctx.attr.qemu else None,
             qemu_cpu = ctx.attr.qemu_cpu,
             run_module = ctx.file.run_module,
@@ -29,7 +30,7 @@ def _emulator_impl(ctx):
         name = ctx.label.name,
         runtime_version = ctx.attr.runtime_version or None,
         skip_reason = None,
-    )] + llvm_in(ctx.attr.llvm)
+    )]
 
 _emulator = rule(
     implementation = _emulator_impl,
@@ -37,6 +38,7 @@ _emulator = rule(
         "benchmark_module": attr.label(allow_single_file = True),
         "bridge": attr.label(),
         "clock_mhz": attr.string(doc = "As JSON, since attributes can't hold floats."),
+        "constraints": attr.label(),
         "llvm": attr.label(),
         "qemu": attr.label(),
         "qemu_cpu": attr.string(),

@@ -1,8 +1,8 @@
 """The iree_devices that are real: this machine, and what ssh or adb reaches."""
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
-load("@iree_bench_host//:size.bzl", "HOST_CORES", "HOST_MEMORY_GIB")
 load(":host.bzl", "HOST_ARCHITECTURE")
+load(":host_fit.bzl", "host_shortfall")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":tables.bzl", "ARCHITECTURES", "BACKENDS")
@@ -85,6 +85,7 @@ _hardware = rule(
         "aarch64_wheels": attr.label(),
         "architecture": attr.string(values = ARCHITECTURES.keys()),
         "backends": attr.string_list(),
+        "constraints": attr.label(),
         "cores": attr.string(),
         "folder": attr.string(),
         "governor": attr.string(),
@@ -103,35 +104,33 @@ _hardware = rule(
 def _only_if_declared(name, hardware):
     native.config_setting(
         name = name + ".declared",
-        flag_values = {Label(":for_run"): "True", _DEVICES_FLAG: hardware},
+        flag_values = {Label(":for_library"): "False", Label(":for_run"): "True", _DEVICES_FLAG: hardware},
         visibility = ["//visibility:private"],
     )
     return select({
         ":%s.declared" % name: [],
-        Label(":is_for_run"): [Label("@platforms//:incompatible")],
+        Label(":is_for_module_run"): [Label("@platforms//:incompatible")],
         "//conditions:default": [],
     })
 
-def host_shortfall(threads, min_memory_gib):
-    """What this machine lacks for a benchmark.
+def is_host(device):
+    """Whether an IreeDeviceInfo is this machine."""
+    return bool(device.hardware) and device.hardware.settings["kind"] == "host"
 
-    Args:
-      threads: As in iree_benchmark.
-      min_memory_gib: As in iree_benchmark.
-
-    Returns:
-      A sentence, or None.
-    """
-    if threads and HOST_CORES and threads > HOST_CORES:
-        return "It needs %d cores, and this machine has %d." % (threads, HOST_CORES)
-    if min_memory_gib and HOST_MEMORY_GIB != None and min_memory_gib > HOST_MEMORY_GIB:
-        return "It needs %d GiB of memory, and this machine has %d." % (min_memory_gib, HOST_MEMORY_GIB)
-    return None
-
-def skip_reason(device, threads, min_memory_gib):
+def skip_reason(device, platform, threads, min_memory_gib):
     """Why Bazel skips a benchmark with these needs on this IreeDeviceInfo, or None."""
-    is_host = device.hardware and device.hardware.settings["kind"] == "host"
-    return device.skip_reason or (host_shortfall(threads, min_memory_gib) if is_host else None)
+    return device.skip_reason or (host_shortfall(threads, min_memory_gib, platform) if is_host(device) else None)
+
+def _device_kind_impl(ctx):
+    return [config_common.FeatureFlagInfo(value = "host" if is_host(ctx.attr.device[IreeDeviceInfo]) else "other")]
+
+_device_kind = rule(implementation = _device_kind_impl, attrs = {"device": attr.label(providers = [IreeDeviceInfo])})
+
+def only_on_host(name, device, value, **kwargs):
+    """Selects `value` if the device is this machine, which a macro can't tell from its label."""
+    _device_kind(name = name + ".device_kind", device = device, **kwargs)
+    native.config_setting(name = name + ".on_host", flag_values = {":%s.device_kind" % name: "host"}, **kwargs)
+    return select({":%s.on_host" % name: value, "//conditions:default": None})
 
 def _only_if_host_suffices():
     return select({Label(":does_outgrow_host"): [Label("@platforms//:incompatible")], "//conditions:default": []})
@@ -141,7 +140,7 @@ def _are_cores(cores):
         return cores and all([type(core) == "int" and core >= 0 for core in cores])
     return cores in [None, "big", "little"]
 
-def hardware_device(name, kind, architecture = None, backends = None, cores = None, hardware = None, target_compatible_with = [], **kwargs):
+def hardware_device(name, kind, architecture = None, backends = None, cores = None, hardware = None, **kwargs):
     """The part of iree_device for these kinds.
 
     Args:
@@ -151,7 +150,6 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
       backends: Defaults to all that can be there.
       cores: A class or a list.
       hardware: Defaults to a remote one's name.
-      target_compatible_with: Besides being declared.
       **kwargs: For the rule.
     """
     known = KINDS[kind]
@@ -173,7 +171,6 @@ def hardware_device(name, kind, architecture = None, backends = None, cores = No
         hardware = hardware,
         kind = kind,
         target_compatible_with = (
-            target_compatible_with +
             (_only_if_declared(name, hardware) if hardware else []) +
             ([] if known.is_remote else _only_if_host_suffices())
         ),

@@ -155,6 +155,7 @@ def _prepare_dataset(ctx, imported):
     args = ctx.actions.args().add_all([model.dataset], format_each = "--dataset=%s", expand_directories = False)
     args.add(importer.check, format = "--check=%s").add(listed, format = "--samples=%s")
     args.add(importer.dataset_labels, format = "--labels=%s")
+    args.add(importer.dataset_label_column, format = "--label_column=%s")
     run_importer(
         ctx,
         importer,

@@ -4,7 +4,7 @@
 visibility("public")
 
 LlvmInfo = provider(
-    doc = "What estimates cycles. A module or a device has it only if a run on it gets an estimate.",
+    doc = "What estimates cycles. A library has it only for a run.",
     fields = {
         "files": "list[File]: all that the programs need.",
         "mca": "File: llvm-mca, with llvm-objdump beside it, or None if there is no LLVM to be had.",

@@ -50,6 +50,7 @@ def _iree_model_impl(ctx):
         context_length = ctx.attr.context_length,
         data = ctx.files.data + [file for file in files if file != src],
         dataset = ctx.files.dataset,
+        dataset_label_column = ctx.attr.dataset_label_column,
         dataset_labels = ctx.file.dataset_labels,
         declaration = _write_json(ctx, ".declaration.json", json.encode({
             "context_length": ctx.attr.context_length or None,
@@ -58,6 +59,7 @@ def _iree_model_impl(ctx):
             "inputs": ctx.attr.inputs,
             "member": ctx.attr.member or None,
             "outputs": ctx.attr.outputs,
+            "state": ctx.attr.state,
             "weights": ctx.attr.weights,
         })),
         expected_outputs = ctx.files.expected_outputs,
@@ -87,6 +89,7 @@ _iree_model = rule(
         "context_length": attr.int(),
         "data": attr.label_list(allow_files = True),
         "dataset": attr.label_list(allow_files = True),
+        "dataset_label_column": attr.string(doc = "As JSON."),
         "dataset_labels": attr.label(allow_single_file = True),
         "entry_function": attr.string(),
         "expected_outputs": attr.label_list(allow_files = True),
@@ -103,6 +106,7 @@ _iree_model = rule(
         "peer": attr.label(cfg = "exec", executable = True),
         "requirements": attr.label(allow_single_file = True),
         "src": attr.label(allow_files = True),
+        "state": attr.string_dict(),
         "weights": attr.string(default = WEIGHT_TYPES[0]),
     },
     provides = [IreeImportInfo, IreeModelInfo],
@@ -154,6 +158,8 @@ def iree_model(
         context_length = None,
         weights = None,
         requirements = None,
+        dataset_label_column = None,
+        state = {},
         **kwargs):
     """Declares a model. Building it imports it, with the default flags, as `<name>.mlirbc`.
 
@@ -169,7 +175,8 @@ def iree_model(
         A `?` [stays dynamic](shapes.md), in MLIR, ONNX, PyTorch and Hugging Face models.
       outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
       input_ranges: A dict from an input's name or index to the `(lowest, highest)` of its seeded values. See [checking](checking.md).
-      input_count: How many inputs to check on. Defaults to 3, or to all of `input_data`.
+      input_count: How many inputs to check on, besides the [wide ones](checking.md#wide-inputs). Defaults to 3, to 20 for a model
+        with state, or to all of `input_data`.
       input_data: Real inputs, in place of seeded ones. See [checking](checking.md#choose-the-inputs) for their files.
       expected_outputs: Outputs for `input_data`, in place of the framework's.
       atol: The absolute tolerance, or a list with one per output, in which `None` is the default.
@@ -189,14 +196,24 @@ def iree_model(
         It is a multiple of 32, and implies `external_parameters`.
       weights: How a transformers or timm model [stores its matrices](huggingface.md#store-the-weights-in-fewer-bits): `float32`, the default, `bfloat16` or `int8`.
       requirements: A pip requirements file with hashes. A script can [import its packages](sources.md#give-a-script-more-packages).
+      dataset_label_column: The column of `dataset_labels` that has the classes, where the file [leaves that unclear](accuracy.md#give-the-labels):
+        a heading, a position counted from 0, or the name of an array in a `.npz` file.
+      state: A dict from an output's name to the name of the input that it is in the next inference. The model is then
+        [checked on a stream of frames](checking.md#check-a-model-that-has-state). The state in a TFLite model's or a Keras model's variables is found without it.
       **kwargs: The attributes common to all rules.
     """
     if type(input_ranges) != "dict":
         refuse(name, "input_ranges must be a dict, such as {0: (0, 255)}.")
     if type(fixed_inputs) != "dict" or [key for key in fixed_inputs if type(key) != "string"]:
         refuse(name, 'fixed_inputs must be a dict from names to values, such as {"axes": [0, 2]}.')
+    if type(state) != "dict" or [each for each in state.keys() + state.values() if type(each) != "string"]:
+        refuse(name, 'state must be a dict from outputs\' names to inputs\' names, such as {"h_out": "h_in"}.')
     if bool(dataset) != bool(dataset_labels):
         refuse(name, "accuracy needs both dataset and dataset_labels, and %s is empty. If one file has both, give it twice." % ("dataset_labels" if dataset else "dataset"))
+    if dataset_label_column != None and not dataset_labels:
+        refuse(name, "dataset_label_column has no effect without dataset_labels. Remove it, or add dataset and dataset_labels.")
+    if type(dataset_label_column) not in ["NoneType", "int", "string"]:
+        refuse(name, 'dataset_label_column must be a heading such as "digit", or a position counted from 0.')
     files = _folder_files(src)
     importer = choose_importer(name, format or _folder_format(files), member or src)
     _check_format_attrs(name, importer, context_length, weights, requirements)
@@ -209,6 +226,7 @@ def iree_model(
         context_length = context_length,
         data = data,
         dataset = _folder_files(dataset) or ([dataset] if type(dataset) in ["Label", "string"] else dataset),
+        dataset_label_column = json.encode(dataset_label_column),
         dataset_labels = dataset_labels,
         entry_function = entry_function,
         expected_outputs = expected_outputs,
@@ -221,6 +239,7 @@ def iree_model(
         memory_gib = memory_gib,
         outputs = outputs,
         requirements = requirements,
+        state = state,
         weights = weights,
         importer = importer,
         peer = peer_for(importer),

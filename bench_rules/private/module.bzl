@@ -14,6 +14,7 @@ load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input", "named_compiler_input")
 load(":providers.bzl", "IreeDeviceInfo", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
 load(":rewrites.bzl", "has_repairs", "rewrites_of")
+load(":tables.bzl", "ARCHITECTURES")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
@@ -24,19 +25,37 @@ visibility(["//bench_rules/...", "//benchmarks"])
 _LINKER = """\
 #!/bin/sh
 root=${{0%{script}}}
-"${{root}}{lld}" "$@" 2>/dev/null || exec "${{root}}{lld}" "$@" "${{root}}{libcalls}"
+for object; do :; done
+python=${{RUNFILES_DIR:-}}/{python}
+[ -d "$python/lib" ] || python=${{root}}external/{python}
+"$python/bin/python3" -I -S -B "${{root}}{broken_routines}" "$object" || exit
+"${{root}}{lld}" "$@" 2>/dev/null || exec "${{root}}{lld}" "$@" {libcalls}
 """
 
 _LINKER_FLAG = "--flag=--iree-llvmcpu-embedded-linker-path=%s"
 
-def _linker_with_libcalls(ctx, iree, libcalls):
-    """Returns the script, then what it reads."""
-    if not libcalls or not iree.linker:
+def _linker_with_libcalls(ctx, iree, platform):
+    """Returns the script, then what it reads.
+
+    A 32-bit CPU has one even without libcalls, so that a call of a broken routine fails to link.
+    """
+    libcalls = [platform.libcalls] if platform.libcalls else []
+    has_broken_routines = ARCHITECTURES.get(platform.architecture, {}).get("needs_libcalls")
+    if not (libcalls or has_broken_routines) or not iree.linker:
         return []
     script = ctx.actions.declare_file(script_name(ctx.label, ".linker.sh"))
-    text = _LINKER.format(libcalls = libcalls.path, lld = iree.linker.path, script = shell.quote(script.path))
+    text = _LINKER.format(
+        broken_routines = ctx.file._broken_routines.path,
+        libcalls = "".join(['"${root}%s"' % each.path for each in libcalls]),
+        lld = iree.linker.path,
+        python = ctx.attr._python.label.workspace_name,
+        script = shell.quote(script.path),
+    )
     ctx.actions.write(script, text, is_executable = True)
-    return [script, libcalls]
+
+    # The interpreter's library comes with the tool that runs the compiler, as python_tool.bzl explains.
+    interpreter = [file for file in ctx.files._python if file.basename != "lib"]
+    return [script, ctx.file._broken_routines] + interpreter + libcalls
 
 def _compile(ctx, module):
     args = report_args(ctx, module).add(module.vmfb, format = "--vmfb=%s")
@@ -133,7 +152,7 @@ def _iree_module_impl(ctx):
         kernels = ctx.actions.declare_directory(ctx.label.name + ".kernels"),
         layers = ctx.actions.declare_file(ctx.label.name + ".layers.json"),
         library = library,
-        linker = _linker_with_libcalls(ctx, iree, platform.libcalls),
+        linker = _linker_with_libcalls(ctx, iree, platform),
         platform = platform,
         preset = preset,
         report = ctx.actions.declare_file(ctx.label.name + ".compile.json"),
@@ -169,6 +188,8 @@ _COMMON_ATTRS = COMPILER_ATTRS | PRESET_ATTRS | {
     ),
     "src": attr.label(mandatory = True, providers = [IreeImportInfo], doc = "An iree_model or an iree_import."),
     "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to the preset's name or to `default`."),
+    "_broken_routines": attr.label(default = "//tools/iree_bench/compile:broken_routines.py", allow_single_file = True),
+    "_python": attr.label(default = "@iree_bench_python//:files"),
     "_kernels": attr.label(default = "//tools/iree_bench/kernels", cfg = "exec", executable = True),
     "_more_flags": attr.label(default = "//compilers:flag"),
     "_platform": attr.label(default = ":target_platform"),

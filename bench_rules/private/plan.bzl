@@ -87,6 +87,7 @@ def _hardware_settings(ctx, device, driver):
         "hardware": device.hardware.settings,
         "peer": ctx.attr.peer and is_this_cpu,
         "profile": ctx.attr._profile[BuildSettingInfo].value,
+        "trace": ctx.attr._trace[BuildSettingInfo].value,
     }
 
 def _workload_settings(ctx, module, workload):
@@ -130,7 +131,7 @@ def _describe_running(ctx, label, module, workload):
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
         "run_config": _run_config_name(ctx, driver) + workload_suffix(label, workload),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
-        "skip_reason": skip_reason(device, ctx.attr.threads, ctx.attr.min_memory_gib),
+        "skip_reason": skip_reason(device, module.platform, ctx.attr.threads, ctx.attr.min_memory_gib),
         "threads": run["threads"],
     }
 
@@ -205,5 +206,6 @@ benchmark_plan = rule(
         "workload": attr.string(),
         "_overrides": attr.label(default = ":overrides"),
         "_profile": attr.label(default = "//platforms:profile"),
+        "_trace": attr.label(default = "//platforms:trace"),
     },
 )

@@ -1,12 +1,13 @@
 """iree_platform"""
 
 load(":compile_flags.bzl", "check_compile_flags")
+load(":host_fit.bzl", "features_that_host_lacks")
 load(":labels.bzl", "refuse")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":providers.bzl", "IreeDeviceInfo", "IreePlatformInfo")
 load(":tables.bzl", "ARCHITECTURES", "BACKENDS")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
-load(":transitions.bzl", "platform_fields_name")
+load(":transitions.bzl", "default_device_transition", "platform_fields_name")
 load(":zig.bzl", "zig_compiler_rt")
 
 visibility("//bench_rules/...")
@@ -35,7 +36,7 @@ def _platform_fields_impl(ctx):
         architecture = ctx.attr.architecture,
         builtins = ctx.file.builtins,
         cpu_target = _compile_sample(ctx, ".mlir", ["--compile-to=preprocessing"] + unnamed) if cpu else None,
-        device = ctx.attr.device[IreeDeviceInfo],
+        device = ctx.attr.device[0][IreeDeviceInfo],
         drivers = ctx.attr.drivers,
         emulation = struct(
             cpu = ctx.attr.plain_cpu,
@@ -52,11 +53,12 @@ _platform_fields = rule(
     attrs = COMPILER_ATTRS | {
         "architecture": attr.string(),
         "builtins": attr.label(allow_single_file = True),
-        "device": attr.label(providers = [IreeDeviceInfo]),
+        "device": attr.label(cfg = default_device_transition, providers = [IreeDeviceInfo]),
         "drivers": attr.string_list(),
         "flags": attr.string_list(),
         "is_microcontroller": attr.bool(),
         "libcalls": attr.label(allow_single_file = True),
+        "outgrows_host": attr.bool(),
         "plain_cpu": attr.string(doc = "The CPU's name, unless features change it."),
         "platform_name": attr.string(),
         "_sample": attr.label(default = ":sample.mlir", allow_single_file = True),
@@ -143,7 +145,8 @@ def iree_platform(
 
     # IREE replaces the triple's ending with its own.
     float_abi = ["--iree-llvmcpu-target-float-abi=hard"] if is_arm and triple.endswith("hf") else []
-    flags = known["flags"] + [known["attributes"][field] + value for field, value in fields.items() if value] + float_abi + flags
+    repairs = ARCHITECTURES[architecture]["repair_flags"] if triple else []
+    flags = known["flags"] + [known["attributes"][field] + value for field, value in fields.items() if value] + float_abi + repairs + flags
     check_compile_flags(name, flags)
     if microcontroller == None:
         microcontroller = is_arm and not (device and "linux" in triple)
@@ -158,18 +161,20 @@ def iree_platform(
         libcalls = ARCHITECTURES[architecture]["needs_libcalls"]
     helper = {"tags": ["manual"], "visibility": ["//visibility:private"]}
     if libcalls:
-        zig_compiler_rt(name + ".libcalls.o", triple, cpu, cpu_features, **helper)
+        zig_compiler_rt(name + ".libcalls.o", triple, cpu, cpu_features, srcs = [Label("//tools/iree_bench/firmware:c/floats.c")], **helper)
     if triple:
         zig_compiler_rt(name + ".builtins.o", triple, cpu, cpu_features, is_compact = True, **helper)
+    native.alias(name = name + ".device", actual = device or Label(known["device"]), **helper)
     _platform_fields(
         name = platform_fields_name(name),
         architecture = architecture,
         builtins = name + ".builtins.o" if triple else None,
-        device = device or Label(known["device"]),
+        device = select({Label(":is_on_host"): Label("//platforms:host"), "//conditions:default": name + ".device"}),
         drivers = known["drivers"],
         flags = flags,
         is_microcontroller = microcontroller,
         libcalls = name + ".libcalls.o" if libcalls else None,
+        outgrows_host = bool(features_that_host_lacks(architecture, flags)),
         plain_cpu = None if cpu_features and not is_arm else cpu,
         platform_name = name,
         tags = ["manual"],

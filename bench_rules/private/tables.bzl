@@ -8,30 +8,35 @@ ARCHITECTURES = {
         "has_bridge": True,
         "is_riscv": False,
         "needs_libcalls": False,
+        "repair_flags": ["--iree-llvmcpu-target-data-layout=e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-n32:64-S128-Fn32"],
     },
     "arm": {
         "baseline_cpu": "generic",
         "has_bridge": False,
         "is_riscv": False,
         "needs_libcalls": True,
+        "repair_flags": [],
     },
     "riscv32": {
         "baseline_cpu": "generic_rv32",
         "has_bridge": True,
         "is_riscv": True,
         "needs_libcalls": True,
+        "repair_flags": [],
     },
     "riscv64": {
         "baseline_cpu": "generic_rv64",
         "has_bridge": True,
         "is_riscv": True,
         "needs_libcalls": False,
+        "repair_flags": [],
     },
     "x86_64": {
         "baseline_cpu": "x86_64",
         "has_bridge": True,
         "is_riscv": False,
         "needs_libcalls": False,
+        "repair_flags": [],
     },
 }
 

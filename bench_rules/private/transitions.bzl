@@ -12,6 +12,8 @@ _PLATFORMS = "//command_line_option:platforms"
 _SELECTED_PLATFORM = str(Label(":selected_platform"))
 _FOR_RUN = str(Label(":for_run"))
 _FOR_ESTIMATE = str(Label(":for_estimate"))
+_FOR_LIBRARY = str(Label(":for_library"))
+_ON_HOST = str(Label(":on_host"))
 _OUTGROWS_HOST = str(Label(":outgrows_host"))
 _OVERRIDES = str(Label(":overrides"))
 _USE = str(Label("//compilers:use"))
@@ -24,7 +26,9 @@ _ONE_MODE = {"//command_line_option:compilation_mode": "fastbuild"}
 _ONCE_SETTINGS = _ONE_MODE | {
     _PLATFORMS: [Label(":once_platform")],
     _FOR_ESTIMATE: False,
+    _FOR_LIBRARY: False,
     _FOR_RUN: False,
+    _ON_HOST: False,
     _OUTGROWS_HOST: False,
     _OVERRIDES: [],
     _SELECTED_PLATFORM: Label(":stock_platform"),
@@ -58,12 +62,15 @@ def _module_transition_impl(settings, attr):
     selected = Label(":stock_platform")
     if platforms:
         selected = platforms[0].same_package_label(platform_fields_name(platforms[0].name))
-    return _ONE_MODE | _overrides_transition_impl(settings, attr) | {_PLATFORMS: platforms, _SELECTED_PLATFORM: selected}
+
+    # A library is emulated, so it doesn't matter whether its platform's hardware is there.
+    for_library = settings[_FOR_RUN] and hasattr(attr, "_emulator")
+    return _ONE_MODE | _overrides_transition_impl(settings, attr) | {_FOR_LIBRARY: for_library, _PLATFORMS: platforms, _SELECTED_PLATFORM: selected}
 
 module_transition = transition(
     implementation = _module_transition_impl,
-    inputs = [_PLATFORMS, _USE, _FLAG, _PRESET],
-    outputs = _ONE_MODE.keys() + [_PLATFORMS, _SELECTED_PLATFORM, _OVERRIDES],
+    inputs = [_FOR_RUN, _PLATFORMS, _USE, _FLAG, _PRESET],
+    outputs = _ONE_MODE.keys() + [_FOR_LIBRARY, _PLATFORMS, _SELECTED_PLATFORM, _OVERRIDES],
 )
 
 def _run_transition_impl(_settings, attr):
@@ -73,6 +80,19 @@ def _run_transition_impl(_settings, attr):
 # So a benchmark depends on its module a second time, through this. Here the module has no actions
 # and stands for its device, which brings its tools if it is there, and is incompatible if not.
 run_transition = transition(implementation = _run_transition_impl, inputs = [], outputs = [_FOR_RUN, _OUTGROWS_HOST])
+
+def _default_device_transition_impl(settings, attr):
+    return {_OUTGROWS_HOST: settings[_OUTGROWS_HOST] or (settings[_FOR_RUN] and attr.outgrows_host)}
+
+# From a platform to its device, which can't be this machine if the CPU lacks the platform's features.
+default_device_transition = transition(implementation = _default_device_transition_impl, inputs = [_FOR_RUN, _OUTGROWS_HOST], outputs = [_OUTGROWS_HOST])
+
+def _on_host_transition_impl(_settings, _attr):
+    return {_FOR_RUN: True, _ON_HOST: True}
+
+# For a benchmark that names this machine as its device. Here the module stands for this machine,
+# whatever its platform's own device is, and so is incompatible if the CPU lacks a feature.
+on_host_transition = transition(implementation = _on_host_transition_impl, inputs = [], outputs = [_FOR_RUN, _ON_HOST])
 
 def _estimate_transition_impl(_settings, _attr):
     return {_FOR_ESTIMATE: True}

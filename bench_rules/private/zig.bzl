@@ -54,7 +54,7 @@ def zig_compiler_rt(name, triple, cpu, cpu_features, is_compact = False, **kwarg
       cpu: LLVM's name for the CPU.
       cpu_features: LLVM's features.
       is_compact: Whether to make them small, and not fast.
-      **kwargs: The attributes common to all rules.
+      **kwargs: The attributes common to all rules, and `srcs`: C whose routines replace Zig's.
     """
     architecture = triple.partition("-")[0]
     target = architecture + "-freestanding"

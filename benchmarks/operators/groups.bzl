@@ -46,10 +46,6 @@ REPAIRED = {
     "integer_max_pool": "IREE 3.14 compares onnx.MaxPool's uint8 values as if they were signed.",
 }
 
-KNOWN_FAILURES = {
-    "tiny_dense_uint8_arm64_*": "IREE 3.14's code multiplies by the first of the 2x2 weights in place of all four.",
-}
-
 def operator_model(name, group):
     """Declares a group's file and its iree_model, and `<name>_unrepaired` if it needs a repair.
 

@@ -198,7 +198,7 @@ _OPERATORS: dict[str, Callable[[_Group], Iterator[int]]] = {
     "dense": lambda g: _dense(g, _DENSE_SHAPES[g.dtype]),
     "depthwise": lambda g: (_convolve(g, case) for case in _DEPTHWISE),
     "global_pool": _global_pool,
-    "tiny_dense": lambda g: _dense(g, [(1, 2, 2)]),  # Apart, since it meets a compiler fault.
+    "tiny_dense": lambda g: _dense(g, [(1, 2, 2)]),  # Apart, since arm64 needs a repair.
 }
 
 

@@ -161,8 +161,11 @@ def variant(name, latency, size, platform="x86_64"):
     return result(id=f"{name}/{platform}", platform=platform, variant=name, metrics=metrics)
 
 
-def test_the_best_of_a_row_is_marked_and_no_count_beats_a_time(open_report, tmp_path):
-    counts = [result(platform=f"rv{n}", metrics={"kernel_instructions": n}) for n in (32, 64)]
+def test_the_best_of_a_row_is_marked_and_a_count_only_within_its_platform(open_report, tmp_path):
+    counts = [
+        result(id=str(n), platform=platform, metrics={"kernel_instructions": n})
+        for n, platform in [(16, "m4"), (32, "rv"), (64, "rv")]
+    ]
     timed = [variant("default", 2e6, 9), variant("speed", 1e6, 20), variant("size", 3e6, 5, "arm")]
     page = open_report(saved(tmp_path / "results.json", *counts, *timed, result("alone")))
     expect(page.locator(".entry.best")).to_contain_text(["32 instr.", "speed"])

@@ -33,7 +33,8 @@ def accuracy(folder, flags=HOST, **run):
 
 @functools.cache
 def model():
-    return Pipeline(MlirModel, os.environ["TEST_TMPDIR"], TANH).compile().refer(input_count=2)
+    pipeline = Pipeline(MlirModel, os.environ["TEST_TMPDIR"], TANH).compile()
+    return pipeline.refer(input_count=2, input_ranges=[(0, (-1, 1))])
 
 
 def settings(stand_in, **changes):

@@ -47,6 +47,16 @@ def test_parameters_are_sent_with_the_module(stand_in, tmp_path):
     assert data[0].read_bytes() in [x.read_bytes() for x in (stand_in.folder / "files").iterdir()]
 
 
+def test_state_is_carried_on_the_device(stand_in, tmp_path):
+    total = """func.func @main(%x: tensor<9xf32>, %before: tensor<9xf32>) -> tensor<9xf32> {
+      %after = arith.addf %x, %before : tensor<9xf32>
+      return %after : tensor<9xf32>
+    }"""
+    pipeline = Pipeline(MlirModel, tmp_path, total, state={"output0": "input1"})
+    result = pipeline.benchmark(deadline=0, input_count=3, hardware=settings(stand_in))
+    assert (result.reason, result.check.stream, result.check.exact) == (None, True, True)
+
+
 def test_a_file_is_sent_once_and_again_if_damaged(stand_in):
     def sent():
         assert benchmark(stand_in).status == "ok"
@@ -109,15 +119,15 @@ def test_a_missing_feature_is_found_before_anything_is_sent(stand_in, tmp_path):
     if "amx_tile" in Path("/proc/cpuinfo").read_text():
         pytest.skip("This CPU has them all.")
     result = benchmark(stand_in, {"cpu_target": target}, folder=str(tmp_path))
-    assert result.status == "skipped"
+    assert result.status == "failed"
     assert "lacks amx-tile, avx512fp16, which the platform uses" in result.reason
     assert not any((tmp_path / "rules_iree_bench/files").iterdir())
 
 
-def test_too_many_threads_for_its_cores_is_skipped(stand_in):
+def test_too_many_threads_for_its_cores_is_a_failure(stand_in):
     result = benchmark(stand_in, plan={"driver": "local-task", "threads": 2}, cores="big")
-    assert result.status == "skipped"
-    assert result.reason == "It needs 2 cores, and the device stand_in is pinned to 1."
+    assert result.status == "failed"
+    assert result.reason.startswith("It needs 2 cores, and the device stand_in is pinned to 1.")
 
 
 @pytest.mark.parametrize(
@@ -193,7 +203,8 @@ def test_a_profile_comes_back(stand_in, tmp_path):
     tools = tracy_tools(tmp_path)
     tools["tracy_capture"] = stand_in.tracy_capture(tools["tracy_capture"])
     (trace := model().folder / "profile.tracy").unlink(missing_ok=True)
-    assert benchmark(stand_in, tools, plan={"profile": True}, cores="big").reason is None
+    plan = {"profile": True, "trace": True}
+    assert benchmark(stand_in, tools, plan=plan, cores="big").reason is None
     assert trace.stat().st_size > 1000
     assert len(json.loads(trace.with_name("dispatch_times.json").read_text())) == 1
 

@@ -59,9 +59,9 @@ def test_choosing_a_gpu(model, monkeypatch):
     )
 
 
-def test_another_family_is_skipped(model):
+def test_another_family_is_a_failure(model):
     result = model.benchmark(driver="vulkan", hardware=HardwareSettings(gpu_family="Mali"))
-    assert result.status == "skipped"
+    assert result.status == "failed"
     assert "Mali family, and this machine has llvmpipe" in result.reason
 
 

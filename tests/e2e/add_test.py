@@ -33,6 +33,7 @@ def test_a_url_gives_a_declaration_that_builds_as_printed(workspace):
 
 def test_a_file_on_the_hub_is_written_with_a_benchmark_at_two_sizes(workspace, monkeypatch):
     module = (workspace.root / "MODULE.bazel").read_text()
+    workspace.write("MODULE.bazel", module + 'iree = "ours"\n')
     workspace.write("written/BUILD", "# Ours.\n")
     model = onnx_models.dense(batch="n").SerializeToString()
     options = ["--write", "--name=sized", "--inputs", "?x64xf32", "--shapes", "2", "9"]
@@ -50,6 +51,20 @@ def test_a_file_on_the_hub_is_written_with_a_benchmark_at_two_sizes(workspace, m
         (9, "verified"),
     }
     assert len({x["digests"]["module"] for x in results}) == 1
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        ('[filegroup(name = x + "_module") for x in ["net"]]', "already declares net_module"),
+        ('filegroup(name = "net_benchmark.plan")', "so nothing was changed"),
+    ],
+)
+def test_a_package_is_never_left_broken(workspace, build, message):
+    file = workspace.write("taken/BUILD", build)
+    workspace.write("taken/net.tflite", TFLITE)
+    assert message in workspace.bench("add", "taken/net.tflite", "--write", status=2).stderr
+    assert file.read_text() == build
 
 
 def test_a_path_with_a_dynamic_dimension(workspace):

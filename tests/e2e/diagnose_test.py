@@ -38,25 +38,33 @@ func.func @main(%x: !pixel) -> !sums {
   return %y : !sums
 }"""
 BUILD = """
+X86 = P + "x86_64"
 [iree_model(name = name, src = name + ".onnx") for name in ["shuffle", "wrap", "unique", "damaged"]]
 iree_model(name = "convolution", src = "convolution.mlir")
 iree_model(name = "abs", src = "abs.mlir")
 iree_model(name = "dense", src = "dense.tflite")
 iree_import(name = "bare", model = ":shuffle", repairs = False)
 iree_import(name = "bare_wrap", model = ":wrap", repairs = False)
+iree_platform(
+    name = "bare_arm64",
+    cpu = "cortex-a76",
+    flags = ["--iree-llvmcpu-target-data-layout="],
+    triple = "aarch64-unknown-linux-gnu",
+)
 [(
-    iree_module(name = name + "_module", src = src, flags = flags, platform = P + platform),
+    iree_module(name = name + "_module", src = src, flags = flags, platform = platform),
     iree_benchmark(name = name + "_test", module = name + "_module", flags = QUICK),
 ) for name, src, platform, flags in [
-    ("repaired", ":shuffle", "x86_64", []),
-    ("wrap", ":bare_wrap", "x86_64", []),
-    ("bare", ":bare", "x86_64", []),
-    ("unique", ":unique", "x86_64", []),
-    ("damaged", ":damaged", "x86_64", []),
-    ("narrowed", ":abs", "x86_64", ["--iree-opt-level=O2", "--iree-input-demote-f32-to-f16"]),
-    ("mistyped", ":abs", "x86_64", ["--iree-opt-level=O2", "--iree-no-such-flag"]),
-    ("arm", ":dense", "arm64", []),
-    ("arm_mlir", ":convolution", "arm64", []),
+    ("repaired", ":shuffle", X86, []),
+    ("wrap", ":bare_wrap", X86, []),
+    ("bare", ":bare", X86, []),
+    ("unique", ":unique", X86, []),
+    ("damaged", ":damaged", X86, []),
+    ("narrowed", ":abs", X86, ["--iree-opt-level=O2", "--iree-input-demote-f32-to-f16"]),
+    ("mistyped", ":abs", X86, ["--iree-opt-level=O2", "--iree-no-such-flag"]),
+    ("other_cpu", ":abs", X86, ["--iree-llvmcpu-target-cpu-features=+xop"]),
+    ("arm", ":dense", ":bare_arm64", []),
+    ("arm_mlir", ":convolution", ":bare_arm64", []),
 ]]
 """
 
@@ -116,6 +124,12 @@ def test_nothing_is_wrong(diagnose, tmp_path):
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("target", ["other_cpu_module", "other_cpu_test"])
+def test_a_module_for_another_cpu_isnt_run(diagnose, tmp_path, target):
+    printed = diagnose(target, tmp_path).stdout
+    assert "wasn't run. It uses xop, which this machine's CPU lacks." in printed
+
+
 def test_a_refused_node_gets_a_reproducer(diagnose, tmp_path):
     printed = diagnose("unique_test", tmp_path).stdout
     assert "'distinct' (Unique): iree-compile died of SIGSEGV" in printed
@@ -139,7 +153,7 @@ def test_mlir_gets_its_line_and_its_dispatch(diagnose, tmp_path):
 
 def test_the_platform_is_named_on_the_emulator(diagnose, tmp_path):
     printed = diagnose("arm_test", tmp_path).stdout
-    assert "What breaks it is the platform arm64." in printed
+    assert "What breaks it is the platform bare_arm64." in printed
     assert "'product' (FULLY_CONNECTED), number 1 of 2" in printed
 
 

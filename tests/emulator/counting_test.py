@@ -156,6 +156,26 @@ def test_a_module_without_kernels(tmp_path):
     assert Emulated(tmp_path, identity, "arm64").counts()["kernel_instructions"] == 0
 
 
+def test_a_module_whose_only_kernel_is_folded_away(tmp_path):
+    remainder = """
+    func.func @f(%x: tensor<4x2xi64>, %y: tensor<2xi64>) -> tensor<4x2xi64> {
+      %empty = tensor.empty() : tensor<4x2xi64>
+      %zeros = linalg.generic {
+          indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j)>,
+                           affine_map<(i, j) -> (i, j)>],
+          iterator_types = ["parallel", "parallel"]}
+          ins(%x, %y : tensor<4x2xi64>, tensor<2xi64>) outs(%empty : tensor<4x2xi64>) {
+      ^bb0(%a: i64, %b: i64, %out: i64):
+        %one = arith.constant 1 : i64
+        %sum = arith.addi %a, %b : i64
+        %zero = arith.remui %sum, %one : i64
+        linalg.yield %zero : i64
+      } -> tensor<4x2xi64>
+      return %zeros : tensor<4x2xi64>
+    }"""
+    assert Emulated(tmp_path, remainder, "arm64").counts()["kernel_instructions"] == 0
+
+
 def test_kernels_that_the_emulator_cant_see_have_no_count(tmp_path):
     interpreted = [
         "--iree-execution-model=inline-static",

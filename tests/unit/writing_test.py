@@ -11,6 +11,7 @@ from iree_bench.declare import writing
 from iree_bench.declare.writing import Call
 
 DEFS = "@rules_iree_bench//bench_rules:defs.bzl"
+EXTENSIONS = "@rules_iree_bench//bench_rules:extensions.bzl"
 TARGETS = [Call("iree_model", {"name": "net"}), Call("iree_module", {"name": "net_module"})]
 TAG = Call("url_file", {"name": "net", "url": "u"})
 OPENINGS = ["# Licence.\n", '"""About."""', ""]
@@ -42,11 +43,40 @@ def test_the_extension_is_used_once_under_the_users_own_name():
     assert written.endswith('use_repo(ext, "net")\n')
 
 
+@pytest.mark.parametrize(
+    "used",
+    [
+        'iree = use_extension("//:other.bzl", "iree")',
+        'iree, iree_bench = "a", "b"',
+        f'iree = use_extension("{EXTENSIONS}", "iree", dev_dependency = True)',
+    ],
+)
+def test_a_variable_of_the_users_is_left_alone(used):
+    theirs, ours = (x for x in ast.parse(writing.with_repository(used, TAG)).body[:2])
+    proxy = ours.targets[0].id
+    assert proxy not in {x.id for x in ast.walk(theirs) if isinstance(x, ast.Name)}
+    assert writing.with_repository(used, TAG).endswith(f'use_repo({proxy}, "net")\n')
+
+
+class FakeBazel:
+    """Gives these answers to queries, and raises those that are errors."""
+
+    def __init__(self, *answers):
+        self.answers = [*answers]
+
+    def output(self, *_arguments):
+        if isinstance(answer := self.answers.pop(0) if self.answers else "", BaseException):
+            raise answer
+        return answer
+
+
 def test_a_file_keeps_its_line_ends_and_a_foreign_model_is_copied(tmp_path):
     (root := tmp_path / "root").mkdir()
     (root / "BUILD").write_bytes(b"\xef\xbb\xbfX = 1\r\n")
     (model := tmp_path / "my net.onnx").write_bytes(b"model")
-    writing.write(root, root, None, TARGETS, [model])
+    (root / "BUILD").chmod(0o750)
+    writing.write(FakeBazel(), root, root, None, TARGETS, [model])
+    assert (root / "BUILD").stat().st_mode & 0o777 == 0o750
     text = (root / "BUILD").read_bytes()
     assert b"X = 1\r\n" in text
     assert text.count(b"\n") == text.count(b"\r\n") == text.count(b"\r")
@@ -55,13 +85,22 @@ def test_a_file_keeps_its_line_ends_and_a_foreign_model_is_copied(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("build", "message"),
-    [('a(name = "net_module")', "already declares net_module"), ("<<<<<<< HEAD", "can't be read")],
+    ("build", "answers", "message"),
+    [
+        ("", ["//:a\n//:net_module"], "already declares net_module"),
+        ("<<<<<<< HEAD", [], "can't be read"),
+        ("", [UserError("Failed.", "")], "doesn't load as it is"),
+        ("\ufeffX = 1", ["", UserError("Failed.", "")], "so nothing was changed"),
+        (None, [UserError("Failed.", "")], "so nothing was changed"),
+        ("", ["", KeyboardInterrupt("Stopped")], "Stopped"),
+    ],
 )
-def test_a_refusal_changes_nothing(tmp_path, build, message):
-    before = {"MODULE.bazel": "", "BUILD.bazel": build}
+def test_a_refusal_changes_nothing(tmp_path, build, answers, message):
+    (root := tmp_path / "root").mkdir()
+    (model := tmp_path / "saved").mkdir()
+    before = {"MODULE.bazel": ""} | ({} if build is None else {"BUILD.bazel": build})
     for name, text in before.items():
-        (tmp_path / name).write_text(text)
-    with pytest.raises(UserError, match=message):
-        writing.write(tmp_path, tmp_path, TAG, TARGETS, [])
-    assert {x.name: x.read_text() for x in tmp_path.iterdir()} == before
+        (root / name).write_text(text)
+    with pytest.raises((UserError, KeyboardInterrupt), match=message):
+        writing.write(FakeBazel(*answers), root, root, TAG, TARGETS, [model])
+    assert {x.name: x.read_text() for x in root.iterdir()} == before

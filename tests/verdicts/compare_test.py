@@ -227,14 +227,17 @@ def test_accuracy_is_compared_only_on_one_data_set():
 
 @pytest.mark.parametrize(
     ("llvm", "verdict", "reason"),
-    [("22.1.2", "regressed", "its error was"), ("14.0.6", "inconclusive", "LLVM changed")],
+    [
+        ("22.1.2", "regressed", "its error on int8 models was"),
+        ("14.0.6", "inconclusive", "LLVM changed"),
+    ],
 )
 def test_an_estimate_comes_with_its_error(llvm, verdict, reason):
     base, new = (
         result(
             module=llvm + str(n),
             metrics={"estimated_cycles": n},
-            estimate=Estimate.of("cortex-m4", x),
+            estimate=Estimate.of("cortex-m4", x, is_int8=True),
         )
         for n, x in [(100, "22.1.2"), (120, llvm)]
     )

@@ -23,7 +23,9 @@ def _columns(table: Mapping[str, object], names: str) -> dict[str, dict[str, obj
 def for_starlark() -> Iterator[str]:
     """The blocks of the file, with the columns that the rules need."""
     tables = {
-        "ARCHITECTURES": _columns(ARCHITECTURES, "baseline_cpu has_bridge is_riscv needs_libcalls"),
+        "ARCHITECTURES": _columns(
+            ARCHITECTURES, "baseline_cpu has_bridge is_riscv needs_libcalls repair_flags"
+        ),
         "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
         "FORMATS": _columns(FORMATS, "is_light locks peer reads_scripts suffixes"),
         "HUB_CONFIG": HUB_CONFIG,

@@ -14,7 +14,6 @@ from iree_bench.base.errors import UserError, say
 from iree_bench.bazel.client import Bazel, plan_label
 from iree_bench.contracts.benchmark import Benchmark, locator
 from iree_bench.devices import kinds
-from iree_bench.devices.hardware import Skip
 from iree_bench.harness.sampler import Sampler
 from iree_bench.harness.timer import Timer
 from iree_bench.results.schema import Kernel, Profile, Result
@@ -57,7 +56,7 @@ def time_in_turns(base: Side, new: Side, id_: str) -> None:
     try:
         with kinds.holding(timers[-1].hardware) as device:
             taken = _rounds([timer.on(device) for timer in timers])
-    except (UserError, Skip) as error:
+    except UserError as error:
         say(f"{id_} has no kernel times. {error}")
         return
     for side, rounds in zip((base, new), taken, strict=True):

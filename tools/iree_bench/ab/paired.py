@@ -9,7 +9,6 @@ from iree_bench.base.errors import UserError
 from iree_bench.compare import latency
 from iree_bench.compare.intervals import Interval, Samples
 from iree_bench.devices import kinds
-from iree_bench.devices.hardware import Skip
 from iree_bench.harness.sampler import Sampler
 from iree_bench.harness.timer import Timer
 
@@ -84,6 +83,6 @@ def run(
                 for each in group:
                     each.timers = [timer.on(device) for timer in each.timers]
                 take_turns(group, share, on_end)
-        except (UserError, Skip) as error:
+        except UserError as error:
             for each in group:
                 each.sampler.failures = {NEW: UserError(str(error), "")}

@@ -12,7 +12,7 @@ from iree_bench.bazel.client import BENCHMARK_KIND, Bazel, plan_label, run_label
 from iree_bench.contracts import benchmark
 from iree_bench.contracts.benchmark import Plan, Run
 from iree_bench.results.compile_report import this_second
-from iree_bench.results.schema import Result, parse_results
+from iree_bench.results.schema import Result, Status, parse_results
 from iree_bench.run.benchmark import blank_result
 
 # Exit codes of `bazel test` that its tests' own results explain: passed, failed, and none ran.
@@ -46,16 +46,17 @@ def _why_no_result(tested: events.Events, label: str, run: events.TestRun | None
     return failures.of_target(tested, label)
 
 
-def _unplanned(label: str, reason: str) -> Result:
+def _unplanned(label: str, reason: str, status: Status = "failed") -> Result:
     """The result of something of which only the label is known."""
     name = label.rpartition(":")[2]
-    return Result(label, name, platform="unknown", status="failed", reason=reason, target=label)
+    return Result(label, name, platform="unknown", status=status, reason=reason, target=label)
 
 
 def _plans(bazel: Bazel, labels: Sequence[str]) -> list[Plan]:
     if not labels:
         return []
-    _, built = bazel.build([plan_label(label) for label in labels], "--keep_going")
+    options = "--keep_going", "--skip_incompatible_explicit_targets"
+    _, built = bazel.build([plan_label(label) for label in labels], *options)
     return [files.read_json(file, Plan) for file in built.files if file.name.endswith(".plan.json")]
 
 
@@ -91,6 +92,8 @@ def _of_targets(bazel: Bazel, tested: events.Events) -> list[Result]:
             results.append(blank_result(plan, "skipped", plan.skip_reason or _INCOMPATIBLE))
         elif plan:
             results += [blank_result(plan, "failed", reason) for reason in listed]
+        elif is_skipped:
+            results.append(_unplanned(label, _INCOMPATIBLE, "skipped"))
         else:
             results.append(_unplanned(label, listed[0]))
     return results

@@ -7,7 +7,7 @@ from iree_bench.ab import paired
 from iree_bench.ab.workflow import compare_sides
 from iree_bench.base.errors import say
 from iree_bench.bazel.client import Bazel
-from iree_bench.cli import argument_types, compare, side_arguments
+from iree_bench.cli import argument_types, compare, run, side_arguments
 from iree_bench.cli.output import check_writable, emit
 from iree_bench.compare import markdown
 from iree_bench.compare.thresholds import Thresholds
@@ -60,4 +60,5 @@ def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
             "diff", [str(changed.target), *side_arguments.words(arguments)], bazel.flags
         )
         say(f"\nTo see a kernel on both sides:\n  {command}")
-    return compare.exit_code(comparison, new.results, arguments.fail_on)
+    code = compare.exit_code(comparison, new.results, arguments.fail_on)
+    return code or int(run.report_named_skips(arguments.targets, new.results.values()))

@@ -108,7 +108,8 @@ def _read(
                 "--weights and --context_length are only for transformers and timm models.",
                 "Leave them out.",
             )
-        given = {key: x for key in Declaration.__struct_fields__ if (x := getattr(request, key))}
+        keys = (key for key in Declaration.__struct_fields__ if hasattr(request, key))
+        given = {key: x for key in keys if (x := getattr(request, key))}
         files.write_json(declared := scratch / "declared", given)
         trial = [f"--mlir={scratch / 'mlir'}", f"--parameters={scratch / 'model.irpa'}"]
         is_outside = bool(request.external_parameters or request.context_length)
@@ -272,7 +273,7 @@ def declare(bazel: Bazel, request: Request) -> str:
     foreign = [path for path in local if not path.is_relative_to(package)]
     if request.write:
         targets = [_model(model, data, package, []), *_benchmark(model)]
-        written = writing.write(root, package, model.repository, targets, foreign)
+        written = writing.write(bazel, root, package, model.repository, targets, foreign)
         label = f"//{'/'.join(package.relative_to(root).parts)}:{targets[-1].name}"
         names = listing(path.relative_to(root) for path in written)
         return f"Wrote {names}. To check and time the model: bench run {label}"

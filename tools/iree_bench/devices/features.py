@@ -4,29 +4,8 @@ import re
 from collections.abc import Callable, Set
 
 from iree_bench.devices.facts import Facts
+from iree_bench.tables.cpu_features import LINUX_NAMES
 
-# LLVM's names to Linux's, for those that kernels are made with.
-_X86 = {
-    name: name.replace(".", "_").replace("-", "_")
-    for name in (
-        *("ssse3", "sse4.1", "sse4.2", "popcnt", "movbe", "bmi2", "f16c", "fma", "avx", "avx2"),
-        *("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512ifma", "avx512vbmi"),
-        *("gfni", "amx-tile", "amx-int8", "amx-bf16"),
-    )
-} | {
-    f"avx{stem}{name}": f"avx{stem}_{name}"
-    for stem, names in {"512": "bf16 bitalg fp16 vbmi2 vnni vpopcntdq", "": "vnni"}.items()
-    for name in names.split()
-}
-_X86 |= {"sse3": "pni", "bmi": "bmi1", "lzcnt": "abm"}
-_ARM = {name: name for name in ("bf16", "i8mm", "sve", "sve2", "sme", "sme2")} | {
-    "dotprod": "asimddp",
-    "fp16fml": "asimdfhm",
-    "fullfp16": "asimdhp",
-    "lse": "atomics",
-    "neon": "asimd",
-    "rdm": "asimdrdm",
-}
 _RISCV_LETTERS = {*"mafdcv"}
 _RISCV_WORDS = {"zba", "zbb", "zbs", "zcb", "zfa", "zfh", "zicond", "zvbb", "zvfh"}
 
@@ -49,8 +28,8 @@ def _missing_extensions(wanted: Set[str], isa: str) -> set[str]:
 
 # The lines of /proc/cpuinfo, each one architecture's.
 _READERS = {
-    "flags": _missing_flags(_X86),
-    "Features": _missing_flags(_ARM),
+    "flags": _missing_flags(LINUX_NAMES["x86_64"]),
+    "Features": _missing_flags(LINUX_NAMES["aarch64"]),
     "isa": _missing_extensions,
 }
 

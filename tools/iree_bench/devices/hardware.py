@@ -24,10 +24,6 @@ def free_port() -> int:
         return int(server.getsockname()[1])
 
 
-class Skip(Exception):  # noqa: N818
-    """The device works, but doesn't suit this benchmark."""
-
-
 class Hardware(Device):
     is_remote: ClassVar[bool] = False
     facts: Facts
@@ -128,9 +124,9 @@ class Hardware(Device):
                 f"Check {self.settings.how_to_address}, or run another platform there.",
             )
         if lacking := features.missing(self.features, self.facts):
-            raise Skip(
-                f"The CPU of {self.name} lacks {listing(lacking)}, which the platform uses."
-                " Choose another platform, or declare an iree_platform with this device's cpu."
+            raise Interruption(
+                f"The CPU of {self.name} lacks {listing(lacking)}, which the platform uses.",
+                "Choose another platform, or declare an iree_platform with this device's cpu.",
             )
 
     def pin(self, threads: int | None) -> None:

@@ -30,7 +30,7 @@ def _command(words: Sequence[str]) -> str:
 def _compile_steps(target: str, module: Module) -> Iterator[str]:
     metadata = files.read_json(module.metadata, Metadata)
     yield _comment(f"{target}\nCompile. {metadata.importer} made the input from the source.")
-    yield from (_comment(f"  Repaired. {repair}.") for repair in metadata.repairs)
+    yield from (_comment(f"  At import. {repair}.") for repair in metadata.repairs)
     if module.preset:
         applied = presets.report_of(module).applied
         yield from (_comment(f"  Preset {module.preset}. {each}.") for each in applied)

@@ -93,6 +93,8 @@ def _running(imported: Imported, setup: Setup, fault: Fault, folder: Path) -> It
         )
         output = fault.check.outputs[i] if fault.check else None
         allowed = output.tolerance if output else reference.tolerances[i]
+        if case.is_wide:
+            allowed = reference.wide_tolerances[i]
         # An output can fail on the mean of its errors, though each is within the tolerance.
         is_biased = output and not output.passed and "outside atol" not in fault.message
         atol = (

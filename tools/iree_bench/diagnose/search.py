@@ -26,7 +26,6 @@ _NOT_CUT = (
     "To find the node, diagnose a model that has no external parameters, no context_length and no ?"
     " in its inputs. Only such a model can be cut into parts."
 )
-_ONLY_COMPILED = "The model compiles. To run it too, name a benchmark whose device is declared."
 
 
 class _Setting(NamedTuple):
@@ -76,8 +75,9 @@ class Search:
                 if part and (fault := stages.attempt(self._subject, part.imported, self._setup)):
                     self._parts.faults[part.nodes] = part, fault
 
-    def explain(self, run: Run | None) -> bool:
-        """Returns whether anything is wrong."""
+    def explain(self, how: Run | str) -> bool:
+        """Returns whether anything is wrong. In place of a run, it takes why there is none."""
+        run = None if isinstance(how, str) else how
         say("Trying the whole model.")
         self._setup = Setup(self._setup.flags, run)
         self._whole = self._whole._replace(reference=run.reference) if run else self._whole
@@ -85,7 +85,7 @@ class Search:
         if not (fault := self._fault):
             if self._blame_preset():
                 return True
-            self._found(_CHECKED if run else _ONLY_COMPILED)
+            self._found(_CHECKED if run else f"The model compiles, and wasn't run. {how}")
             return False
         if fault.stage == Stage.COMPILE:
             self._setup = Setup(self._setup.flags, None)

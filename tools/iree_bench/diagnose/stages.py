@@ -1,7 +1,9 @@
 """Takes a model, or a part of one, through the stages that its target's actions run."""
 
+import contextlib
 import dataclasses
 import enum
+import os
 import platform
 import re
 import tempfile
@@ -12,14 +14,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from iree_bench.base import files, process
-from iree_bench.base.errors import Interruption, UserError
+from iree_bench.base.errors import UserError
 from iree_bench.compile.compiler import FlagError, compile_module
 from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.diagnosis import Source, Subject
 from iree_bench.contracts.model import Metadata
-from iree_bench.devices import kinds
+from iree_bench.devices import features, kinds
 from iree_bench.devices.device import Unlocked
-from iree_bench.devices.hardware import Skip
+from iree_bench.devices.facts import Facts
 from iree_bench.emulator import emulation
 from iree_bench.harness import checking, generation, setup
 from iree_bench.results.checks import Check
@@ -73,6 +75,26 @@ def is_for_host(subject: Subject) -> bool:
     return subject.module.architecture == platform.machine() and "android" not in subject.platform
 
 
+def describe_cpu(subject: Subject, scratch: Path) -> Path:
+    """Like a platform's `cpu_target`, but a module's own flags may choose another CPU."""
+    used = set()
+    # The search tries it with and without those flags.
+    for flags in subject.platform_flags, subject.module.flags:
+        command: process.Command = [subject.module.compiler, os.devnull, *flags]
+        with contextlib.suppress(process.ToolError):  # The search finds a wrong flag by itself.
+            listed = process.run([*command, "--compile-to=preprocessing"], remedy="").stdout
+            used |= features_of_target(listed)
+    path = scratch / "cpu_target"
+    path.write_text('cpu_features = "{}"'.format(",".join(f"+{each}" for each in used)))
+    return path
+
+
+def host_lacks(cpu_target: Path) -> list[str]:
+    """The CPU features without which this machine can't run such code."""
+    host = Facts.parse(Path("/proc/cpuinfo").read_text())
+    return features.missing(features_of_target(cpu_target.read_text()), host)
+
+
 def on_host(subject: Subject, like: Run | None = None) -> Run:
     """With the same inputs as `like`."""
     module = subject.module
@@ -110,10 +132,7 @@ def _check(run: Run, scratch: Path) -> Check:
         return checking.check(Unlocked(scratch), run)
     cpu_features = features_of_target(run.cpu_target.read_text()) if run.cpu_target else set()
     with kinds.holding(run.hardware, cpu_features) as device:
-        try:
-            return checking.check(device, run, lambda *given: setup.set_up(device, *given)[0])
-        except Skip as skip:
-            raise Interruption(str(skip), "Name a benchmark that runs here.") from skip
+        return checking.check(device, run, lambda *given: setup.set_up(device, *given)[0])
 
 
 def _fault(stage: Stage, error: UserError) -> Fault:

@@ -26,6 +26,11 @@ _SKIP = "--skip-unsupported-instructions=lack-sched"
 _MOST_SKIPPED = 0.1  # Of the instructions that run.
 _FOLDED = re.compile(r"^it[te]*\s", re.MULTILINE)
 _SUMMARY = re.compile(r"Region - (\d+)\s+Iter.*\s+Instructions: +(\d+)\s+Total Cycles: +(\d+)")
+# The errors are known only for int8 code on a Cortex-M, which these instructions tell. A model's
+# signature doesn't, since either kind may convert at its ends. Floats without an FPU have neither.
+_ON_FLOATS = re.compile(r"v\w+(\.\w+)*\.f(16|32|64)\b")
+_ON_BYTES = re.compile(r"(ldrs?b|[su]xta?b16|sml[as]d|smla[bt][bt])")
+_MOST_ON_FLOATS, _LEAST_ON_BYTES = 0.01, 0.05  # Of the instructions that run.
 _NO_LLVM = (
     "There is no estimate of cycles, since llvm-mca wasn't found. Set IREE_BENCH_LLVM to the folder"
     " that has it and llvm-objdump."
@@ -69,6 +74,16 @@ def basic_blocks(code: Mapping[int, str], executions: Mapping[int, int]) -> Iter
                 yield block
                 block = []
     yield from [block] if block else []
+
+
+def is_int8(code: Mapping[int, str], executions: Mapping[int, int]) -> bool:
+    def count(pattern: re.Pattern[str]) -> int:
+        return sum(times for at, times in executions.items() if pattern.match(code[at]))
+
+    total = sum(executions.values())
+    return (
+        count(_ON_FLOATS) < _MOST_ON_FLOATS * total and count(_ON_BYTES) > _LEAST_ON_BYTES * total
+    )
 
 
 def _as_source(text: str) -> str:
@@ -138,4 +153,5 @@ class Estimator:
         if skipped > _MOST_SKIPPED * sum(executions.values()):
             raise _none(f"LLVM's model of {self._cpu} lacks too many of the instructions")
         by_address = {at: cost.cycles / len(block) for block, cost in pairs for at in block}
-        return Cycles(by_address, Estimate.of(self._cpu, self._version))
+        estimate = Estimate.of(self._cpu, self._version, is_int8=is_int8(code, executions))
+        return Cycles(by_address, estimate)

@@ -4,7 +4,7 @@ import collections
 import contextlib
 import signal
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from iree_bench.base import files, process
@@ -12,7 +12,8 @@ from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
 from iree_bench.check.dataset import Dataset
 from iree_bench.contracts.benchmark import Run
-from iree_bench.contracts.library import ALIGNMENT, Layout
+from iree_bench.contracts.library import ALIGNMENT, Layout, Place
+from iree_bench.contracts.model import Metadata
 from iree_bench.contracts.target import Target
 from iree_bench.emulator import cycles, qemu
 from iree_bench.emulator.execution_log import ExecutionLog, Executions
@@ -27,6 +28,7 @@ MAX_STACK_BYTES = 8 << 20
 # A data set gets this much more, since a routine for floats may take a deeper path on it.
 _SPARE_STACK_BYTES = 4096
 _DEPTH = struct.Struct("<I")
+_WORD = 4
 
 
 class OutOfBounds(UserError):  # noqa: N818
@@ -37,23 +39,35 @@ class OutOfBounds(UserError):  # noqa: N818
         )
 
 
+def _gaps(kept: Iterable[Place], size: int) -> Iterator[Place]:
+    """The whole words of an arena that lie outside these places."""
+    start = 0
+    for place in [*sorted(kept, key=lambda each: each.offset), Place(size, 0)]:
+        yield Place(start, max(place.offset - start, 0) // _WORD * _WORD)
+        start = -(-(place.offset + place.size) // _WORD) * _WORD
+
+
 class Program:
-    def __init__(self, run: Run, scratch: Path) -> None:
+    def __init__(self, run: Run, scratch: Path, state: Collection[int] = ()) -> None:
+        """`state` has the positions of the inputs that the library keeps, and the cases lack."""
         assert run.emulator
         assert run.layout
         self.layout = files.read_json(run.layout, Layout)
         self.qemu = qemu.Qemu(run.emulator.qemu, run.vmfb)
         self.cpu = self.qemu.cpu_for(run.emulator)
         self._watchdog = Watchdog(run.target, run.emulator.stall_seconds)
-        self._scratch = scratch
+        self._scratch, self._state = scratch, state
 
     def _run(
         self, cases: Iterable[bytes], stack_size: int, options: Sequence[str], *, measures: bool
     ) -> Iterator[list[bytes]]:
         """Each case's outputs, and then the stack's depth if it measures that."""
         layout, given, made = self.layout, self._scratch / "given", self._scratch / "made"
-        words = [layout.arena_size, measures, len(layout.inputs), len(layout.outputs)]
-        words += [x for each in [*layout.inputs, *layout.outputs] for x in (each.offset, each.size)]
+        inputs = [each for index, each in enumerate(layout.inputs) if index not in self._state]
+        gaps = [*_gaps((layout.inputs[index] for index in self._state), layout.arena_size)]
+        places = inputs, layout.outputs, gaps
+        words = [layout.arena_size, measures, bool(self._state), *map(len, places)]
+        words += [x for listed in places for each in listed for x in (each.offset, each.size)]
         count, written = 0, 0
         with given.open("wb") as file:
             file.write(struct.pack(f"<i{len(words)}I", stack_size, *words))
@@ -115,12 +129,13 @@ class Program:
         return [before + calls[0], *calls[1:]] if calls else [before]
 
 
-def read_cases(run: Run) -> list[bytes]:
+def read_cases(run: Run, left_out: Collection[int] = ()) -> list[bytes]:
     cases = manifest.Reference.read(run.reference, run.input_count).cases
     return [
         b"".join(
             manifest.input_file(run.reference, number, index).read_bytes()
             for index in range(len(case.inputs))
+            if index not in left_out
         )
         for number, case in enumerate(cases)
     ]
@@ -155,15 +170,16 @@ def _count(program: Program, run: Run, case: bytes, stack_size: int) -> Outcome:
 
 def emulate(run: Run, scratch: Path) -> Outcome:
     assert run.emulator
-    program, cases = Program(run, scratch), read_cases(run)
+    state = [each.input for each in files.read_json(run.metadata, Metadata).state]
+    stream, program = Program(run, scratch, state), Program(run, scratch)
     # The outputs that are checked come from a run with no more RAM than the result states.
-    stack_size, by_case = program.infer_in_least_ram(cases)
+    stack_size, by_case = stream.infer_in_least_ram(read_cases(run, state))
     for number, outputs in enumerate(by_case):
         for index, output in enumerate(outputs):
             manifest.output_file(scratch, number, index).write_bytes(output)
 
     def measure() -> Outcome:
-        outcome = _count(program, run, cases[0], stack_size)
+        outcome = _count(program, run, read_cases(run)[0], stack_size)
         ram = program.layout.arena_size + program.layout.data_size + stack_size
         outcome.metrics |= measured(ram=ram, stack_size=stack_size)
         if run.dataset:

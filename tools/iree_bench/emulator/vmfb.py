@@ -25,7 +25,7 @@ _INLINE_DATA, _EXTERNAL_OFFSET, _EXTERNAL_SIZE = 2, 3, 4
 
 def has_kernels(module: bytes) -> bool:
     """Whether it has any, wherever they lie. It then imports what loads them or what they call."""
-    return bool(re.search(rb"hal\.executable\.|hal_inline\.", module))
+    return bool(re.search(rb"hal\.executable\.(?!format|target)|hal_inline\.", module))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,8 +47,8 @@ class Module(Flatbuffer):
             self._read_segment(segment)
 
         architectures = {_ARCHITECTURES[name] for name in self._format_names.values()}
-        # A module that only moves data has no kernels, and runs anywhere.
-        if len(architectures) != (1 if self.executables else 0):
+        # A module that only moves or fills data has no kernels, and may name no architecture.
+        if len(architectures) > 1 or (self.executables and not architectures):
             raise unsupported(f"its embedded kernels are for {listing(sorted(architectures))}")
         self.architecture = next(iter(architectures), None)
 

@@ -225,10 +225,14 @@ def content(
     trends: Mapping[str, Sequence[Series]],
 ) -> Json:
     most_kernels = max(_KERNELS_IN_ALL // len(results), _LEAST_KERNELS)
+    counts = {
+        name for each in results.values() for name, x in each.metrics.items() if x.unit == "count"
+    }
     firsts = {"Base": next(iter(base.values()), None), "New": next(iter(results.values()))}
     return {
         "commits": {side: [x.commit, x.dirty] for side, x in firsts.items() if x and x.commit},
         "speeds": SPEEDS,
+        "counts": sorted(counts),
         "machines": sorted({name for each in results.values() if (name := machine_name(each))}),
         "benchmarks": [
             _encoded(_benchmark(result, base.get(id_), trends.get(id_, ()), most_kernels))

@@ -11,7 +11,6 @@ from iree_bench.base.errors import Interruption, UserError, listing
 from iree_bench.contracts.benchmark import Benchmark, Module, Plan, Run
 from iree_bench.contracts.model import Metadata
 from iree_bench.contracts.workload import at_shape, size_of
-from iree_bench.devices.hardware import Skip
 from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.budgets import overruns
@@ -120,8 +119,6 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
             outcome = Outcome(error=report.failure)
         else:
             outcome = _outcome(benchmark, outputs, deadline)
-    except Skip as skip:
-        return blank_result(benchmark, "skipped", str(skip))
     except Interruption as error:  # The device's fault, which is no known failure of the module.
         return blank_result(benchmark, "failed", str(error))
     if outcome.error and runtime_version and not report.failure:

@@ -5,7 +5,6 @@ import signal
 import time
 from pathlib import Path
 from typing import NoReturn
-from xml.etree import ElementTree
 
 from absl import app, flags
 
@@ -21,19 +20,20 @@ _BENCHMARK = flags.DEFINE_string("benchmark", None, "Its JSON description.", req
 
 
 def _print(result: schema.Result) -> None:
-    skipped = "skipped. " if result.status == "skipped" else ""
-    print(f"{result.target}: {skipped}{result.reason or result.status}")
+    print(f"{result.target}: {result.reason or result.status}")
     if result.known_failure:
         print(f"This is a known failure: {result.known_failure}")
     if (check := result.check) and check.verdict != "failed":
         error = "exact" if check.exact else f"error {check.max_abs_error:.3g}"
-        print(f"  {check.verdict} against {check.reference}, {error}")
+        inputs = f"{check.input_count} {'frame' if check.stream else 'input'}"
+        inputs += f"{'s' * (check.input_count != 1)} ({check.wide_input_count or 'none'} wide)"
+        print(f"  {check.verdict} against {check.reference}, {error}, on {inputs}")
         if check.note:
             print(f"  {check.note}")
     if result.note:
         print(f"  {result.note}")
     for repair in result.repairs:
-        print(f"  Repaired. {repair}.")
+        print(f"  At import. {repair}.")
     if preset := result.preset:
         for applied in preset.applied:
             print(f"  Preset {preset.name}. {applied}.")
@@ -48,17 +48,6 @@ def _print(result: schema.Result) -> None:
         print(f"  {result.estimate.caveat}")
     if summary := result.peer_summary:
         print(f"  peer: {summary}")
-
-
-def _report_skip(result: schema.Result, path: Path) -> None:
-    """Bazel has no way for a test to skip itself, but its summary and CI's reports read this."""
-    suite = ElementTree.Element("testsuite", name=str(result.target), tests="1", skipped="1")
-    case = ElementTree.SubElement(
-        suite, "testcase", name=result.id, status="notrun", result="skipped"
-    )
-    ElementTree.SubElement(case, "skipped", message=str(result.reason))
-    with files.replacing(path) as partial:
-        ElementTree.ElementTree(suite).write(partial)
 
 
 def _stop(_signal: int, _frame: object) -> NoReturn:
@@ -78,8 +67,6 @@ def main(_argv: list[str]) -> int:
     result = run_benchmark(benchmark, Path(outputs or "."), deadline)
     if outputs:
         schema.write_results(Path(outputs, "result.json"), [result])
-    if result.status == "skipped" and (report := os.environ.get("XML_OUTPUT_FILE")):
-        _report_skip(result, Path(report))
     _print(result)
     return int(result.is_unexpected_failure)
 

@@ -16,7 +16,7 @@ _TRACED_RUNS = ["--benchmark_min_warmup_time=0", "--benchmark_min_time=3x"]
 _TRACY_SETTINGS = ["NO_EXIT", "NO_INVARIANT_CHECK", "ONLY_IPV4", "ONLY_LOCALHOST"]
 _CONNECTING_SECONDS = 60
 _CANT_LOAD = 127  # The exit code of a program that lacks a library.
-_REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run without profile."
+_REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run without --trace."
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +45,12 @@ class Profiler:
                 time.sleep(0.1)
             traced.result()
 
-    def _trace(self, device: Hardware, tool: Path, invocation: Invocation) -> None:
+    def _trace(self, device: Hardware, invocation: Invocation) -> None:
+        if not (tool := self.run.tracy_benchmark_module):
+            raise Interruption(
+                "There is no Tracy capture, since the runtime has no build with Tracy.",
+                "Give the runtime a tracy_benchmark_module, or run without --trace.",
+            )
         brief = dataclasses.replace(invocation, flags=[*invocation.flags, *_TRACED_RUNS])
         command = brief.benchmark_command(*device.put([tool]))
         port = free_port()  # On another machine, only likely to be.
@@ -60,16 +65,14 @@ class Profiler:
     def profile(
         self, device: Hardware, runtime: Runtime, invocation: Invocation
     ) -> tuple[dict[str, int], list[str]]:
-        """Each kernel's ns, and a warning for whatever it couldn't keep."""
+        """Does what the run asks for. Returns each kernel's ns, and any warnings."""
         warnings = []
-        if times := runtime.dispatch_times(invocation):
+        if times := runtime.dispatch_times(invocation) if self.run.profile else {}:
             files.write_json(self.folder / "dispatch_times.json", times)
-        else:
+        elif self.run.profile:
             warnings.append(
                 f"There are no dispatch times: this runtime's {invocation.driver} gives none."
             )
-        if self.run.tracy_benchmark_module and self.run.tracy_capture:
-            self._trace(device, self.run.tracy_benchmark_module, invocation)
-        else:
-            warnings.append("There is no Tracy capture. Give the runtime a tracy_benchmark_module.")
+        if self.run.trace:
+            self._trace(device, invocation)
         return times, warnings

@@ -119,10 +119,7 @@ class _Timer(checking.Meter):
         self.peer_result = peer.result(samples["peer"]) if run.peer else None
 
         warnings = [*self._warnings(checked, len(samples[LATENCY])), *filter(None, [peer.warning])]
-        profiler = Profiler(run, self.outputs)
-        times, gaps = (
-            profiler.profile(self.device, runtime, timed[LATENCY]) if run.profile else ({}, [])
-        )
+        times, gaps = Profiler(run, self.outputs).profile(self.device, runtime, timed[LATENCY])
         metrics = {name: Metric("ns", samples[name]) for name in timed} | memory | resident
         note = None if memory else _NO_MEMORY
         return Outcome(metrics=metrics, dispatch_times=times, note=note, warnings=warnings + gaps)

@@ -10,10 +10,15 @@ function valueOf({ metrics, speed }, metric) {
 
 const least = (entries, metric) => entries.reduce((best, each) => Math.min(best, valueOf(each, metric)?.[0] ?? Infinity), Infinity);
 
-// A time can't be ranked against a count of instructions, nor one size against another, so a row may have a best of each.
+// Only benchmarks that agree in this can be ranked. One CPU's instructions or cycles say nothing of another's.
+function rivalry({ speedMetric, workload, platform }, metric) {
+  const name = metric || speedMetric;
+  return JSON.stringify([name, workload, report.counts.includes(name) && platform]);
+}
+
 function bestOf(entries, metric) {
   const ranked = entries.filter((each) => each.ok && valueOf(each, metric));
-  return [...Map.groupBy(ranked, (each) => `${metric || each.speedMetric} ${each.workload}`).values()].flatMap((rivals) => {
+  return [...Map.groupBy(ranked, (each) => rivalry(each, metric)).values()].flatMap((rivals) => {
     const value = least(rivals, metric);
     const best = rivals.filter((each) => valueOf(each, metric)[0] === value);
     return best.length < rivals.length ? best : [];
