@@ -64,3 +64,16 @@ def test_a_pool_that_only_samples_leaves_its_input_whole(operator, strides, size
     window = {"kernel_shape": [1, 1], "strides": strides}
     pool = Node(operator, [y], Value("z", [2, 4, *sizes], "float32"), window)
     assert_is_right(ONNX, "x86_64", Node("Tanh", [x], y, {}), pool)
+
+
+@pytest.mark.parametrize("copy_count", [1, 2])
+@pytest.mark.parametrize("zero_point", [0, 77, 128])
+def test_uint8_outputs_that_fold_into_one_keep_their_values(copy_count, zero_point):
+    scaled = Quantization((0.03,), zero_point)
+    x = Value("x", [3, 5], "uint8", quantization=scaled)
+    names = [f"y{number}" for number in range(copy_count + 1)]
+    y, *copies = (Value(name, [5, 3], "uint8", quantization=scaled) for name in names)
+    transpose = Node("TRANSPOSE", [x, constant([1, 0], "int32")], y, {})
+    unchanged = [y, constant([5, 3], "int32")]
+    reshapes = (Node("RESHAPE", unchanged, each, {}) for each in copies)
+    assert_is_right(TFLITE, "x86_64", transpose, *reshapes)

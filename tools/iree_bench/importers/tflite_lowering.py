@@ -38,8 +38,7 @@ def _rejection(
         if not error.repeatable:
             raise
         return front_end.Rejection("")
-    if graph.has_type("INT16"):
-        repairs |= dict.fromkeys(tosa.repair(path))
+    repairs |= dict.fromkeys(tosa.repair(graph, path))
     return front_end.ask(path).rejection
 
 
