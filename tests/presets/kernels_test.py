@@ -176,6 +176,32 @@ def test_a_loop_is_constant_if_the_input_before_it_is_never_read(tmp_path):
     assert pipeline.compile(HOST).verdict() == "weak"  # All match, but one is constant.
 
 
+def test_a_product_of_constants_needs_no_instruction_that_this_machine_lacks(tmp_path):
+    weights = np.random.default_rng(0).integers(-100, 100, (1, 16, 16)).tolist()
+    text = f"""
+    !bytes = tensor<1x16x16xi8>
+    !sums = tensor<1x16x16xi32>
+    func.func @f(%x: !bytes) -> (!sums, !sums) {{
+      %zero = arith.constant dense<0> : tensor<1xi8>
+      %weights = arith.constant dense<{weights}> : !bytes
+      %y = tosa.matmul %x, %weights, %zero, %zero
+          : (!bytes, !bytes, tensor<1xi8>, tensor<1xi8>) -> !sums
+      %square = tosa.matmul %weights, %weights, %zero, %zero
+          : (!bytes, !bytes, tensor<1xi8>, tensor<1xi8>) -> !sums
+      %narrow = arith.trunci %square : !sums to !bytes
+      %cube = tosa.matmul %narrow, %weights, %zero, %zero
+          : (!bytes, !bytes, tensor<1xi8>, tensor<1xi8>) -> !sums
+      return %y, %cube : !sums, !sums
+    }}"""
+
+    class Rewritten(Emulated):
+        def compile(self, flags):
+            assert "dot products" in with_kernels(self, cpus.describe("aarch64", {"dotprod"}))
+            return super().compile(flags)
+
+    assert Rewritten(tmp_path, text, "arm64").emulate().check.exact
+
+
 def test_a_scatter_whose_indices_are_partly_constant(tmp_path):
     node = helper.make_node("ScatterElements", ["x", "at", "new"], ["y"], axis=1)
     tensors = [

@@ -197,7 +197,7 @@ class BlockRewriter:
         return operands
 
     def _generic(self, operation: MlirOperation) -> Iterator[Tensor | None]:
-        generic = Generic(operation)
+        generic, reads_only_constants = Generic(operation), self._reads_only_constants(operation)
         operands = self._operands(generic)
         reader = ScalarReader(
             self._cpu, lambda x: self._store_whole(self._tensor(x)), generic.loops
@@ -227,6 +227,9 @@ class BlockRewriter:
             else:
                 raise UnsupportedError
             self._check(expression, [*read.values()])
+            # IREE would run the kernel as it compiles, on a CPU that may lack its dot products.
+            if generic.reduced and reads_only_constants and not expression.is_constant:
+                raise UnsupportedError
             if expression.is_constant and generic.results[1:]:
                 raise UnsupportedError  # IREE would get it for this result alone, and fail.
             yield Tensor(generic.result_loops(position), expression, location)
