@@ -58,4 +58,6 @@ module attributes {
 def flags(scratch: Path) -> list[str]:
     (spec := scratch / "plain_build.mlir").write_text(_TUNING_SPEC)
     repairs = ARCHITECTURES[os.uname().machine].repair_flags
-    return [*_FLAGS, *repairs, f"--iree-codegen-tuning-spec-path={spec}"]
+    # IREE holds a lock as it verifies the spec, and its thread pool can deadlock on that lock.
+    spec_flags = [f"--iree-codegen-tuning-spec-path={spec}", "--mlir-disable-threading"]
+    return [*_FLAGS, *repairs, *spec_flags]
