@@ -43,7 +43,7 @@ def _isolated(task: Callable[[], _Value]) -> _Value:
 def _remark(seed: int, finding: Finding, folder: Path) -> Remark:
     try:
         text = _isolated(functools.partial(search.describe, seed, finding, folder))
-    except concurrent.futures.BrokenExecutor:
+    except (concurrent.futures.BrokenExecutor, TimeoutError):
         text = f"the {finding.build}. {finding.problem.detail} It couldn't be shrunk."
     heading = _FAILURE if finding.is_ours else _OF_STOCK[finding.problem.kind]
     return Remark(heading, f"seed {seed}, {text}")

@@ -2,6 +2,7 @@
 
 import random
 import resource
+import signal
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.tables.presets import PRESETS
 
 _CPU_SECONDS = 20  # For each process. A compile takes about one, but IREE never finishes some.
+_WALL_SECONDS = 600  # For each graph, since a deadlock takes no CPU time.
 _LIBRARY_SHARE = 0.15  # On a platform that has modules too.
 _DEFAULT_SHARE = 0.5  # Of the second builds.
 # A fault of IREE's needs only a name, and the search should go on.
@@ -49,7 +51,13 @@ def plan(seed: int) -> Plan:
     return Plan(format_, format_.drawer(seed, has_wide_index=has_wide_index).draw(), chosen)
 
 
+def _give_up(*_: object) -> None:
+    raise TimeoutError(f"It didn't end in {_WALL_SECONDS} s.")
+
+
 def limit_resources() -> None:
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.setitimer(signal.ITIMER_REAL, _WALL_SECONDS, _WALL_SECONDS)
     resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, resource.RLIM_INFINITY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
