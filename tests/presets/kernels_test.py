@@ -38,20 +38,24 @@ def with_kernels(pipeline, cpu, is_compact=False):
     return "\n".join(applied)
 
 
+class EmulatedWithKernels(Emulated):
+    def __init__(self, folder, text, target):
+        self._features = FEATURES[target]
+        super().__init__(folder, text, target)
+
+    def compile(self, flags):
+        self.applied = with_kernels(self, cpus.describe(self.architecture, self._features))
+        return super().compile(flags)
+
+
 @pytest.mark.parametrize("seed", range(len(FEATURES)))
 def test_random_quantized_graph_is_exact(tmp_path, seed):
-    target, features = [*FEATURES.items()][seed]
-    applied = []
-
-    class Rewritten(Emulated):
-        def compile(self, flags):
-            applied.append(with_kernels(self, cpus.describe(self.architecture, features)))
-            return super().compile(flags)
-
-    check = Rewritten(tmp_path, quantized_tosa(seed), target).emulate().check
+    target = [*FEATURES][seed]
+    built = EmulatedWithKernels(tmp_path, quantized_tosa(seed), target)
+    check = built.emulate().check
     assert check.exact, check.note
-    assert "left to IREE" not in applied[0]
-    assert ("dot products" in applied[0]) == (target in ("arm64", "x86_64"))
+    assert "left to IREE" not in built.applied
+    assert ("dot products" in built.applied) == (target in ("arm64", "x86_64"))
 
 
 def test_vnni_is_exact(tmp_path):
@@ -193,13 +197,9 @@ def test_a_product_of_constants_needs_no_instruction_that_this_machine_lacks(tmp
           : (!bytes, !bytes, tensor<1xi8>, tensor<1xi8>) -> !sums
       return %y, %cube : !sums, !sums
     }}"""
-
-    class Rewritten(Emulated):
-        def compile(self, flags):
-            assert "dot products" in with_kernels(self, cpus.describe("aarch64", {"dotprod"}))
-            return super().compile(flags)
-
-    assert Rewritten(tmp_path, text, "arm64").emulate().check.exact
+    built = EmulatedWithKernels(tmp_path, text, "arm64")
+    assert "dot products" in built.applied
+    assert built.emulate().check.exact
 
 
 def test_a_scatter_whose_indices_are_partly_constant(tmp_path):

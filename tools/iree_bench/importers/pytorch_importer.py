@@ -178,12 +178,12 @@ class PytorchModel(Model):
         # Only here, since it takes seconds.
         from iree.turbine import aot
 
-        from iree_bench.importers import pytorch_overflows, pytorch_simplifying
+        from iree_bench.importers import pytorch_repairs, pytorch_simplifying
 
         # Removes in-place operators. Turbine does so for a module, but not a program.
         program = exported.run_decompositions(aot.current_aot_decompositions())
         if self.works_around:
-            program, repairs = pytorch_overflows.repair(program, aot.current_aot_decompositions())
+            program, repairs = pytorch_repairs.repair(program, aot.current_aot_decompositions())
             self.repairs += [each for each in repairs if each not in self.repairs]
         if simplify:
             lacking = pytorch_simplifying.lacking_decompositions(program)
