@@ -11,5 +11,3 @@ iree_bench_repositories()
 load("//models:sources.bzl", "catalog_repositories")
 
 catalog_repositories()
-
-register_toolchains("@iree_bench_python//:toolchain")

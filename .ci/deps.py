@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _IMPORT_ROOTS = ["tools", "models", "benchmarks", "."]
-# The first only sets the import path.
-_UNCHECKED = ("//tools/iree_bench:iree_bench", "//tools/locks:")
+# The first two only set the import path.
+_UNCHECKED = ("//tests/support:root", "//tools/iree_bench:iree_bench", "//tools/locks:")
 
 
 class Target(NamedTuple):
@@ -25,11 +25,13 @@ class Target(NamedTuple):
 def _parse(line: str) -> Target:
     rule = json.loads(line)["rule"]
     values = {each["name"]: each for each in rule["attribute"]}
-    sources = values.get("srcs", {}).get("stringListValue") or [values["main"]["stringValue"]]
+    sources = values["srcs"].get("stringListValue", [])
+    if "main" in values:
+        sources.append(values["main"]["stringValue"])
     deps = values["deps"].get("stringListValue", [])
     return Target(
         rule["name"],
-        rule["ruleClass"] == "py_library",
+        rule["ruleClass"] == "python_library",
         [Path(label.removeprefix("//").replace(":", "/")) for label in sources],
         {label for label in deps if label.startswith("//") and not label.startswith(_UNCHECKED)},
     )

@@ -9,10 +9,9 @@ on:
 permissions:
   contents: read
 
-# Both are optional. Write them here, since a pull request from a fork gets no repository variables.
+# It is optional. Write it here, since a pull request from a fork gets no repository variables.
 env:
   CACHE_URL: ""
-  IREE_BENCH_DEBIAN_MIRROR: "" # For the pinned QEMU. Without it, the runner's own is used.
 
 jobs:
   compare:

@@ -4,8 +4,8 @@ An action installs it, and not a repository rule. That action's key is the lock,
 cache installs nothing.
 """
 
-load("@rules_python//python:defs.bzl", "py_library")
 load(":install.bzl", "INSTALL_ATTRS", "install_wheels")
+load(":python_rules.bzl", "python_library")
 load(":transitions.bzl", "once_transition")
 
 visibility("//tools/locks")
@@ -36,7 +36,7 @@ def _as_tool_impl(ctx):
 _as_tool = rule(implementation = _as_tool_impl, attrs = {"src": attr.label(cfg = "exec")})
 
 def wheels(name, locks = None, files = {}, precompile = True, unused = []):
-    """Declares a py_library. It stands in for rules_python's pip.parse, which installs before any cache is asked.
+    """Declares a python_library. It stands in for rules_python's pip.parse, which installs before any cache is asked.
 
     Args:
       name: The library's name.
@@ -56,4 +56,4 @@ def wheels(name, locks = None, files = {}, precompile = True, unused = []):
         tags = ["manual"],
     )
     _as_tool(name = name + ".files", src = name + ".install", tags = ["manual"])
-    py_library(name = name, data = [name + ".files"], imports = [name + "/site-packages"], tags = ["manual"])
+    python_library(name = name, data = [name + ".files"], imports = [name + "/site-packages"], tags = ["manual"])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cache.local_cache import LocalCache
+from cache.local_cache import LocalCache, can_serve
 from tests.cache.project import new_project, recording, writing_to
 from tests.support.workspace import Workspace, scratch_folder
 
@@ -41,6 +41,8 @@ def folder():
 
 @pytest.fixture(scope="session")
 def cache(folder):
+    if not can_serve():
+        pytest.skip("These tests need nginx on PATH.")
     with LocalCache(folder / "cache") as cache:
         yield cache
 

@@ -1,9 +1,10 @@
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from cache.local_cache import LocalCache, free_port
+from cache.local_cache import LocalCache, can_serve, free_port
 from tests.support.workspace import RULES
 
 
@@ -17,12 +18,13 @@ def test_the_set_up(workspace):
     assert f"release {found['Bazel']}\n" == workspace.bazel("info", "release").stdout
     assert found["Compiler"][:6] == found["Runtime"] == "3.14.0"
     assert found["Emulator"].startswith("qemu-x86_64 version")
-    assert found["QEMU origin"] in ("pinned", "distribution")
+    assert found["QEMU origin"] == ("IREE_BENCH_QEMU" if os.getenv("IREE_BENCH_QEMU") else "pinned")
     assert found["Remote cache"] == "none"
     has_vnni = "avx512_vnni" in Path("/proc/cpuinfo").read_text()
     assert f"platforms:{'x86_64_v4' if has_vnni else 'x86_64'} fits" in found["Platform"]
 
 
+@pytest.mark.skipif(not can_serve(), reason="It needs nginx on PATH.")
 def test_a_cache_that_answers_and_then_doesnt(workspace, tmp_path):
     with LocalCache(tmp_path) as cache:
         flags = ["--config=remote-cache", f"--remote_cache={cache.url}"]

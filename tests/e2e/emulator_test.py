@@ -125,9 +125,9 @@ def test_explained_commands_give_the_same_count(workspace, tmp_path):
     assert "vlen=512" in result["emulated_cpu"]
 
 
-@pytest.mark.skipif(not shutil.which("apt-get"), reason="The sysroot comes from Debian.")
+@pytest.mark.skipif(not shutil.which("apt-get"), reason="The sysroot comes from apt.")
 def test_the_aarch64_wheels_runtime_counts_as_the_bridge_does(workspace, tmp_path):
-    unpack = 'source "$0"; debian_update bookworm; debian_unpack "$1" libstdc++6-arm64-cross'
+    unpack = 'source "$0"; debian_update; debian_unpack "$1" libstdc++6-arm64-cross'
     library, sysroot = CHECKOUT / "tools/bootstrap/debian.sh", workspace.root / "emulated/sysroot"
     subprocess.run(["bash", "-ec", unpack, library, sysroot], cwd=tmp_path, check=True)
     workspace.extend_module(

@@ -1,6 +1,6 @@
-"""Runs pytest as a py_test."""
+"""Runs pytest as a python_test."""
 
-load("@rules_python//python:defs.bzl", "py_test")
+load("//bench_rules/private:python_rules.bzl", "python_test")
 
 visibility("//tests/...")
 
@@ -39,18 +39,17 @@ def pytest_test(name, srcs = None, deps = [], size = "small", args = [], **kwarg
       deps: What it imports, besides pytest and hypothesis.
       size: The test's size.
       args: For pytest.
-      **kwargs: For py_test.
+      **kwargs: For python_test.
     """
     srcs = srcs or [name + ".py"]
-    py_test(
+    python_test(
         name = name,
         size = size,
-        srcs = srcs + [_MAIN],
+        srcs = srcs,
         main = _MAIN,
         args = args + ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
-        legacy_create_init = 0,
         visibility = ["//tests:__pkg__"],
-        deps = deps + ["//tools/locks:test"],
+        deps = deps + ["//tests/support:root", "//tools/locks:test"],
         **kwargs
     )
 

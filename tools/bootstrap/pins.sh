@@ -22,7 +22,9 @@ PYTHON_PACKAGES=(
   openssl=3.6.5=h781a0a9_0 readline=8.3=hd6e31c0_1
 )
 
-NGINX_SUITE=bookworm
+# Debian keeps only a suite's latest build, so this pins QEMU 10.0 but not its patch release.
+QEMU_SUITE=trixie
+QEMU_PROGRAMS=(qemu-{aarch64,arm,riscv32,riscv64,x86_64})
 
 DEBIAN_SUITE=forky
 # Module, Debian package, its folder under /usr/share/bazel, and the versions that work.

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -11,6 +12,11 @@ from pathlib import Path
 from typing import Self
 
 _SERVE = Path(__file__).resolve().with_name("serve")
+
+
+def can_serve() -> bool:
+    """Whether this machine has nginx, or a way to get it."""
+    return any(map(shutil.which, ["nginx", "apt-get"]))
 
 
 def free_port() -> int:
@@ -23,7 +29,7 @@ def wait_for_port(port: int, server: subprocess.Popen[bytes]) -> None:
         with contextlib.suppress(ConnectionError), socket.create_connection(("127.0.0.1", port)):
             return
         time.sleep(0.05)
-    raise subprocess.CalledProcessError(server.returncode, server.args)
+    raise ChildProcessError(f"{server.args!r} ended before it listened. Its error is above.")
 
 
 class LocalCache:
@@ -35,7 +41,7 @@ class LocalCache:
 
     def __enter__(self) -> Self:
         command = [str(_SERVE), str(self._port), str(self._folder)]
-        self._server = subprocess.Popen(command, stderr=subprocess.DEVNULL, process_group=0)
+        self._server = subprocess.Popen(command, process_group=0)
         wait_for_port(self._port, self._server)
         return self
 

@@ -15,7 +15,9 @@ from pathlib import Path
 # Wheels alone, so that no package's code runs.
 _INSTALL = [
     *("-E", "-P", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-deps"),
-    *("--only-binary=:all:", "--require-hashes", "--no-compile", "--no-user"),
+    *("--only-binary=:all:", "--require-hashes", "--no-compile"),
+    # Whatever pip's own settings say, the wheels go to --target alone.
+    *("--no-user", "--prefix=", "--root=/"),
 ]
 # What pip says of a wheel that no index has, or has only for another Python.
 _NOT_OFFERED = re.compile("No matching distribution|DO NOT MATCH THE HASHES")

@@ -7,10 +7,13 @@ PIP_ATTRS = {
     "_python_digest": attr.label(default = "@iree_bench_python//:DIGEST"),
 }
 
+# A user's own settings for these are meant for their own environments, and would stop every install.
+_OVERRIDDEN = {"PIP_REQUIRE_HASHES": "false", "PIP_REQUIRE_VIRTUALENV": "false"}
+
 def python(rctx, arguments):
     """Runs the tools' interpreter, and refetches the repository when that changes."""
     rctx.watch(rctx.attr._python_digest)
-    return rctx.execute([rctx.read(rctx.attr._python), "-E", "-P"] + arguments, timeout = 3600)
+    return rctx.execute([rctx.read(rctx.attr._python), "-E", "-P"] + arguments, environment = _OVERRIDDEN, timeout = 3600)
 
 def download_wheel(rctx, requirement, python_version, platforms):
     """Downloads a wheel, which needn't fit this machine.
@@ -58,7 +61,7 @@ def _pip_settings_impl(rctx):
 
     # For a keyring program, and for an interpreter that needs its libraries. They aren't watched, since bazelisk changes PATH.
     environment |= {name: value for name, value in rctx.os.environ.items() if name in ["LD_LIBRARY_PATH", "PATH"]}
-    rctx.file("settings.json", json.encode({"environment": environment, "python": rctx.read(rctx.attr._python)}), executable = False)
+    rctx.file("settings.json", json.encode({"environment": environment | _OVERRIDDEN, "python": rctx.read(rctx.attr._python)}), executable = False)
     rctx.file("BUILD.bazel", 'exports_files(["BUILD.bazel"])\n')
 
 # Hands the settings to the actions that install wheels. As their environment, the settings would be in cache keys.

@@ -13,40 +13,11 @@ _CHECKSUMS = {
 
 _SUPPORTED = "import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))"
 
-# Shell to sh and a docstring to Python. py_test's usual first line needs a python3 on PATH.
-_SHEBANG = """\
-#!/bin/sh
-''':'
-[ ! -d "$0.runfiles" ] || RUNFILES_DIR=$(CDPATH= cd "$0.runfiles" && pwd)
-export RUNFILES_DIR PYTHONDONTWRITEBYTECODE=1
-unset PYTHONHOME
-exec "$RUNFILES_DIR/{repository}/bin/python3" "$0" "$@"
-'''"""
-
 _BUILD = """\
-load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
-
 package(default_visibility = ["//visibility:public"])
 
 # lib is one input, not a thousand. Bazel 7 doesn't look inside a directory, so DIGEST speaks for it.
 filegroup(name = "files", srcs = ["DIGEST", "bin/python3", "lib", "pyvenv.cfg"])
-
-# The rest is for this repository's own py_tests.
-py_runtime(
-    name = "runtime",
-    files = [":files"],
-    interpreter = "bin/python3",
-    python_version = "PY3",
-    stub_shebang = {shebang},
-)
-
-py_runtime_pair(name = "runtimes", py3_runtime = ":runtime")
-
-toolchain(
-    name = "toolchain",
-    toolchain = ":runtimes",
-    toolchain_type = "@rules_python//python:toolchain_type",
-)
 """
 
 def _download_pinned(rctx):
@@ -70,7 +41,7 @@ def _python_repository_impl(rctx):
     result = rctx.execute([_find_interpreter(rctx), "-I", rctx.path(rctx.attr._snapshot)])
     if result.return_code:
         fail("rules_iree_bench can't use this Python: " + result.stderr)
-    rctx.file("BUILD.bazel", _BUILD.format(shebang = repr(_SHEBANG.format(repository = rctx.name))))
+    rctx.file("BUILD.bazel", _BUILD)
 
 python_repository = repository_rule(
     implementation = _python_repository_impl,

@@ -1,4 +1,4 @@
-"""snapshot_program.py PROGRAM NAME: copies a program and all its libraries into the current folder.
+"""snapshot_program.py PROGRAM NAME [--portable]: copies a program and its libraries to here.
 
 bin/NAME then runs it with nothing from the machine, so that it can be an action's input.
 """
@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 _SYSTEM_LOADERS = {"aarch64": "/lib/ld-linux-aarch64.so.1", "x86_64": "/lib64/ld-linux-x86-64.so.2"}
@@ -20,12 +19,11 @@ exec "$root/lib/{_LOADER}" --library-path "$root/lib" "$root/libexec/${{0##*/}}.
 """
 
 
-def libraries(program: Path, more_folders: Sequence[Path]) -> list[Path]:
+def libraries(program: Path) -> list[Path]:
     """Empty for a static program. An installation's own lib folder comes before the system's."""
     own = program.parents[1] / "lib"
     loader = own / _LOADER if (own / _LOADER).exists() else _SYSTEM_LOADER
-    folders = ":".join(map(str, [own, *more_folders]))
-    command: list[str | Path] = [loader, "--library-path", folders, "--list", program]
+    command: list[str | Path] = [loader, "--library-path", own, "--list", program]
     listed = subprocess.run(command, capture_output=True, text=True, check=False)
     if "cannot open shared object" in listed.stderr:
         sys.exit(listed.stderr)
@@ -33,13 +31,11 @@ def libraries(program: Path, more_folders: Sequence[Path]) -> list[Path]:
     return [loader, *needed] if needed else []
 
 
-def snapshot(
-    program: Path, name: str, more_folders: Sequence[Path] = (), *, is_portable: bool = False
-) -> None:
+def snapshot(program: Path, name: str, *, is_portable: bool) -> None:
     """A portable program finds its own libraries, and runs on any machine's C library."""
     for folder in ("bin", "lib", "libexec"):
         Path(folder).mkdir(exist_ok=True)
-    needed = libraries(program, more_folders)
+    needed = libraries(program)
     for library in needed:
         if not is_portable or library.is_relative_to(program.parents[1]):
             shutil.copyfile(library, Path("lib", library.name))
@@ -53,4 +49,4 @@ def snapshot(
 
 
 if __name__ == "__main__":
-    snapshot(Path(sys.argv[1]).resolve(), sys.argv[2])
+    snapshot(Path(sys.argv[1]).resolve(), sys.argv[2], is_portable="--portable" in sys.argv)
