@@ -5,6 +5,7 @@ import pytest
 
 from iree_bench.ab import sides
 from iree_bench.base.errors import UserError
+from iree_bench.harness import resident_memory
 from iree_bench.harness.timer import Timer
 from iree_bench.importers import parameters
 from iree_bench.importers.mlir_importer import MlirModel
@@ -71,3 +72,15 @@ def test_several_scopes_go_by_the_names_of_the_archives(tmp_path):
     assert parameters.archives_for(["a", "b"], [b, a, tmp_path / "a.txt"]) == {a: "a", b: "b"}
     with pytest.raises(UserError, match="no archive is named after 'b'"):
         parameters.archives_for(["a", "b"], [a])
+
+
+def test_a_peak_rss_that_cant_be_had_is_explained(tmp_path, monkeypatch):
+    # A device whose /proc keeps a process's files to itself.
+    monkeypatch.setattr(
+        resident_memory, "_SCRIPT", resident_memory._SCRIPT.replace("/proc/$$", "/x")
+    )
+    data = [archives.safetensors(tmp_path / "w.safetensors", np.ones(8))]
+    pipeline = Pipeline(MlirModel, tmp_path, archives.scaled(8), data=data)
+    result = pipeline.refer(input_count=1).benchmark(deadline=0)
+    assert "peak_rss" not in result.metrics
+    assert any("There is no peak_rss" in each for each in result.warnings)

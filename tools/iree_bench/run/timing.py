@@ -119,6 +119,10 @@ class _Timer(checking.Meter):
         self.peer_result = peer.result(samples["peer"]) if run.peer else None
 
         warnings = [*self._warnings(checked, len(samples[LATENCY])), *filter(None, [peer.warning])]
+        if not resident:
+            warnings.append(
+                f"There is no peak_rss, since /proc on {self.device.name} didn't tell it."
+            )
         times, gaps = Profiler(run, self.outputs).profile(self.device, runtime, timed[LATENCY])
         metrics = {name: Metric("ns", samples[name]) for name in timed} | memory | resident
         note = None if memory else _NO_MEMORY
