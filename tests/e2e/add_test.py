@@ -31,13 +31,23 @@ def test_a_url_gives_a_declaration_that_builds_as_printed(workspace):
     workspace.write("MODULE.bazel", original)
 
 
-def test_a_file_on_the_hub_is_written_with_a_benchmark_at_two_sizes(workspace, monkeypatch):
+def saved_with_weights(folder, **options):
+    folder.mkdir(parents=True)
+    model, outside = onnx_models.dense(**options), {"save_as_external_data": True}
+    onnx.save(model, folder / "net.onnx", location="net.onnx.data", **outside)
+    return {each.name: each.read_bytes() for each in folder.iterdir()}
+
+
+def test_a_file_on_the_hub_is_written_with_its_weights_and_a_benchmark_at_two_sizes(
+    workspace, monkeypatch, tmp_path
+):
     module = (workspace.root / "MODULE.bazel").read_text()
     workspace.write("MODULE.bazel", module + 'iree = "ours"\n')
     workspace.write("written/BUILD", "# Ours.\n")
-    model = onnx_models.dense(batch="n").SerializeToString()
+    saved = saved_with_weights(tmp_path / "saved", batch="n")
     options = ["--write", "--name=sized", "--inputs", "?x64xf32", "--shapes", "2", "9"]
-    with serving(hub.repository("a/b", {"onnx/net.onnx": model})) as server:
+    with hub.serving_hub(hub.repository("a/b", {f"onnx/{x}": saved[x] for x in saved})) as server:
+        monkeypatch.setitem(workspace.environment, "HF_HOME", str(tmp_path))
         monkeypatch.setitem(workspace.environment, "HF_ENDPOINT", server.url)
         said = workspace.bench("add", "hf://a/b/onnx/net.onnx", *options, folder="written").stdout
     try:
@@ -79,6 +89,14 @@ def test_a_path_with_a_dynamic_dimension(workspace):
     assert "# Returns y (4x8xf32)" in printed
     workspace.write("zoo/BUILD.bazel", printed)
     workspace.bazel("build", "//zoo:net")
+
+
+def test_a_local_file_brings_the_weights_beside_it(workspace, tmp_path):
+    saved_with_weights(tmp_path / "elsewhere")
+    workspace.write("beside/BUILD.bazel", "")
+    workspace.bench("add", "--write", tmp_path / "elsewhere/net.onnx", folder="beside")
+    assert 'data = ["net.onnx.data"]' in (workspace.root / "beside/BUILD.bazel").read_text()
+    workspace.bazel("build", "//beside:net_module")
 
 
 def test_an_input_that_is_a_shape(workspace):

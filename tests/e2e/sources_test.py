@@ -13,7 +13,7 @@ import onnx
 import pytest
 
 from tests.support import onnx_models, tflite_models
-from tests.support.server import serving
+from tests.support.hub import serving_hub
 from tests.support.workspace import ABS
 
 TFLITE = tflite_models.classifier("uint8")
@@ -141,18 +141,37 @@ def test_remote_files(workspace, served, tmp_path):
     )
 
 
-def test_a_private_file_on_a_busy_hub(workspace, served):
+def test_a_private_file_on_a_busy_hub(workspace, served, tmp_path):
     contents = os.urandom(16)  # Or Bazel's cache of downloads would have it.
     path = "/acme/net/resolve/refs%2Fpr%2F1/m.bin"
-    with serving({"/moved": contents}) as hub:
+    with serving_hub({"/moved": contents}) as hub:
         hub.token, hub.redirects, hub.limits = "secret", {path: "/moved"}, {"/moved": 2}
         workspace.extend_module(f"""
         iree.huggingface_file(name = "gated", repo = "acme/net", revision = "refs/pr/1", path = "m.bin", sha256 = "{sha256(contents)}")
         use_repo(iree, "gated")""")  # noqa: E501
-        workspace.environment = {"HF_ENDPOINT": hub.url, "HF_TOKEN": ""}
+        workspace.environment = {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path)}
         assert "set HF_TOKEN" in workspace.error("@gated")
-        workspace.environment["HF_TOKEN"] = "secret"
+        (tmp_path / "token").write_text("secret\n")  # As `hf auth login` does.
         assert "secret" not in workspace.bazel("build", "@gated").stderr
+
+
+def test_the_variable_outranks_a_login_and_a_public_file_survives_a_bad_token(
+    workspace, served, tmp_path
+):
+    contents = os.urandom(16)
+    (tmp_path / "token").write_text("login")
+    with serving_hub({"/a/b/resolve/main/m.bin": contents}) as hub:
+        hub.faults = [{"status": 401}] * 2  # For Bazel's own request, and for ours.
+        workspace.extend_module(f"""
+        iree.huggingface_file(name = "public", repo = "a/b", path = "m.bin", sha256 = "{sha256(contents)}")
+        use_repo(iree, "public")""")  # noqa: E501
+        workspace.environment = {
+            "HF_ENDPOINT": hub.url,
+            "HF_HOME": str(tmp_path),
+            "HF_TOKEN": "old",
+        }
+        workspace.bazel("build", "@public")
+    assert hub.authorizations == ["Bearer old", "Bearer old", None]
 
 
 def test_a_missing_or_wrong_checksum(workspace, served, tmp_path):

@@ -6,7 +6,6 @@ import pytest
 
 from tests.hub import tiny
 from tests.support import hub
-from tests.support.server import serving
 from tests.support.workspace import CHECKOUT, Workspace, scratch_folder
 
 
@@ -19,8 +18,8 @@ def workspace():
 
 def test_a_name_becomes_a_benchmark_whose_variants_share_the_weights(workspace, tmp_path):
     files = {x.name: x.read_bytes() for x in tiny.saved(tmp_path, "llama").iterdir()}
-    with serving(hub.repository("a/Tiny-1.0", files)) as server:
-        workspace.environment["HF_ENDPOINT"] = server.url
+    with hub.serving_hub(hub.repository("a/Tiny-1.0", files)) as server:
+        workspace.environment |= {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hf")}
         workspace.bench("add", "--write", "hf://a/Tiny-1.0")
     assert hub.COMMIT in (workspace.root / "MODULE.bazel").read_text()
 

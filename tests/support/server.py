@@ -48,7 +48,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         if seconds := server.limits.get(self.path):
             now = time.monotonic()
             if (left := server.limited_since.setdefault(self.path, now) + seconds - now) > 0:
-                return {"status": 429, "headers": {"Retry-After": str(int(left) + 1)}}
+                name, form = server.wait_header
+                return {"status": 429, "headers": {name: form.format(int(left) + 1)}}
         if location := server.redirects.get(self.path):
             return {"status": 307, "headers": {"Location": location}}
         return {}
@@ -68,6 +69,7 @@ def serving(files):
         server.has_ranges, server.headers = True, {}
         server.token, server.authorizations, server.redirects = None, [], {}
         server.limits, server.limited_since = {}, {}
+        server.wait_header = "Retry-After", "{}"
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:

@@ -1,11 +1,15 @@
 import re
+from pathlib import Path
 
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.base.errors import UserError
-from iree_bench.declare import adding, pins, writing
+from iree_bench.declare import adding, pins, weight_files, writing
+from iree_bench.declare.remote_files import RemoteFile
+from iree_bench.net import hub
 
 
 @given(st.text())
@@ -22,9 +26,8 @@ def test_default_names(file_name, name):
 
 
 def test_a_page_on_hugging_face_becomes_its_file():
-    url = adding.direct_url("https://huggingface.co/a/b/blob/c0ffee/onnx/my%20net.onnx?x=1")
-    assert url == "https://huggingface.co/a/b/resolve/c0ffee/onnx/my%20net.onnx"
-    text = writing.with_repository("", adding.repository("net", url, "00"))
+    page = hub.parse("https://huggingface.co/a/b/blob/c0ffee/onnx/my%20net.onnx?x=1")
+    text = writing.with_repositories("", [RemoteFile(page, Path(), "00").repository("net")])
     assert 'iree.huggingface_file(\n    name = "net",\n    repo = "a/b",\n' in text
     assert 'revision = "c0ffee",\n    path = "onnx/my net.onnx",' in text
 
@@ -44,3 +47,20 @@ def test_damaged_pins_are_left_alone(tmp_path):
     with pytest.raises(UserError, match="can't be read"):
         pins.add_pin(path, "a", "b")
     assert path.read_text() == "\nPINS = {<<<<<<< HEAD"
+
+
+LOCATIONS = st.text("abé._- 0", min_size=3, max_size=150).filter(lambda x: x.strip("."))
+
+
+@given(st.lists(LOCATIONS, max_size=3), LOCATIONS)
+def test_the_files_of_weights_are_those_that_onnx_wrote(tmp_path_factory, locations, other):
+    tensors = [
+        onnx.helper.make_tensor("w", 1, [1], b"four", raw=True) for _ in range(len(locations) + 2)
+    ]
+    for tensor, location in zip(tensors, [*locations, "../up", "/etc/x"], strict=True):
+        tensor.external_data.add(key="location", value=location)
+    model = onnx.helper.make_model(onnx.helper.make_graph([], "g", [], [], tensors))
+    model.metadata_props.add(key="location", value=other)
+    (path := tmp_path_factory.mktemp("model") / "m.onnx").write_bytes(model.SerializeToString())
+    assert weight_files.named_in(path, []) == sorted({*locations})
+    assert not weight_files.named_in(path, [Path("given", each) for each in locations])

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from iree_bench.base.errors import UserError
-from iree_bench.net import download, hub, retry_after
+from iree_bench.net import download, retry_after
 from iree_bench.sources import archives
 from tests.support.server import serving
 
@@ -103,33 +103,20 @@ def test_a_wait_past_the_limit_is_refused_at_once(server):
 
 def test_retry_after_may_be_a_date():
     date = email.utils.formatdate(time.time() + 3600, usegmt=True)
-    assert retry_after.seconds_to_wait(date) == pytest.approx(3600, abs=60)
+    assert retry_after.seconds_to_wait({"Retry-After": date}.get) == pytest.approx(3600, abs=60)
 
 
 @given(st.text())
 def test_no_retry_after_gives_a_negative_wait(text):
-    assert (retry_after.seconds_to_wait(text) or 0) >= 0
+    assert (retry_after.seconds_to_wait(lambda _: text) or 0) >= 0
 
 
-def test_the_token_goes_to_the_hub_alone(server, monkeypatch):
-    path = "/acme/net/resolve/main/m"
-    monkeypatch.setenv("HF_ENDPOINT", server.url)
-    monkeypatch.delenv("HF_TOKEN", raising=False)
-    with serving({"/m": BODY}) as storage:
-        server.token, server.redirects = "secret", {path: storage.url + "/m"}
-        with pytest.raises(UserError, match=r"401(?s:.*)set HF_TOKEN"):
-            get(server, path)
-        monkeypatch.setenv("HF_TOKEN", "secret")
-        assert get(server, path) == get(storage) == BODY
-        assert storage.authorizations == [None, None]
-
-
-@pytest.mark.parametrize("revision", ["refs/pr/1", "refs%2Fpr%2F1"])
-def test_a_revision_is_quoted(revision, monkeypatch):
-    monkeypatch.delenv("HF_ENDPOINT", raising=False)
-    file = hub.file_at(f"https://huggingface.co/acme/net/blob/{revision}/onnx/a%20b.onnx")
-    assert file == ("acme/net", "refs/pr/1", "onnx/a b.onnx")
-    assert file.url.endswith("/acme/net/resolve/refs%2Fpr%2F1/onnx/a%20b.onnx")
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [('"api";r=0;t=55', 56), ('"a"; r=9; t=1, "b"; r=0; t=2', 3), ('"api";r=10;t=55', None)],
+)
+def test_a_rate_limit_is_a_wait_once_it_is_used_up(header, seconds):
+    assert retry_after.seconds_to_wait({"RateLimit": header}.get) == seconds
 
 
 def test_the_limit_on_size(server, monkeypatch):

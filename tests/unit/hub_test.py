@@ -1,14 +1,18 @@
 """Finding a model on Hugging Face by its name."""
 
 import json
+import time
 
+import onnx
 import pytest
+from huggingface_hub import constants
 
 from iree_bench.base.errors import UserError
-from iree_bench.declare import hub_model
+from iree_bench.declare import hub_model, remote_files
 from iree_bench.net import hub
-from iree_bench.net.hub import HubModel
-from tests.support.hub import COMMIT, repository
+from iree_bench.net.hub import HubPath
+from tests.support import onnx_models
+from tests.support.hub import COMMIT, repository, serving_hub
 from tests.support.server import serving
 
 CONFIG = {"config.json": b'{"model_type": "bert"}'}
@@ -23,35 +27,41 @@ def index(*shards):
 
 @pytest.fixture
 def server(monkeypatch, tmp_path):
-    with serving({}) as server:
+    with serving_hub({}) as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.delenv("HF_TOKEN", raising=False)
         monkeypatch.setenv("IREE_BENCH_HOME", str(tmp_path))
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_TOKEN_PATH", str(tmp_path / "token"))
         yield server
 
 
 def fetch():
-    with hub_model.downloaded(pinned := hub_model.pin(HubModel("a/b"))) as paths:
-        return pinned.revision, [*paths]
+    model, paths = hub_model.download(HubPath("a/b"))
+    return model.revision, [*paths]
 
 
 @pytest.mark.parametrize(
     ("source", "model"),
     [
-        ("hf://a/b.1-c", HubModel("a/b.1-c")),
-        ("HF://a/b/", HubModel("a/b")),
-        ("hf://a/b@refs/pr/1/onnx/my net.onnx", HubModel("a/b", "refs/pr/1", "onnx/my net.onnx")),
-        ("https://huggingface.co/a/b/tree/v2?x", HubModel("a/b", "v2")),
-        ("https://huggingface.co/a/b/blob/main/x.onnx", None),
+        ("hf://a/b.1-c", HubPath("a/b.1-c")),
+        ("HF://a/b/", HubPath("a/b")),
+        ("hf://a/b@refs/pr/1/onnx/my net.onnx", HubPath("a/b", "refs/pr/1", "onnx/my net.onnx")),
+        ("https://huggingface.co/a/b/tree/v2?x", HubPath("a/b", "v2")),
+        ("https://huggingface.co/a/b/blob/main/x.onnx", HubPath("a/b", "main", "x.onnx")),
+        ("https://huggingface.co/a/b/blob/refs%2Fpr%2F1/a%20b", HubPath("a/b", "refs/pr/1", "a b")),
+        ("hf://datasets/a/b/x.onnx", HubPath("datasets/a/b", "main", "x.onnx")),
+        ("https://example.com/a/b", None),
         ("a/b", None),
     ],
 )
 def test_names(source, model):
-    assert hub.model_at(source) == model
+    assert hub.parse(source) == model
 
 
 def test_a_name_needs_its_owner():
     with pytest.raises(UserError, match="Write hf://OWNER/NAME"):
-        hub.model_at("hf://gpt2")
+        hub.parse("hf://gpt2")
 
 
 def test_only_the_configuration_and_safetensors_are_fetched(server, monkeypatch):
@@ -61,7 +71,7 @@ def test_only_the_configuration_and_safetensors_are_fetched(server, monkeypatch)
     monkeypatch.setenv("HF_TOKEN", "secret")
     server.token = "secret"
     assert fetch() == (COMMIT, [*CONFIG, *index(), *shards])
-    assert len(server.requests) == 5
+    assert not {path.rpartition("/")[2] for path, _ in server.requests} & {*others}
 
 
 @pytest.mark.parametrize(
@@ -83,12 +93,61 @@ def test_a_model_that_cannot_be_used(server, files, message):
 
 
 def test_an_absent_model(server):
-    with pytest.raises(UserError, match="has no model a/b that you may see"):
+    with pytest.raises(UserError, match="has no a/b that you may see"):
         fetch()
 
 
 def test_a_gated_model(server):
-    server.files |= repository("a/b", CONFIG | WEIGHTS, gated="manual")
-    server.faults = [{}, {"status": 401}]
+    server.files |= repository("a/b", CONFIG | WEIGHTS)
+    server.faults = [{}, {"status": 401, "headers": {"X-Error-Code": "GatedRepo"}}]
     with pytest.raises(UserError, match=r"(?s)a/b is gated.*Accept its terms.*HF_TOKEN"):
         fetch()
+
+
+def test_the_token_of_a_login_goes_to_the_hub_alone(server, tmp_path):
+    server.files |= repository("a/b", {"m": b"model"})
+    with serving({"/m": b"model"}) as storage:
+        server.token = "secret"
+        with pytest.raises(UserError, match="hf auth login"):
+            hub.download(HubPath("a/b", path="m"))
+        (tmp_path / "token").write_text("secret\n")
+        # As the hub answers for a large file.
+        headers = {"X-Repo-Commit": COMMIT, "X-Linked-Etag": "e", "X-Linked-Size": "5"}
+        location = storage.url.replace("127.0.0.1", "localhost") + "/m"
+        server.faults = [{"status": 302, "headers": headers | {"Location": location}}]
+        assert hub.download(HubPath("a/b", path="m"))[1].read_bytes() == b"model"
+    assert server.authorizations[-1] == "Bearer secret"
+    assert storage.authorizations == [None]
+
+
+@pytest.mark.parametrize("path", ["/api/models/a/b", f"/a/b/resolve/{COMMIT}/config.json"])
+def test_a_busy_hub_gets_the_wait_that_it_asks_for(server, monkeypatch, path):
+    server.files |= repository("a/b", CONFIG | WEIGHTS)
+    server.limits, waits = {path: 199.5}, []
+    monkeypatch.setattr(time, "sleep", lambda x: (waits.append(x), server.limits.clear()))
+    assert fetch() == (COMMIT, [*CONFIG, *WEIGHTS])
+    assert waits == [pytest.approx(200, abs=2)]
+
+
+def test_a_hub_that_is_down_or_is_no_hub(server, monkeypatch):
+    server.files["/api/models/a/b"] = b"<html>Sign in"
+    with pytest.raises(UserError, match="Check the network, HF_ENDPOINT"):
+        fetch()
+    with serving({}) as gone:
+        monkeypatch.setenv("HF_ENDPOINT", gone.url)
+    with pytest.raises(UserError, match="refused"):
+        fetch()
+
+
+@pytest.mark.parametrize("is_on_hub", [True, False])
+def test_a_file_brings_its_weights(server, tmp_path, is_on_hub):
+    (folder := tmp_path / "saved").mkdir()
+    options = {"save_as_external_data": True, "location": "m.onnx_data", "size_threshold": 0}
+    onnx.save(onnx_models.dense(), folder / "m.onnx", **options)
+    server.files |= repository("a/b", {f"onnx/{x.name}": x.read_bytes() for x in folder.iterdir()})
+    server.files |= {f"/plain/{each.name}": each.read_bytes() for each in folder.iterdir()}
+    address = HubPath("a/b", path="onnx/m.onnx") if is_on_hub else f"{server.url}/plain/m.onnx"
+    with remote_files.downloaded(address, []) as (_, weights):
+        assert weights.path.read_bytes() == (folder / "m.onnx_data").read_bytes()
+    on_hub = HubPath("a/b", COMMIT, "onnx/m.onnx_data")
+    assert weights.address == (on_hub if is_on_hub else f"{server.url}/plain/m.onnx_data")

@@ -37,7 +37,7 @@ def test_a_build_file_keeps_all_it_had_and_loads_each_rule_once(opening, loads, 
 
 def test_the_extension_is_used_once_under_the_users_own_name():
     used = 'ext = use_extension("@rules_iree_bench//bench_rules:extensions.bzl", "iree")\n'
-    written = writing.with_repository(used, TAG)
+    written = writing.with_repositories(used, [TAG])
     assert written.count("use_extension") == 1
     assert "\next.url_file(" in written
     assert written.endswith('use_repo(ext, "net")\n')
@@ -52,10 +52,10 @@ def test_the_extension_is_used_once_under_the_users_own_name():
     ],
 )
 def test_a_variable_of_the_users_is_left_alone(used):
-    theirs, ours = (x for x in ast.parse(writing.with_repository(used, TAG)).body[:2])
+    theirs, ours = (x for x in ast.parse(writing.with_repositories(used, [TAG])).body[:2])
     proxy = ours.targets[0].id
     assert proxy not in {x.id for x in ast.walk(theirs) if isinstance(x, ast.Name)}
-    assert writing.with_repository(used, TAG).endswith(f'use_repo({proxy}, "net")\n')
+    assert writing.with_repositories(used, [TAG]).endswith(f'use_repo({proxy}, "net")\n')
 
 
 class FakeBazel:
@@ -75,7 +75,7 @@ def test_a_file_keeps_its_line_ends_and_a_foreign_model_is_copied(tmp_path):
     (root / "BUILD").write_bytes(b"\xef\xbb\xbfX = 1\r\n")
     (model := tmp_path / "my net.onnx").write_bytes(b"model")
     (root / "BUILD").chmod(0o750)
-    writing.write(FakeBazel(), root, root, None, TARGETS, [model])
+    writing.write(FakeBazel(), root, root, [], TARGETS, [model])
     assert (root / "BUILD").stat().st_mode & 0o777 == 0o750
     text = (root / "BUILD").read_bytes()
     assert b"X = 1\r\n" in text
@@ -102,5 +102,5 @@ def test_a_refusal_changes_nothing(tmp_path, build, answers, message):
     for name, text in before.items():
         (root / name).write_text(text)
     with pytest.raises((UserError, KeyboardInterrupt), match=message):
-        writing.write(FakeBazel(*answers), root, root, TAG, TARGETS, [model])
+        writing.write(FakeBazel(*answers), root, root, [TAG], TARGETS, [model])
     assert {x.name: x.read_text() for x in root.iterdir()} == before

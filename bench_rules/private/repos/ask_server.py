@@ -1,8 +1,9 @@
 """ask_server.py TOOLS_FOLDER URL: finds out whether a download that failed is worth another try.
 
-Bazel's downloader ignores Retry-After, and drops credentials at a redirect within one host. This
-waits as long as the server asks, follows those redirects, and prints what it found as JSON. It
-gets only headers, so the file still comes through Bazel. $AUTHORIZATION is for the URL's host.
+Bazel's downloader ignores Retry-After and RateLimit, and drops credentials at a redirect within one
+host. This waits as long as the server asks, follows those redirects, and prints what it found as
+JSON. It gets only headers, so the file still comes through Bazel. $AUTHORIZATION is for the URL's
+host.
 """
 
 import http.client
@@ -40,7 +41,7 @@ def ask(url: str, authorization: str) -> dict[str, object]:
     own_url, waited, too_long = url, 0.0, 0.0
     for _ in range(_MAX_REQUESTS):
         response = _head(url, authorization if url == own_url else "")
-        seconds = seconds_to_wait(response.headers["Retry-After"])
+        seconds = seconds_to_wait(response.headers.get)
         if response.status in (301, 302, 303, 307, 308) and response.headers["Location"]:
             is_own, url = url == own_url, urljoin(url, response.headers["Location"])
             if urlsplit(url).scheme not in ("http", "https"):

@@ -70,6 +70,8 @@ def _fetch(rctx, urls, file, sha256, origin, token = "", if_refused = "Credentia
             remedy = "The server asks for a wait of %s s, so build again later." % answer["too_long"]
         elif answer.get("status") in (401, 403) and not answer["waited"]:
             remedy = "The server refuses access. " + if_refused
+            if token:  # It may have expired, and a public file needs none.
+                result = _try_download(rctx, [url], file, sha256, token = "")
         elif answer.get("waited") or (token and answer.get("url", url) != url):
             result = _try_download(rctx, [answer["url"] if token else url], file, sha256, token)
     if not result.success:
@@ -104,17 +106,25 @@ _URL_ATTRS = _SHA256 | {
 
 url_file = repository_rule(implementation = _url_file_impl, attrs = _URL_ATTRS)
 
+def _hub_token(rctx):
+    """From where huggingface_hub takes it. Not with getenv, which would write the token to disk."""
+    variable = rctx.os.environ.get
+    cache = variable("XDG_CACHE_HOME") or variable("HOME", "") + "/.cache"
+    login = variable("HF_TOKEN_PATH") or (variable("HF_HOME") or cache + "/huggingface") + "/token"
+    login = rctx.path(variable("HOME", "") + login[1:] if login.startswith("~/") else login)
+    may_use_login = login.exists and variable("HF_HUB_DISABLE_IMPLICIT_TOKEN", "").upper() not in ["1", "ON", "TRUE", "YES"]
+    token = variable("HF_TOKEN", "").strip() or (rctx.read(login, watch = "no").strip() if may_use_login else "")
+    if [c for c in token.elems() if c < "!" or c > "~"]:  # Java's own complaint would quote it.
+        fail("%s: HF_TOKEN, or else %s, holds more than a token. Correct it, or remove it." % (repository_label(rctx), login))
+    return token
+
 def _fetch_from_hub(rctx, path, file, sha256):
     # Not getenv: the checksum fixes the contents, so another mirror is no reason to fetch again.
-    # getenv would also write the token to disk.
     endpoint = (rctx.os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    token = rctx.os.environ.get("HF_TOKEN", "").strip()
-    if [c for c in token.elems() if c < "!" or c > "~"]:  # Java's own complaint would quote it.
-        fail("%s: HF_TOKEN holds no token. Set it to a token alone, or unset it." % repository_label(rctx))
     revision = _quote(rctx.attr.revision).replace("/", "%2F")
     url = "/".join([endpoint, rctx.attr.repo, "resolve", revision, _quote(path)])
-    if_refused = "If the model is private or gated, set HF_TOKEN to a token that may read it."
-    _fetch(rctx, [url], file, sha256, url, token, if_refused)
+    if_refused = "If the model is private or gated, run `hf auth login`, or set HF_TOKEN to a token that may read it."
+    _fetch(rctx, [url], file, sha256, url, _hub_token(rctx), if_refused)
 
 def _huggingface_file_impl(rctx):
     file = _file_name(rctx.attr.path.replace("#", "_"))
@@ -166,7 +176,7 @@ wheel_file = repository_rule(
 
 # By the name of the module extension's tag.
 SOURCES = {
-    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names. `$HF_TOKEN` gives access to a private or gated one."),
+    "huggingface_file": struct(rule = huggingface_file, attrs = _HUGGINGFACE_ATTRS, doc = "A file on Hugging Face, or on the mirror that `$HF_ENDPOINT` names. `hf auth login` or `$HF_TOKEN` gives access to a private or gated one."),
     "huggingface_model": struct(rule = huggingface_model, attrs = _MODEL_ATTRS, doc = "The files of a [transformers or timm model](huggingface.md), fetched in the same way."),
     "url_file": struct(rule = url_file, attrs = _URL_ATTRS, doc = "A file at a URL."),
     "wheel_file": struct(rule = wheel_file, attrs = _WHEEL_ATTRS, doc = "A file inside a wheel, from the index that pip is set to use."),

@@ -7,7 +7,6 @@ import msgspec
 
 from iree_bench.bazel.client import Bazel
 from iree_bench.cli.argument_types import positive
-from iree_bench.declare import adding
 from iree_bench.tables.formats import FORMATS, WEIGHT_TYPES
 
 
@@ -64,6 +63,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace, bazel: Bazel) -> int:
+    # Here, since Hugging Face's client would slow the start of every other command.
+    from iree_bench.declare import adding
+
     given = {name: vars(arguments)[name] for name in adding.Request._fields}
     print(adding.declare(bazel, adding.Request(**given)))
     return 0

@@ -14,7 +14,7 @@ from iree_bench.bazel.client import RULES, Bazel, working_directory, workspace_r
 from iree_bench.bazel.starlark import comment
 from iree_bench.contracts.model import Declaration, Metadata
 from iree_bench.contracts.workload import PREFILL_TOKENS
-from iree_bench.declare import hub_model, writing
+from iree_bench.declare import hub_model, remote_files, weight_files, writing
 from iree_bench.declare.writing import Call
 from iree_bench.net import download, hub
 from iree_bench.sources import hub_folder, sniffing
@@ -55,7 +55,8 @@ class _Model(NamedTuple):
     src: Path | str  # A label, if it is remote.
     metadata: Metadata
     request: Request  # With what was chosen for it.
-    repository: Call | None = None
+    data: Sequence[Path | str] = ()
+    repositories: Sequence[Call] = ()
     memory_gib: int | None = None
 
 
@@ -67,19 +68,6 @@ def _as_name(text: str) -> str:
 
 def default_name(file_name: str) -> str:
     return _as_name(re.sub(r"(\.[a-z][a-z0-9]{0,8})+$", "", file_name.lower()))
-
-
-def direct_url(url: str) -> str:
-    """The file itself, where the address is that of its page on Hugging Face."""
-    file = hub.file_at(url)
-    return file.url if file else url
-
-
-def repository(name: str, url: str, sha256: str) -> Call:
-    """What goes in MODULE.bazel."""
-    file = hub.file_at(url)
-    tag, where = ("huggingface_file", file._asdict()) if file else ("url_file", {"url": url})
-    return Call(tag, {"name": name, **where, "sha256": sha256})
 
 
 def _existing(text: str) -> Path:
@@ -151,24 +139,30 @@ def _pretrained(
     return _Model(name, src, metadata, request, memory_gib=math.ceil(1 + needed / (1 << 30)))
 
 
-def _from_hub(model: hub_model.Pinned, request: Request, bazel: Bazel) -> _Model:
+def _from_hub(model: hub.HubPath, request: Request, bazel: Bazel) -> _Model:
     name = request.name or _as_name(model.repo.rpartition("/")[2])
-    with hub_model.downloaded(model) as paths:
-        found = _pretrained(name, f"@{name}", [*paths.values()], request, bazel)
-        digests = {key: files.sha256(paths[key]) for key in sorted(paths)}
-        cache = bazel.repository_cache()
-        for key, path in paths.items():
-            download.hand_to_bazel(path, digests[key], cache)
+    model, paths = hub_model.download(model)
+    found = _pretrained(name, f"@{name}", [*paths.values()], request, bazel)
+    digests = {key: files.sha256(paths[key]) for key in sorted(paths)}
+    cache = bazel.repository_cache()
+    for key, path in paths.items():
+        download.hand_to_bazel(path, digests[key], cache)
     where = {"name": name, "files": digests, "repo": model.repo, "revision": model.revision}
-    return found._replace(repository=Call("huggingface_model", where))
+    return found._replace(repositories=[Call("huggingface_model", where)])
 
 
-def _from_url(url: str, data: Sequence[Path], request: Request, bazel: Bazel) -> _Model:
-    with download.downloaded(url) as path:
-        name = request.name or default_name(path.name)
-        sha256, metadata = files.sha256(path), _read(path, data, request, bazel)
-        download.hand_to_bazel(path, sha256, bazel.repository_cache())
-    return _Model(name, f"@{name}", metadata, request, repository(name, url, sha256))
+def _from_remote_file(
+    address: remote_files.Address, data: Sequence[Path], request: Request, bazel: Bazel
+) -> _Model:
+    with remote_files.downloaded(address, data) as (model, *weights):
+        metadata = _read(model.path, [*data, *(each.path for each in weights)], request, bazel)
+        cache = bazel.repository_cache()
+        for each in (model, *weights):
+            download.hand_to_bazel(each.path, each.sha256, cache)
+    name = request.name or default_name(model.path.name)
+    tags = [each.repository(f"{name}_weights_{n}") for n, each in enumerate(weights, 1)]
+    labels = [f"@{tag.name}" for tag in tags]
+    return _Model(name, f"@{name}", metadata, request, labels, [model.repository(name), *tags])
 
 
 def _from_path(path: Path, data: Sequence[Path], request: Request, bazel: Bazel) -> _Model:
@@ -179,17 +173,17 @@ def _from_path(path: Path, data: Sequence[Path], request: Request, bazel: Bazel)
     if (path / HUB_CONFIG).is_file() and not (path / SAVED_MODEL).exists():
         used = hub_folder.used([path / HUB_CONFIG, *path.iterdir(), *data])
         return _pretrained(name, path, used, request, bazel)
-    return _Model(name, path, _read(path, data, request, bazel), request)
+    named = (path.parent / each for each in weight_files.named_in(path, data))
+    weights = [each for each in named if each.is_file()]
+    return _Model(name, path, _read(path, [*data, *weights], request, bazel), request, weights)
 
 
 def _find(request: Request, data: Sequence[Path], bazel: Bazel) -> _Model:
-    if model := hub.model_at(request.source):
-        pinned = hub_model.pin(model)
-        if model.path:
-            return _from_url(pinned.url(model.path), data, request, bazel)
-        return _from_hub(pinned, request, bazel)
-    if download.is_url(request.source):
-        return _from_url(direct_url(request.source), data, request, bazel)
+    on_hub = hub.parse(request.source)
+    if on_hub and not on_hub.path:
+        return _from_hub(on_hub, request, bazel)
+    if on_hub or download.is_url(request.source):
+        return _from_remote_file(on_hub or request.source, data, request, bazel)
     return _from_path(_existing(request.source), data, request, bazel)
 
 
@@ -202,7 +196,7 @@ def _package_of(src: Path | str) -> Path:
     return next((each for each in inside if writing.build_file(each).is_file()), root)
 
 
-def _model(model: _Model, data: Sequence[Path], package: Path, notes: Sequence[str]) -> Call:
+def _model(model: _Model, package: Path, notes: Sequence[str]) -> Call:
     def label(path: Path | str) -> str:
         if isinstance(path, str):
             return path
@@ -218,7 +212,7 @@ def _model(model: _Model, data: Sequence[Path], package: Path, notes: Sequence[s
         "name": model.name,
         "src": label(model.src),
         "context_length": request.context_length,
-        "data": [label(path) for path in data],
+        "data": [label(path) for path in model.data],
         "entry_function": request.entry_function,
         "external_parameters": request.external_parameters,
         "fixed_inputs": request.fixed_inputs,
@@ -268,18 +262,18 @@ def declare(bazel: Bazel, request: Request) -> str:
     _check(request)
     data = [_existing(text) for text in request.data]
     model, root = _find(request, data, bazel), workspace_root().absolute()
+    model = model._replace(data=[*data, *model.data])
     package = _package_of(model.src)
-    local = [path for path in (model.src, *data) if isinstance(path, Path)]
+    local = [path for path in (model.src, *model.data) if isinstance(path, Path)]
     foreign = [path for path in local if not path.is_relative_to(package)]
     if request.write:
-        targets = [_model(model, data, package, []), *_benchmark(model)]
-        written = writing.write(bazel, root, package, model.repository, targets, foreign)
+        targets = [_model(model, package, []), *_benchmark(model)]
+        written = writing.write(bazel, root, package, model.repositories, targets, foreign)
         label = f"//{'/'.join(package.relative_to(root).parts)}:{targets[-1].name}"
         names = listing(path.relative_to(root) for path in written)
         return f"Wrote {names}. To check and time the model: bench run {label}"
-    declared = _model(model, data, package, [f"Copy {path} here first." for path in foreign])
-    texts = (
-        {"MODULE.bazel": writing.with_repository("", model.repository)} if model.repository else {}
-    )
+    declared = _model(model, package, [f"Copy {path} here first." for path in foreign])
+    tags = model.repositories
+    texts = {"MODULE.bazel": writing.with_repositories("", tags)} if tags else {}
     texts[str(package.relative_to(root) / "BUILD.bazel")] = writing.with_targets("", [declared])
     return "\n".join(f"{comment(file)}\n{text}" for file, text in texts.items()).rstrip()

@@ -78,11 +78,11 @@ def _is_our_extension(value: ast.expr) -> bool:
     )
 
 
-def with_repository(text: str, tag: Call) -> str:
+def with_repositories(text: str, tags: Sequence[Call]) -> str:
     """The text of a MODULE.bazel."""
     tree = _parse(text, "MODULE.bazel")
     named = [x.value for call in _calls(tree) for x in call.keywords if x.arg == "name"]
-    _refuse_taken(_strings(named), [tag], "MODULE.bazel")
+    _refuse_taken(_strings(named), tags, "MODULE.bazel")
     values = {ast.unparse(x.targets[0]): x.value for x in tree.body if isinstance(x, ast.Assign)}
     proxies = [name for name, value in values.items() if _is_our_extension(value)]
     taken = {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
@@ -90,8 +90,8 @@ def with_repository(text: str, tag: Call) -> str:
     proxy = proxies[0] if proxies else next(name for name in names if name not in taken)
     lines = [
         *([] if proxies else [f'{proxy} = use_extension("{_EXTENSIONS}", "iree")']),
-        str(tag._replace(function=f"{proxy}.{tag.function}")),
-        f"use_repo({proxy}, {starlark.literal(tag.name)})",
+        *(str(tag._replace(function=f"{proxy}.{tag.function}")) for tag in tags),
+        f"use_repo({proxy}, {', '.join(starlark.literal(tag.name) for tag in tags)})",
     ]
     return _appended(text, ["\n".join(lines)])
 
@@ -164,7 +164,7 @@ def write(
     bazel: Bazel,
     root: Path,
     package: Path,
-    tag: Call | None,
+    tags: Sequence[Call],
     targets: Sequence[Call],
     foreign: Sequence[Path],
 ) -> list[Path]:
@@ -174,9 +174,9 @@ def write(
     """
     module, build = root / "MODULE.bazel", build_file(package)
     name, shown = "/".join(package.relative_to(root).parts), str(build.relative_to(root))
-    if tag and not module.is_file():
+    if tags and not module.is_file():
         raise UserError("This workspace has no MODULE.bazel.", _PASTE)
-    texts = {module: with_repository(_read(module), tag)} if tag else {}
+    texts = {module: with_repositories(_read(module), tags)} if tags else {}
     texts[build] = with_targets(_read(build), targets, shown)
     before = {path: path.read_bytes() for path in texts if path.exists()}
     for path in (path for path in before if not os.access(path, os.W_OK)):

@@ -16,7 +16,7 @@ from rich.console import Console
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, say, shorten
-from iree_bench.net import hub, retry_after
+from iree_bench.net import retry_after
 from iree_bench.sources import archives
 
 ATTEMPTS = 4  # In a row, with no byte gained.
@@ -30,27 +30,12 @@ class UnreachableError(UserError):
     """The host, and not just this file."""
 
 
-class RefusedError(UserError):
-    """The server has no such file, or won't give it."""
-
-
 class _PassingError(Exception):
     """A fault that another attempt may not meet."""
 
     def __init__(self, cause: str, seconds_to_wait: float | None = None) -> None:
         super().__init__(cause)
         self.seconds_to_wait = seconds_to_wait
-
-
-class _Bearer(requests.auth.AuthBase):
-    """A redirect to another host drops this. A plain header would lose to .netrc."""
-
-    def __init__(self, token: str) -> None:
-        self._token = token
-
-    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self._token}"
-        return request
 
 
 def is_url(text: str) -> bool:
@@ -81,15 +66,10 @@ def _check_status(url: str, response: requests.Response) -> None:
     answer = f"{response.status_code} {shorten(response.reason)}"
     if response.ok:
         return
-    seconds = retry_after.seconds_to_wait(response.headers.get("Retry-After"))
+    seconds = retry_after.seconds_to_wait(response.headers.get)
     if response.status_code in _PASSING_STATUSES or seconds is not None:
         raise _PassingError(answer, seconds)
-    remedy = (
-        "If the model is private or gated, set HF_TOKEN to a token that may read it."
-        if hub.file_at(url)
-        else "Credentials go in .netrc."
-    )
-    raise RefusedError(f"{url} answered {answer}.", f"Check the URL. {remedy}")
+    raise UserError(f"{url} answered {answer}.", "Check the URL. Credentials go in .netrc.")
 
 
 def _version(response: requests.Response) -> str:
@@ -105,10 +85,7 @@ def _attempt(url: str, path: Path, bar: progress.Progress) -> None:
     headers = {"Accept-Encoding": "identity"}
     if held and _size(version_file):
         headers |= {"Range": f"bytes={held}-", "If-Range": version_file.read_text()}
-    auth = _Bearer(token) if (token := hub.token_for(url)) else None
-    with requests.get(
-        url, headers=headers, auth=auth, stream=True, timeout=_STALL_SECONDS
-    ) as response:
+    with requests.get(url, headers=headers, stream=True, timeout=_STALL_SECONDS) as response:
         served_range = response.headers.get("Content-Range", "")
         if response.status_code == _RANGE_NOT_SATISFIABLE and served_range == f"bytes */{held}":
             return  # It was whole already.
@@ -178,7 +155,7 @@ def _retry(url: str, path: Path, bar: progress.Progress) -> None:
 
 
 @contextlib.contextmanager
-def downloaded(url: str, *, quietly: bool = False) -> Iterator[Path]:
+def downloaded(url: str) -> Iterator[Path]:
     """The file, which is deleted if the block succeeds. Otherwise the next call finds it."""
     path = _folder(url) / "file" / file_name(url)
     columns = [progress.BarColumn(), progress.DownloadColumn(), progress.TransferSpeedColumn()]
@@ -186,7 +163,6 @@ def downloaded(url: str, *, quietly: bool = False) -> Iterator[Path]:
         progress.TextColumn("{task.description}", markup=False),
         *columns,
         console=Console(stderr=True),
-        disable=quietly,
     )
     bar.add_task(path.name, total=None)
     try:
@@ -210,4 +186,7 @@ def hand_to_bazel(path: Path, sha256: str, repository_cache: Path | None) -> Non
         with contextlib.suppress(OSError):
             cached.parent.mkdir(parents=True, exist_ok=True)
             with files.replacing(cached) as partial:
-                shutil.move(path, partial)
+                try:
+                    partial.hardlink_to(path.resolve())
+                except OSError:  # It is on another disk.
+                    shutil.copyfile(path, partial)

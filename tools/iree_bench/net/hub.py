@@ -1,78 +1,115 @@
-"""Hugging Face, or the mirror that $HF_ENDPOINT names. sources.bzl does the same for a build."""
+"""Hugging Face, through its own client, which finds the user's token, mirror and cache."""
 
+import contextlib
 import os
-import re
-from typing import NamedTuple
-from urllib.parse import quote, unquote
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Annotated, NamedTuple
+from urllib.parse import quote
+
+import httpx2
+import huggingface_hub
+import msgspec
+from huggingface_hub import constants, errors, utils
 
 from iree_bench.base.errors import UserError, shorten
 
-_PUBLIC = "https://huggingface.co"
-# The site's own links don't quote the slashes of these two kinds of revision.
-_FILE = (
-    r"/(?P<repo>(?:(?:datasets|spaces)/)?[^/?#]+(?:/[^/?#]+)?)/(?:resolve|blob)"
-    r"/(?P<revision>(?:refs/(?:pr|convert)/)?[^/?#]+)/(?P<path>[^?#]+)"
-)
-_NAME = r"(?P<repo>[\w.-]+/[\w.-]+)"
-_SCHEME = "hf://"
+_LOG_IN = "run `hf auth login`, or set HF_TOKEN to a token that may read it"
+
+
+class HubPath(NamedTuple):
+    """A repository, or one file in it."""
+
+    repo: str  # As in a URL, where that of a data set begins with datasets/.
+    revision: str = "main"
+    path: str = ""
+
+
+class _File(msgspec.Struct):
+    rfilename: str
+
+
+class _Listing(msgspec.Struct):
+    sha: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{40}$")]
+    siblings: list[_File]
 
 
 def _endpoint() -> str:
-    return (os.environ.get("HF_ENDPOINT") or _PUBLIC).rstrip("/")
+    """The client itself would take an empty variable, as CI often sets, for an address."""
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
 
 
-class HubFile(NamedTuple):
-    repo: str
-    revision: str
-    path: str
-
-    @property
-    def url(self) -> str:
-        revision = quote(self.revision, safe="")
-        return f"{_endpoint()}/{quote(self.repo)}/resolve/{revision}/{quote(self.path)}"
-
-
-class HubModel(NamedTuple):
-    repo: str
-    revision: str = "main"
-    path: str = ""  # Of one file, if only that is wanted.
-
-    @property
-    def api_url(self) -> str:
-        revision = "" if self.revision == "main" else f"/revision/{quote(self.revision, safe='')}"
-        return f"{_endpoint()}/api/models/{self.repo}{revision}"
+def parse(source: str) -> HubPath | None:
+    """What hf://OWNER/NAME[@REVISION][/PATH], or the address of a page on the hub, names."""
+    scheme, separator, rest = source.partition("://")
+    with contextlib.suppress(ValueError):
+        uri = utils.parse_hf_uri(scheme.lower() + separator + rest, _endpoint())
+        if uri.type in constants.REPO_TYPES:
+            prefix = constants.REPO_TYPES_URL_PREFIXES.get(uri.type, "")
+            return HubPath(prefix + uri.id, uri.revision or "main", uri.path_in_repo)
+    if separator and scheme.lower() == "hf":
+        raise UserError(
+            f"{shorten(source)} names no model.",
+            "Write hf://OWNER/NAME, such as hf://distilbert/distilgpt2.",
+        )
+    return None
 
 
-def model_at(source: str) -> HubModel | None:
-    """The model that hf://OWNER/NAME[@REVISION][/PATH] names, or whose page this is."""
-    if source.lower().startswith(_SCHEME):
-        pattern = rf"(?i:{_SCHEME}){_NAME}(?:@(?P<revision>(?:refs/pr/)?[^/]+))?(?:/(?P<path>.*))?"
-        if not (found := re.fullmatch(pattern, source, re.ASCII)):
+@contextlib.contextmanager
+def _explaining(wanted: HubPath) -> Iterator[None]:
+    repo, revision, path = map(shorten, wanted)
+    try:
+        yield
+    except errors.GatedRepoError as error:
+        raise UserError(
+            f"{repo} is gated.", f"Accept its terms on its page, and {_LOG_IN}."
+        ) from error
+    except errors.RevisionNotFoundError as error:
+        raise UserError(f"{repo} has no revision {revision}.", "Check its name.") from error
+    except errors.RemoteEntryNotFoundError as error:
+        raise UserError(f"{repo} has no file {path}.", "Check its path.") from error
+    except (OSError, ValueError, httpx2.HTTPError, errors.EntryNotFoundError) as error:
+        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+        # To a stranger, the hub says the same of a private model as of an absent one.
+        if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (
+            401,
+            403,
+            404,
+        ):
             raise UserError(
-                f"{shorten(source)} names no model.",
-                "Write hf://OWNER/NAME, such as hf://distilbert/distilgpt2.",
+                f"Hugging Face has no {repo} that you may see.",
+                f"Check the name. If the model is private, {_LOG_IN}.",
+            ) from error
+        raise UserError(
+            f"{repo} can't be downloaded from {_endpoint()}: {shorten(cause or error)}.",
+            "Check the network, HF_ENDPOINT and the room in HF_HOME, and run this again.",
+        ) from error
+
+
+def list_files(model: HubPath) -> tuple[HubPath, list[str]]:
+    """The model at its commit, and the paths of all its files."""
+    revision = "" if model.revision == "main" else f"/revision/{quote(model.revision, safe='')}"
+    url = f"{_endpoint()}/api/models/{model.repo}{revision}"
+    with _explaining(model):
+        # Not model_info, which gives up when the hub asks for a wait.
+        headers = utils.build_hf_headers()
+        response = utils.http_backoff(
+            "GET", url, headers=headers, retry_on_exceptions=(), timeout=60
+        )
+        utils.hf_raise_for_status(response)
+        listing = msgspec.json.decode(response.content, type=_Listing)
+    return model._replace(revision=listing.sha), [each.rfilename for each in listing.siblings]
+
+
+def download(file: HubPath) -> tuple[HubPath, Path]:
+    """The file at its commit, and its place in the client's cache."""
+    with _explaining(file):
+        uri = utils.parse_hf_uri(f"hf://{file.repo}")
+        path = Path(
+            huggingface_hub.hf_hub_download(
+                uri.id, file.path, repo_type=uri.type, revision=file.revision, endpoint=_endpoint()
             )
-    else:
-        page = rf"{re.escape(_PUBLIC)}/{_NAME}(?:/tree/(?P<revision>[^/?#]+))?/?(?:[?#].*)?"
-        found = re.fullmatch(page, source, re.ASCII)
-    return HubModel(**{k: v for k, v in found.groupdict().items() if v}) if found else None
-
-
-def is_hub(url: str) -> bool:
-    return bool(file_at(url)) or url.startswith(f"{_endpoint()}/api/models/")
-
-
-def file_at(url: str) -> HubFile | None:
-    """The file, if the URL is that of a file on the hub or of its page."""
-    found = re.match(f"(?:{re.escape(_endpoint())}|{re.escape(_PUBLIC)}){_FILE}", url)
-    return HubFile(*map(unquote, found.groups())) if found else None
-
-
-def token_for(url: str) -> str | None:
-    """$HF_TOKEN, if the URL is that of a file or a model at the endpoint."""
-    token = os.environ.get("HF_TOKEN", "").strip()
-    if not (token and url.startswith(f"{_endpoint()}/") and is_hub(url)):
-        return None
-    if not re.fullmatch("[!-~]+", token):  # The HTTP library's own complaint would quote it.
-        raise UserError("HF_TOKEN holds no token.", "Set it to a token alone, or unset it.")
-    return token
+        )
+    # The cache has a folder for each commit.
+    commit = path.parents[len(PurePosixPath(file.path).parts) - 1].name
+    return file._replace(revision=commit), path
