@@ -8,7 +8,11 @@ permissions:
   contents: write
 
 jobs:
+  thorough:
+    uses: ./.github/workflows/thorough.yml
+
   release:
+    needs: thorough
     runs-on: ubuntu-24.04
     env:
       GH_TOKEN: ${{ github.token }}

@@ -31,7 +31,7 @@ iree_module(name = "abs_cuda", src = ":abs", platform = P + "cuda")
 @contextlib.contextmanager
 def new_project(folder, environment=()):
     copy_checkout(CHECKOUT, folder / "rules")
-    project = Workspace(folder / "project", dict(environment), folder / "rules")
+    project = Workspace(folder / "project", dict(environment), folder / "rules", disk_cache="")
     project.write("BUILD.bazel", LOAD + BUILD)
     project.write("lite.tflite", tflite_models.classifier())
     project.write("abs.mlir", ABS)

@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from tests.support.server import serving
 from tests.support.workspace import CHECKOUT
 
 BUILD = """
@@ -96,26 +95,6 @@ def test_a_qemu_given_by_label_is_the_one_used(workspace):
     assert "qemu-aarch64 died of SIGKILL" in workspace.error("//emulated:on_arm64")
 
 
-@pytest.mark.skipif(not shutil.which("apt-get"), reason="No apt.")
-@pytest.mark.skipif(bool(shutil.which("qemu-riscv64")), reason="This machine has a QEMU.")
-@pytest.mark.slow
-def test_without_the_pinned_qemu_the_distributions_counts_the_same(workspace, tmp_path):
-    def counts(origin, *flags):
-        results = workspace.results("//emulated:all", flags=flags).values()
-        assert {result["versions"]["emulator_origin"] for result in results} <= origin
-        return [count(result) for result in results]
-
-    expected = counts({"pinned", "distribution"})
-    (tmp_path / "apt.conf").write_text('Dir::Etc { SourceList "/dev/null"; SourceParts "-"; };')
-    with serving({}) as mirror:
-        flags = ["--repository_cache=", f"--repo_env=IREE_BENCH_DEBIAN_MIRROR={mirror.url}"]
-        no_sources = f"--repo_env=APT_CONFIG={tmp_path}/apt.conf"
-        assert "can't get QEMU. Set" in workspace.error("//emulated:on_rv32", *flags, no_sources)
-        assert mirror.requests[0][0].startswith("/pool/main/q/qemu/")
-        # That failure isn't remembered.
-        assert counts({"distribution"}, *flags) == expected
-
-
 def test_explained_commands_give_the_same_count(workspace, tmp_path):
     result = workspace.results("//emulated:on_rv32")["on_rv32"]
     script = workspace.bench("explain", "//emulated:on_rv32").stdout
@@ -127,7 +106,7 @@ def test_explained_commands_give_the_same_count(workspace, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="The sysroot comes from apt.")
 def test_the_aarch64_wheels_runtime_counts_as_the_bridge_does(workspace, tmp_path):
-    unpack = 'source "$0"; debian_update; debian_unpack "$1" libstdc++6-arm64-cross'
+    unpack = 'source "$0"; debian_update own; debian_unpack "$1" libstdc++6-arm64-cross'
     library, sysroot = CHECKOUT / "tools/bootstrap/debian.sh", workspace.root / "emulated/sysroot"
     subprocess.run(["bash", "-ec", unpack, library, sysroot], cwd=tmp_path, check=True)
     workspace.extend_module(

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -5,11 +6,10 @@ import pytest
 from tests.support.workspace import RULES
 
 OWN_TOOLS = """
-load("@rules_python//python:defs.bzl", "py_binary", "py_runtime", "py_runtime_pair")
+load("@rules_python//python:defs.bzl", "py_runtime", "py_runtime_pair")
 py_runtime(name = "theirs", interpreter_path = "/bin/echo", python_version = "PY3")
 py_runtime_pair(name = "pair", py3_runtime = ":theirs")
 toolchain(name = "t", toolchain = ":pair", toolchain_type = "@rules_python//python:toolchain_type")
-py_binary(name = "own", srcs = ["own.py"], legacy_create_init = 0)
 
 iree_model(name = "m", src = "abs.mlir")
 iree_module(name = "module", src = ":m")
@@ -21,10 +21,10 @@ TRAP = "raise SystemExit('The wrong file was imported.')"
 @pytest.fixture
 def opinionated(workspace):
     """With a Python toolchain that can't run ours, and a tools folder that would shadow ours."""
-    names = ["__init__.py", "iree_bench/__init__.py", "msgspec.py", "own.py"]
+    names = ["__init__.py", "iree_bench/__init__.py", "msgspec.py"]
     workspace.package("tools", OWN_TOOLS, dict.fromkeys(names, TRAP))
     workspace.extend_module("""
-    bazel_dep(name = "rules_python", version = "2.3.2")
+    bazel_dep(name = "rules_python", version = "0.22.1")
     register_toolchains("//tools:t")""")
     yield workspace
     workspace.extend_module("")
@@ -41,12 +41,26 @@ def test_the_users_python_and_flags_dont_reach_our_tools(opinionated):
     assert opinionated.actions("IreeCompile", "//tools:module", "-c", "dbg", "--stamp") == plain
 
 
-def test_our_python_doesnt_reach_the_users_targets(opinionated):
-    dependencies = opinionated.bazel("cquery", "deps(//tools:own)").stdout
-    assert "//tools:theirs" in dependencies
-    # Without a toolchain of their own, they get rules_python's default one.
-    opinionated.extend_module('bazel_dep(name = "rules_python", version = "2.3.2")')
-    assert "iree_bench_python" not in opinionated.bazel("cquery", "deps(//tools:own)").stdout
+def test_no_toolchain_of_pythons_is_resolved(workspace):
+    """Resolving one would download a second Python."""
+    workspace.package("plain", OWN_TOOLS[OWN_TOOLS.index("iree_model") :])
+    needed = workspace.bazel("cquery", f"deps(//plain:test + {RULES}tools:bench)").stdout
+    assert "iree_bench_python" in needed
+    assert not re.search(r"rules_python|tools/python:", needed)
+
+
+def test_pips_settings_for_other_environments_dont_stop_ours(workspace, monkeypatch, tmp_path):
+    settings = {"REQUIRE_VIRTUALENV": "1", "REQUIRE_HASHES": "1", "USER": "1"}
+    settings |= {"PREFIX": str(tmp_path), "ROOT": str(tmp_path)}
+    monkeypatch.setattr(workspace, "environment", {f"PIP_{x}": settings[x] for x in settings})
+    workspace.extend_module("""
+    iree.wheel_file(name = "six", requirement = "six==1.16.0", path = "six.py",
+        sha256 = "4ce39f422ee71467ccac8bed76beb05f8c321c7f0ceda9279ae2dfa3670106b3")
+    use_repo(iree, "six")""")
+    workspace.bazel("build", "--disk_cache=", "@six", f"{RULES}tools/locks:test")
+    workspace.extend_module("")
+    assert [*workspace.root.glob("bazel-out/*/bin/external/*/tools/locks/test/*/pytest")]
+    assert not [*tmp_path.iterdir()]
 
 
 def test_the_interpreter_and_its_library_are_inputs(workspace):

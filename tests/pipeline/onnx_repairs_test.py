@@ -30,6 +30,9 @@ def test_a_repair_equals_its_operator(tmp_path, family, seed):
         node.ClearField("name")
     for actual, expected in zip(run(repaired, inputs), run(source, inputs), strict=True):
         assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-        # ONNX Runtime's quantized kernels round their own way.
-        atol = 1 if expected.dtype.itemsize == 1 and "Pool" not in operator[:7] else 2e-5
-        np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=atol)
+        if expected.dtype.kind == "f":
+            np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=2e-5)
+        else:
+            # ONNX Runtime's kernels for these rescale their own way.
+            steps = int(operator.startswith("QLinear"))
+            assert np.abs(actual.astype(int) - expected.astype(int)).max(initial=0) <= steps

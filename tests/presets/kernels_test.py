@@ -177,7 +177,10 @@ def test_a_loop_is_constant_if_the_input_before_it_is_never_read(tmp_path):
     }"""
     pipeline = Pipeline(MlirModel, tmp_path, text).refer()
     assert "fused into vector kernels" in with_kernels(pipeline, AVX2)
-    assert pipeline.compile(HOST).verdict() == "weak"  # All match, but one is constant.
+    result = pipeline.compile(HOST).benchmark()
+    assert (result.status, result.check.exact) == ("ok", True)
+    assert [each.input_dependent for each in result.check.outputs] == [False, True, True]
+    assert [each.weak for each in result.check.outputs] == [True, False, False]
 
 
 def test_a_product_of_constants_needs_no_instruction_that_this_machine_lacks(tmp_path):

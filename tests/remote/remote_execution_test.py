@@ -22,7 +22,7 @@ def test_the_quickstart_is_built_on_a_bare_worker_and_timed_here():
         assert "buildbox-worker" in listing
         assert not re.search("python|qemu", listing)
 
-        workspace = Workspace(folder / "workspace")
+        workspace = Workspace(folder / "workspace", disk_cache="")
         # BuildGrid refuses more requests at once than it has threads.
         flags = ["--config=remote", f"--remote_executor={url}", "--remote_max_connections=1"]
         events = folder / "events.json"

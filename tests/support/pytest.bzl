@@ -8,6 +8,7 @@ _MAIN = Label(":pytest_main.py")
 
 _NETWORK_SETTINGS = [
     "HF_ENDPOINT",
+    "HF_HUB_DISABLE_XET",
     "HOME",
     "HTTPS_PROXY",
     "HTTP_PROXY",
@@ -25,6 +26,7 @@ _NETWORK_SETTINGS = [
     "PIP_INDEX_URL",
     "SSL_CERT_FILE",
     "USE_BAZEL_VERSION",
+    "XDG_CACHE_HOME",
     "http_proxy",
     "https_proxy",
     "no_proxy",
@@ -49,7 +51,7 @@ def pytest_test(name, srcs = None, deps = [], size = "small", args = [], **kwarg
         main = _MAIN,
         args = args + ["$(rootpath %s)" % src for src in srcs if src.endswith("_test.py")],
         visibility = ["//tests:__pkg__"],
-        deps = deps + ["//tests/support:root", "//tools/locks:test"],
+        deps = deps + ["//tests/support:rationing", "//tests/support:root", "//tools/locks:test"],
         **kwargs
     )
 

@@ -6,6 +6,8 @@ import sys
 import hypothesis
 import pytest
 
+from tests.support.rationing import Rationing
+
 if __name__ == "__main__":
     scratch = os.environ["TEST_TMPDIR"]
     os.environ["HYPOTHESIS_STORAGE_DIRECTORY"] = f"{scratch}/hypothesis"
@@ -19,5 +21,8 @@ if __name__ == "__main__":
         f"--junitxml={os.environ['XML_OUTPUT_FILE']}",
         f"-k={only}",
     ]
-    status = pytest.main([*options, *sys.argv[1:]])
+    rationing = Rationing(
+        int(os.getenv("CASES_OFFSET", "0")), float(os.getenv("CASES_DEADLINE", "inf"))
+    )
+    status = pytest.main([*options, *sys.argv[1:]], plugins=[rationing])
     sys.exit(0 if only and status == pytest.ExitCode.NO_TESTS_COLLECTED else status)

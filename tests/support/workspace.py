@@ -12,6 +12,7 @@ from pathlib import Path
 
 README = Path("README.md").resolve()
 CHECKOUT = README.parent
+HOME = Path(os.getenv("IREE_BENCH_HOME") or Path.home() / ".cache/rules_iree_bench")
 RULES = "@rules_iree_bench//"
 LOAD = f"""load("{RULES}bench_rules:defs.bzl", "iree_benchmark", "iree_benchmark_suite",
      "iree_cc_library", "iree_device", "iree_import", "iree_model", "iree_module", "iree_platform",
@@ -51,6 +52,8 @@ class Workspace:
     root: Path
     environment: dict = dataclasses.field(default_factory=dict)
     rules: Path = CHECKOUT
+    # With this, only the first workspace installs the wheels and builds the emulator.
+    disk_cache: Path | str = HOME / "disk-cache"
 
     def __post_init__(self):
         self.write("MODULE.bazel", readme_example("MODULE.bazel", self.rules))
@@ -62,6 +65,7 @@ class Workspace:
             "startup --host_jvm_args=-XX:Tier4MinInvocationThreshold=20000\n"
             "startup --host_jvm_args=-XX:Tier4CompileThreshold=300000\n"
             f"import {self.rules}/tools/cache/bazelrc\n"
+            f"build --disk_cache={self.disk_cache}\n"
             "# Or the sandbox would hide rules that are under /tmp.\n"
             "build --sandbox_add_mount_pair=/tmp\n",
         )

@@ -1,13 +1,16 @@
 # shellcheck shell=bash
 # Gets Debian's packages without root, and without touching the system's own.
 
-# debian_update [SUITE]: sets up, in the current folder, a private apt on which nothing is installed.
-# Without a SUITE of Debian's, it offers this machine's own distribution, which may be Ubuntu.
+# debian_update SUITE: sets up, in the current folder, a private apt on which nothing is installed.
+# The suite `own` is this machine's own distribution, which may be Ubuntu.
 debian_update() {
   mkdir -p lists/partial cache/archives/partial
   : >status
-  if (($#)); then debian_source "$1" >sources.list; else rm -f sources.list; fi
-  debian_apt ${1:+--error-on=any} update
+  if [[ $1 == own ]]; then
+    debian_apt update
+  else
+    debian_source "$1" >sources.list && debian_apt --error-on=any update
+  fi
 }
 
 debian_source() {

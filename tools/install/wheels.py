@@ -47,7 +47,8 @@ def prune(folder: Path, unused: list[str]) -> None:
     # Scripts hold the interpreter's absolute path, and RECORD holds their hashes.
     for record in folder.glob("*.dist-info/RECORD"):
         record.unlink()
-    for pattern in ["bin", *unused]:
+    # Some wheels ship their tests by mistake, which would hide any other package of that name.
+    for pattern in ["bin", "tests", *unused]:
         for path in list(folder.glob(pattern)):
             shutil.rmtree(path)
 
