@@ -115,7 +115,7 @@ git_override(module_name = "rules_iree_bench", remote = "file://{repository}",
 
 def standalone_python(workspace):
     """The tools' own interpreter, with pip, laid out as the pinned archive is."""
-    (copied,) = workspace.root.with_suffix(".out").glob("external/*iree_bench_python/")
+    (copied,) = workspace.root.with_suffix(".out").glob("external/*[~+]iree_bench_python/")
     find_pip = [(copied / "ORIGINAL").read_text(), "-Ic", "import pip; print(*pip.__path__)"]
     (library,) = copied.glob("lib/python3*")
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz", compresslevel=1) as archive:
@@ -141,7 +141,7 @@ def test_the_pinned_python_comes_from_a_mirror(smoke, repository, server, mirror
     rule, digest = repository / "bench_rules/private/repos/python.bzl", hashlib.sha256(archive)
     rule.write_text(re.sub("[0-9a-f]{64}", digest.hexdigest(), rule.read_text()))
     smoke.bazel("test", "//...", *flags)
-    (original,) = smoke.root.with_suffix(".out").glob("external/*iree_bench_python/ORIGINAL")
+    (original,) = smoke.root.with_suffix(".out").glob("external/*[~+]iree_bench_python/ORIGINAL")
     assert original.read_text().endswith("/pinned/python/bin/python3")
 
 
@@ -172,7 +172,7 @@ def test_the_pinned_qemu_comes_from_a_mirror(
 ):
     smoke.package("emulated", EMULATED)
     (expected,) = smoke.results("//emulated:counted").values()
-    (own,) = smoke.root.with_suffix(".out").glob("external/*iree_bench_qemu/bin")
+    (own,) = smoke.root.with_suffix(".out").glob("external/*[~+]iree_bench_qemu/bin")
     programs = shutil.copytree(own, smoke.root.with_name("qemu"))
     # A new text, or a QEMU that is already the pinned one wouldn't be fetched again.
     rule = repository / "bench_rules/private/repos/qemu.bzl"

@@ -64,14 +64,21 @@ def test_a_name_needs_its_owner():
         hub.parse("hf://gpt2")
 
 
-def test_only_the_configuration_and_safetensors_are_fetched(server, monkeypatch):
+def test_only_the_configuration_and_safetensors_are_fetched(server, monkeypatch, caplog):
+    caplog.set_level("INFO")  # As absl does.
     shards = {"1.safetensors": b"1", "2.safetensors": b"2"}
     others = {"pytorch_model.bin": b"pickle", "modeling.py": b"code"}
     server.files |= repository("a/b", others | shards | index(*shards) | CONFIG)
     monkeypatch.setenv("HF_TOKEN", "secret")
     server.token = "secret"
     assert fetch() == (COMMIT, [*CONFIG, *index(), *shards])
-    assert not {path.rpartition("/")[2] for path, _ in server.requests} & {*others}
+    assert {path.rpartition("/")[2] for path, _ in server.requests} == {
+        "b",
+        *CONFIG,
+        *index(),
+        *shards,
+    }
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(
@@ -93,8 +100,17 @@ def test_a_model_that_cannot_be_used(server, files, message):
 
 
 def test_an_absent_model(server):
-    with pytest.raises(UserError, match="has no a/b that you may see"):
+    with pytest.raises(UserError, match="has no model a/b that you may see"):
         fetch()
+
+
+def test_an_absent_file_and_a_folder(server):
+    server.files |= repository("a/b", {"onnx/m": b"model"})
+    with pytest.raises(UserError, match="has no file onnx in a/b at v2"):
+        hub.download(HubPath("a/b", "v2", "onnx"))
+    hub.download(HubPath("a/b", path="onnx/m"))
+    with pytest.raises(UserError, match="onnx is a folder"):
+        hub.download(HubPath("a/b", COMMIT, "onnx"))
 
 
 def test_a_gated_model(server):

@@ -1,6 +1,7 @@
 """Hugging Face, through its own client, which finds the user's token, mirror and cache."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,10 @@ from huggingface_hub import constants, errors, utils
 from iree_bench.base.errors import UserError, shorten
 
 _LOG_IN = "run `hf auth login`, or set HF_TOKEN to a token that may read it"
+
+# The client would tell the hub what program runs it, and would log each address, signed ones too.
+constants.HF_HUB_DISABLE_TELEMETRY = True
+logging.getLogger(httpx2.__name__).setLevel(logging.WARNING)
 
 
 class HubPath(NamedTuple):
@@ -64,20 +69,15 @@ def _explaining(wanted: HubPath) -> Iterator[None]:
         raise UserError(
             f"{repo} is gated.", f"Accept its terms on its page, and {_LOG_IN}."
         ) from error
-    except errors.RevisionNotFoundError as error:
-        raise UserError(f"{repo} has no revision {revision}.", "Check its name.") from error
-    except errors.RemoteEntryNotFoundError as error:
-        raise UserError(f"{repo} has no file {path}.", "Check its path.") from error
     except (OSError, ValueError, httpx2.HTTPError, errors.EntryNotFoundError) as error:
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) else error
+        status = cause.response.status_code if isinstance(cause, errors.HfHubHTTPError) else None
         # To a stranger, the hub says the same of a private model as of an absent one.
-        if isinstance(cause, errors.HfHubHTTPError) and cause.response.status_code in (
-            401,
-            403,
-            404,
-        ):
+        if status in (401, 403, 404):
+            what = f"file {path} in {repo}" if path else f"model {repo}"
+            at = "" if revision == "main" else f" at {revision}"
             raise UserError(
-                f"Hugging Face has no {repo} that you may see.",
+                f"Hugging Face has no {what}{at} that you may see.",
                 f"Check the name. If the model is private, {_LOG_IN}.",
             ) from error
         raise UserError(
@@ -110,6 +110,8 @@ def download(file: HubPath) -> tuple[HubPath, Path]:
                 uri.id, file.path, repo_type=uri.type, revision=file.revision, endpoint=_endpoint()
             )
         )
+    if path.is_dir():  # The cache has it from an earlier download.
+        raise UserError(f"{shorten(file.path)} is a folder.", "Name the model's file in it.")
     # The cache has a folder for each commit.
     commit = path.parents[len(PurePosixPath(file.path).parts) - 1].name
     return file._replace(revision=commit), path
