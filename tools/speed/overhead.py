@@ -55,9 +55,10 @@ class _BareTools:
             output = f"-o{self.outputs}/{index}.mlirbc"
             yield ["env", f"PYTHONPATH={wheels}", *converter, *_values(action, "src"), output]
 
-    def libcalls(self) -> Iterator[Command]:
-        for action in self._actions("IreeZig"):
-            yield [*action[:-1], f"-femit-bin={self.outputs}/libcalls.o"]
+    def libcalls(self) -> Command:
+        """RV32's. Platforms also declare objects for libraries, which no module's build makes."""
+        (action,) = (x for x in self._actions("IreeZig") if x[-1].endswith(".libcalls.o"))
+        return [*action[:-1], f"-femit-bin={self.outputs}/libcalls.o"]
 
     def compiles(self) -> Iterator[Command]:
         for index, action in enumerate(self._actions("IreeCompile")):
@@ -88,7 +89,7 @@ def measure(source: Path, scratch: Path) -> Iterator[Figure]:
         tools = _BareTools(checkout, scratch)
         imports, compiles = list(tools.imports()), list(tools.compiles())
         # The RV32 compiles read the libcalls that Bazel built, so nothing here waits for these.
-        building = [*tools.libcalls(), *compiles]
+        building = [tools.libcalls(), *compiles]
         again = [[*command, *dump_flags(scratch / "statistics.json")] for command in compiles]
         # In turns, so that a machine whose speed drifts favours neither.
         runs = [(cold_seconds(), tools.seconds(imports, building)) for _ in range(_RUNS)]
