@@ -53,7 +53,7 @@ def _linker_with_libcalls(ctx, iree, platform):
     )
     ctx.actions.write(script, text, is_executable = True)
 
-    # The interpreter's library comes with the tool that runs the compiler, as python_tool.bzl explains.
+    # The interpreter's library comes with the tool that runs the compiler, as python_rules.bzl explains.
     interpreter = [file for file in ctx.files._python if file.basename != "lib"]
     return [script, ctx.file._broken_routines] + interpreter + libcalls
 
