@@ -85,6 +85,7 @@ def test_all_that_no_cached_action_runs(project, rerun_by):
     assert rerun_by([file for files in found for file in files], commented) == set()
 
 
+@pytest.mark.slow
 def test_the_compilers_version(project, rerun_by):
     lock = project.rules / "tools/locks/iree_compiler.txt"
     assert rerun_by(lock, lambda _: OLDER_COMPILER.encode()) == {

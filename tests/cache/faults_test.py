@@ -13,6 +13,8 @@ from cache.local_cache import LocalCache
 from tests.cache.project import outputs_named_in, writing_to
 from tests.support.workspace import scratch_folder
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def faulty(first, cache):
@@ -48,19 +50,16 @@ def forget_the_compile(cache):
         entry.unlink()
 
 
-@pytest.mark.slow
 def test_down(faulty, assert_unharmed):
     faulty.send(signal.SIGKILL)
     assert_unharmed("--remote_retries=0")
 
 
-@pytest.mark.slow
 def test_too_slow_to_answer(faulty, assert_unharmed):
     faulty.send(signal.SIGSTOP)
     assert_unharmed("--remote_timeout=1s", "--remote_retries=0")
 
 
-@pytest.mark.slow
 def test_killed_mid_build(faulty, assert_unharmed):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         build = pool.submit(assert_unharmed)
@@ -71,14 +70,12 @@ def test_killed_mid_build(faulty, assert_unharmed):
         build.result()
 
 
-@pytest.mark.slow
 def test_killed_with_outputs_that_were_never_downloaded(first, faulty, assert_unharmed):
     first.project.bazel("build", "//:lite_timed", "--config=ci", *writing_to(faulty))
     faulty.send(signal.SIGKILL)
     assert_unharmed()
 
 
-@pytest.mark.slow
 def test_bench_run_survives_that_too(first, faulty):
     flags = ["--config=ci", *writing_to(faulty)]
     first.project.bazel("build", "//:lite_timed", *flags)
@@ -86,7 +83,6 @@ def test_bench_run_survives_that_too(first, faulty):
     assert first.project.results("//:lite_timed", flags=flags)["lite_timed"]["status"] == "ok"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("needed_by", ["test", "compile"])
 def test_evicted_files(faulty, assert_unharmed, needed_by):
     if needed_by == "compile":
@@ -95,8 +91,8 @@ def test_evicted_files(faulty, assert_unharmed, needed_by):
     assert_unharmed()
 
 
-@pytest.mark.parametrize("downloads", ["minimal", pytest.param("toplevel", marks=pytest.mark.slow)])
-@pytest.mark.parametrize("kind", [pytest.param("ac", marks=pytest.mark.slow), "cas"])
+@pytest.mark.parametrize("downloads", ["minimal", "toplevel"])
+@pytest.mark.parametrize("kind", ["ac", "cas"])
 def test_corrupt_entries(faulty, assert_unharmed, kind, downloads):
     if downloads == "toplevel":
         forget_the_compile(faulty)

@@ -63,6 +63,7 @@ def test_a_compile_time_says_whether_it_is_cached(first, cache):
     assert "(cached)" in first.project.bazel(*test).stdout
 
 
+@pytest.mark.slow
 def test_uncached_builds_in_two_folders_give_the_same_bytes(first, second, cache):
     def digests(project):
         files = built_files(project).items()

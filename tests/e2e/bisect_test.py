@@ -84,6 +84,7 @@ def test_over_the_commits_of_a_compiler_with_an_interruption(workspace, tmp_path
     assert contents(iree) == before
 
 
+@pytest.mark.slow
 def test_ab_names_a_layer_and_diff_shows_its_kernel(workspace, tmp_path):
     finished = workspace.bench("ab", "//cause:counted", f"--new_flags={SLOWER}", status=1)
     layer, kernel = re.search(r"%\)  (\S+) \((main_dispatch_\w+)\)", finished.stdout).groups()

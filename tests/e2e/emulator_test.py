@@ -105,6 +105,7 @@ def test_explained_commands_give_the_same_count(workspace, tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("apt-get"), reason="The sysroot comes from apt.")
+@pytest.mark.slow
 def test_the_aarch64_wheels_runtime_counts_as_the_bridge_does(workspace, tmp_path):
     unpack = 'source "$0"; debian_update own; debian_unpack "$1" libstdc++6-arm64-cross'
     library, sysroot = CHECKOUT / "tools/bootstrap/debian.sh", workspace.root / "emulated/sysroot"
