@@ -20,6 +20,7 @@ def test_a_name_becomes_a_benchmark_whose_variants_share_the_weights(workspace, 
     files = {x.name: x.read_bytes() for x in tiny.saved(tmp_path, "llama").iterdir()}
     with hub.serving_hub(hub.repository("a/Tiny-1.0", files)) as server:
         workspace.environment |= {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hf")}
+        workspace.environment["HF_HUB_OFFLINE"] = "0"  # Importing the importer set it here.
         workspace.bench("add", "--write", "hf://a/Tiny-1.0")
     assert hub.COMMIT in (workspace.root / "MODULE.bazel").read_text()
 

@@ -11,23 +11,28 @@ from iree_bench.devices.hardware import Hardware
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
 
-# Its input is a pipe, which never ends once it is also open for writing. The shell becomes the
-# process, and a subshell watches for it to open that pipe a second time.
+# A pipe never ends once it is also open for writing.
+_FROM_A_PIPE = ': | sh -c "$0" sh "$@" 0<>/proc/self/fd/0; true'
+
+# The shell becomes the process, and a subshell watches for it to open its input a second time. That
+# may be a child, if the runtime is a script. A shell keeps such copies of its own, so it is ignored.
 _SCRIPT = """\
-exec 0<>/proc/self/fd/0
-[ /proc/$$/fd/0 -ef /proc/self/fd/0 ] || exit
-while [ -e /proc/$$/fd/0 ]; do
-  for file in /proc/$$/fd/[1-9]*; do
-    [ "$file" -ef /proc/$$/fd/0 ] || continue
-    grep VmHWM /proc/$$/status
-    kill -9 $$
-    exit
+pipe=/proc/$$/fd/0
+[ $pipe -ef /proc/self/fd/0 ] || exit
+while [ -e $pipe ]; do
+  for process in /proc/[0-9]*; do
+    [ $process/fd/0 -ef $pipe ] && [ ! $process/exe -ef /proc/self/exe ] || continue
+    for file in $process/fd/[1-9]*; do
+      [ $file -ef $pipe ] || continue
+      grep VmHWM $process/status
+      kill -9 ${process#/proc/}
+      exit
+    done
   done
   sleep 0.02 || sleep 1
 done 2>/dev/null &
 exec "$@" --expected_output=1xi8=@/proc/self/fd/0 >/dev/null 2>&1
 """
-_FROM_A_PIPE = ': | sh -c "$0" sh "$@"; true'
 
 
 def peak_rss(device: Hardware, runtime: Runtime, invocation: Invocation) -> int | None:
