@@ -61,7 +61,9 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     for folder in ("lib", "tools"):
         (build / folder).mkdir(parents=True)
     (build / "tools/libIREECompiler.so").symlink_to("../lib/libIREECompiler.so")  # For its RUNPATH.
-    workspace.bazel("build", "//ab:native", f"{RULES}compilers:3.13.0")
+    workspace.bazel(
+        "build", "//ab:native", f"{RULES}compilers:3.13.0", "--output_groups=+iree_explain"
+    )
     external = Path(workspace.bazel("info", "output_base").stdout.strip(), "external")
     built = Path(workspace.bazel("info", "output_path").stdout.strip())
     install(next(built.glob("*/bin/external/*/tools/locks/iree_compiler/site-packages")))

@@ -85,7 +85,17 @@ def test_a_module_that_doesnt_compile_can_be_explained(workspace, tmp_path):
     assert "Did you mean '--iree-opt-level=O3'" in failed.stderr
 
 
+@pytest.fixture
+def uncached(workspace):
+    """Bazel 7 can't get an output from a cache if its name isn't ASCII."""
+    bazelrc = (workspace.root / ".bazelrc").read_text()
+    workspace.write(".bazelrc", bazelrc + "build --disk_cache=\n")
+    yield
+    workspace.write(".bazelrc", bazelrc)
+
+
 @pytest.mark.slow
+@pytest.mark.usefixtures("uncached")
 def test_any_legal_name(workspace, tmp_path):
     names = ["net@v2", "my net", "mod\u00e8le"]
     build = f"""

@@ -46,6 +46,9 @@ def _subject(target: str, bazel: Bazel) -> build_file.Subject:
     exit_code, built = bazel.build([label], "--output_groups=iree_description")
     if exit_code:
         raise UserError(f"{target} can't be analysed.", "Bazel's error is above.")
+    # The search runs the compiler itself, which a build that hits a cache would leave there.
+    if bazel.build([label], "--output_groups=iree_explain")[0]:
+        raise UserError(f"{target} can't be built as it is.", "Fix that, then tune it.")
     (file,), locate = built.files, locator(bazel.execution_root())
     if kind != BENCHMARK_KIND:
         return build_file.Subject(files.read_json(file, Module, locate), {})
