@@ -1,3 +1,4 @@
+import collections
 import json
 import re
 import subprocess
@@ -10,10 +11,14 @@ FACE = QUICKSTART + "_emulated_blazeface_riscv64_sync"
 
 
 def runners(events):
-    """How many actions ran each way."""
+    """How many actions ran each way, apart from those that install wheels, which are local."""
     metrics = next(filter(None, (json.loads(line).get("buildMetrics") for line in events.open())))
-    counts = metrics["actionSummary"]["runnerCount"]
-    return {each["name"]: each.get("count", 0) for each in counts}
+    summary = metrics["actionSummary"]
+    counts = collections.Counter({x["name"]: x.get("count", 0) for x in summary["runnerCount"]})
+    for each in summary["actionData"]:
+        if each["mnemonic"] == "IreeInstall":
+            counts["local"] -= int(each.get("actionsExecuted", 0))
+    return +counts
 
 
 def test_the_quickstart_is_built_on_a_bare_worker_and_timed_here():
@@ -25,6 +30,7 @@ def test_the_quickstart_is_built_on_a_bare_worker_and_timed_here():
         workspace = Workspace(folder / "workspace", disk_cache="")
         # BuildGrid refuses more requests at once than it has threads.
         flags = ["--config=remote", f"--remote_executor={url}", "--remote_max_connections=1"]
+        flags.append("--experimental_record_metrics_for_all_mnemonics")
         events = folder / "events.json"
         try:
             workspace.bazel("build", QUICKSTART, *flags, f"--build_event_json_file={events}")
