@@ -54,7 +54,7 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     def install(folder):
         """Real compilers, laid out as in a build tree."""
         for name in ("iree-compile", "iree-lld", "libIREECompiler.so"):
-            (file,) = folder.glob(f"**/{name}")
+            file = next(folder.glob(f"**/{name}"))
             shutil.copy(file, build / ("lib" if name.endswith(".so") else "tools"))
 
     build = tmp_path / "iree-build"
@@ -66,7 +66,7 @@ def test_a_release_against_a_build_that_changes(workspace, tmp_path):
     )
     external = Path(workspace.bazel("info", "output_base").stdout.strip(), "external")
     built = Path(workspace.bazel("info", "output_path").stdout.strip())
-    install(next(built.glob("*/bin/external/*/tools/locks/iree_compiler/site-packages")))
+    install(next(built.glob("*/bin/external/*/tools/locks/iree_compiler")))
 
     # So wide that it is soon decided, and no verdict rests on this machine's speed.
     arguments = (

@@ -47,7 +47,7 @@ def test_over_the_commits_of_a_compiler_with_an_interruption(workspace, tmp_path
     """The compiler is the real one, behind a script that adds each commit's flags."""
     workspace.bazel("build", "//cause:rv", "--output_groups=iree_explain")  # It has the compiler.
     output = workspace.bazel("info", "output_path").stdout.strip()
-    real = f"{output}/*/bin/external/*/tools/locks/iree_compiler/*/iree/compiler/_mlir_libs"
+    real = f"{output}/*/bin/external/*/tools/locks/iree_compiler"
     (iree := tmp_path / "iree").mkdir()
     git(iree, "init")
     script = f'#!/bin/sh\nset -- {real}/iree-compile "$@"\nexec "$@" FLAGS\n'
