@@ -15,7 +15,7 @@ from iree_bench.runtime.programs import Runtime
 _FROM_A_PIPE = ': | sh -c "$0" sh "$@" 0<>/proc/self/fd/0; true'
 
 # The shell becomes the process, and a subshell watches for it to open its input a second time. That
-# may be a child, if the runtime is a script. A shell keeps such copies of its own, so it is ignored.
+# may be a child, if the runtime is a script. A shell keeps such copies itself, so it is ignored.
 _SCRIPT = """\
 pipe=/proc/$$/fd/0
 [ $pipe -ef /proc/self/fd/0 ] || exit
