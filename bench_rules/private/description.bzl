@@ -5,9 +5,7 @@ become paths when it is written.
 """
 
 load(":labels.bzl", "display")
-load(":library.bzl", "library_of")
-load(":preset.bzl", "compiler_input", "preset_of")
-load(":rewrites.bzl", "has_repairs", "rewrites_of")
+load(":preset.bzl", "compiler_input")
 
 visibility("private")
 
@@ -24,18 +22,18 @@ def describe_module(module):
     Returns:
       A Module.
     """
-    imported, preset = module.imported, preset_of(module)
+    imported, preset = module.imported, module.preset
     return {
         "architecture": module.platform.architecture,
-        "attributes": getattr(module, "attributes", {}),
+        "attributes": module.attributes,
         "candidates_package": str(Label("@iree_bench_candidates//:all")).removesuffix(":all"),
         "compiler": module.iree.compiler,
         "flags": module.flags,
         "import_flags": imported.flags,
-        "is_library": bool(library_of(module)) or None,
-        "kernels": getattr(module, "kernels", None),
+        "is_library": bool(module.library) or None,
+        "kernels": module.kernels,
         "label": str(module.vmfb.owner),
-        "layers": getattr(module, "layers", None),
+        "layers": module.layers,
         "linker": module.linker[0] if module.linker else None,
         "metadata": imported.metadata,
         "mlir": imported.mlir,
@@ -44,16 +42,16 @@ def describe_module(module):
         "preset_flags": preset.flags,
         "preset_mlir": preset.mlir,
         "preset_report": preset.report,
-        "repairs": has_repairs(imported),
+        "repairs": imported.repairs,
         "report": module.report,
-        "rewrites": rewrites_of(imported),
+        "rewrites": imported.rewrites,
         "target": display(module.vmfb.owner),
         "vmfb": module.vmfb,
     }
 
 def compile_inputs(module):
     """What repeating a compile by hand needs. The compile itself isn't run, since it may be what fails."""
-    report = preset_of(module).report
+    report = module.preset.report
     return [compiler_input(module), module.imported.metadata] + ([report] if report else []) + module.linker + module.iree.compiler_files.to_list()
 
 def _path(value, for_runfiles):

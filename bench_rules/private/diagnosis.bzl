@@ -1,7 +1,6 @@
 """What `bench diagnose` builds. It is an aspect, so that no other build analyses its tools."""
 
 load(":description.bzl", "describe_module", "files_in", "write_description")
-load(":importer.bzl", "parameters_of")
 load(":plan.bzl", "PlanInfo")
 load(":preset.bzl", "compiler_input")
 load(":providers.bzl", "IreeModuleInfo")
@@ -26,7 +25,7 @@ def _diagnosis_impl(target, ctx):
         "iree_opt": ctx.files._iree_opt[0],
         "mlir_importer": ctx.executable._mlir_importer,
         "module": describe_module(module),
-        "parameters": parameters_of(imported),
+        "parameters": imported.parameters,
         "platform": module.platform.name,
         "platform_flags": module.platform.flags,
         "reference": imported.model.reference,
@@ -52,7 +51,7 @@ def _diagnosis_impl(target, ctx):
     # Each stage is a group of its own, since it may be the one that fails.
     return [OutputGroupInfo(
         iree_diagnose = depset(files, transitive = [iree.compiler_files] + [tool.default_runfiles.files for tool in tools]),
-        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)] + parameters_of(imported),
+        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)] + imported.parameters,
         iree_diagnose_reference = [imported.model.reference],
     )]
 

@@ -1,7 +1,6 @@
 """iree_import"""
 
 load(":importer.bzl", "declare_model", "import_model", "run_framework")
-load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
 load(":rewrites.bzl", "REWRITE_ATTRS", "rewrite")
 load(":transitions.bzl", "once_transition")
@@ -9,9 +8,7 @@ load(":transitions.bzl", "once_transition")
 visibility("//bench_rules/...")
 
 def _iree_import_impl(ctx):
-    if ctx.attr.rewrites and ctx.attr.mends:
-        refuse(ctx.label, "mends is the old name of rewrites. Give only rewrites.")
-    rewrites = ctx.attr.rewrites or ctx.attr.mends
+    rewrites = ctx.attr.rewrites
     model, stem = ctx.attr.model[IreeModelInfo], ctx.label.name + (".original" if rewrites else "")
     if not ctx.attr.repairs:
         # The model's own reference waits for the default import, which may refuse what this one takes.

@@ -69,10 +69,6 @@ def _given_archives(importer):
     may_be_mlir = importer.name in ["mlir", "sniffing"]
     return [file for file in importer.data if may_be_mlir and "." + file.extension.lower() in PARAMETER_SUFFIXES]
 
-def parameters_of(imported):
-    """A user's own rule may provide an IreeImportInfo without that field."""
-    return getattr(imported, "parameters", [])
-
 def import_model(ctx, model, stem, flags, repairs = True):
     """Converts a model to `<stem>.mlirbc` and, if its weights are to be outside, `<stem>.irpa`.
 
@@ -114,7 +110,6 @@ def import_model(ctx, model, stem, flags, repairs = True):
     )
     return IreeImportInfo(
         flags = flags,
-        mends = [],
         metadata = metadata,
         mlir = mlir,
         model = model,
@@ -140,10 +135,6 @@ def declare_model(ctx, importer, **fields):
         src = importer.src,
         **fields
     )
-
-def dataset_of(model):
-    """A user's own rule may provide an IreeModelInfo without that field."""
-    return getattr(model, "dataset", None)
 
 def _prepare_dataset(ctx, imported):
     model, importer = imported.model, imported.model.importer

@@ -5,7 +5,6 @@ load("@iree_bench_host//:cc.bzl", "cc")
 load(":compiler.bzl", "report_args", "run_compiler")
 load(":labels.bzl", "refuse")
 load(":preset.bzl", "named_compiler_input")
-load(":rewrites.bzl", "named_mlir_of")
 
 visibility("private")
 
@@ -73,7 +72,7 @@ def build_library(ctx, module):
     Returns:
       The providers that only a library has.
     """
-    library, imported = module.library, named_mlir_of(module.imported)
+    library, imported = module.library, module.imported.named_mlir
     outputs = {"archive": library.archive, "header": library.header, "image": module.vmfb, "layers": module.layers, "layout": library.layout}
     args = report_args(ctx, module)
     for name, value in (outputs | {"builtins": module.platform.builtins, "imported": imported, "prefix": library.prefix}).items():
@@ -90,7 +89,3 @@ def build_library(ctx, module):
         progress_message = "Compiling the library %%{label} for %s" % module.platform.name,
     )
     return [DefaultInfo(files = depset([library.archive, library.header])), _cc_info(ctx, library)]
-
-def library_of(module):
-    """A user's own rule may provide an IreeModuleInfo without that field."""
-    return getattr(module, "library", None)

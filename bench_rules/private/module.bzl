@@ -6,14 +6,12 @@ load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":compiler.bzl", "report_args", "run_compiler")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
-load(":importer.bzl", "dataset_of", "parameters_of")
 load(":labels.bzl", "refuse", "script_name")
 load(":library.bzl", "LIBRARY_ATTRS", "LIBRARY_FLAGS", "build_library", "declare_library")
 load(":llvm.bzl", "llvm_in")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input", "named_compiler_input")
 load(":providers.bzl", "IreeDeviceInfo", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
-load(":rewrites.bzl", "has_repairs", "rewrites_of")
 load(":tables.bzl", "ARCHITECTURES")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
@@ -137,16 +135,16 @@ def _iree_module_impl(ctx):
     if library and REPEAT_COUNT in dict(parse_flags(flags)):
         refuse(ctx.label, "a library runs each kernel once. Remove dispatch_repeats, or --%s." % REPEAT_COUNT)
     imported = ctx.attr.src[IreeImportInfo]
-    if library and (parameters_of(imported) or imported.model.importer.is_dynamic):
+    if library and (imported.parameters or imported.model.importer.is_dynamic):
         refuse(ctx.label, "a library holds its weights, and takes inputs of one shape. Use a model that has no external parameters, and no ? in inputs.")
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
-    customised = own_flags or ctx.attr.compiler or imported.flags or rewrites_of(imported) or not has_repairs(imported)
+    customised = own_flags or ctx.attr.compiler or imported.flags or imported.rewrites or not imported.repairs
     preset = apply_preset(ctx, imported, platform, platform.flags + flags, is_library)
     module = IreeModuleInfo(
         attributes = _attributes(ctx, library),
-        batch_caller = ctx.actions.declare_file(ctx.label.name + ".batch.vmfb") if dataset_of(imported.model) and not library else None,
+        batch_caller = ctx.actions.declare_file(ctx.label.name + ".batch.vmfb") if imported.model.dataset and not library else None,
         device = _default_device(ctx, platform),
-        flags = platform.flags + (LIBRARY_FLAGS if library else []) + (preset.flags if preset else []) + flags,
+        flags = platform.flags + (LIBRARY_FLAGS if library else []) + preset.flags + flags,
         imported = imported,
         iree = iree,
         kernels = ctx.actions.declare_directory(ctx.label.name + ".kernels"),
@@ -166,7 +164,7 @@ def _iree_module_impl(ctx):
         _compile(ctx, module)
         _find_layers(ctx, module)
     if module.batch_caller:
-        compile_caller(ctx, module, module.batch_caller, dataset = dataset_of(imported.model))
+        compile_caller(ctx, module, module.batch_caller, dataset = imported.model.dataset)
     _dump_kernels(ctx, module)
     description = write_description(ctx, ".module.json", describe_module(module))
     groups = OutputGroupInfo(
@@ -175,7 +173,7 @@ def _iree_module_impl(ctx):
         compile_report = [module.report],
         image = [module.vmfb] if library else [],
         kernels = [module.kernels],
-        parameters = parameters_of(imported),
+        parameters = imported.parameters,
     )
     return providers + [groups, module] + llvm
 

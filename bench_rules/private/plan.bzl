@@ -5,11 +5,8 @@ load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
 load(":description.bzl", "compile_inputs", "describe_module", "files_in", "label_of", "write_description")
 load(":hardware.bzl", "skip_reason")
-load(":importer.bzl", "dataset_of", "parameters_of")
 load(":labels.bzl", "display", "refuse")
-load(":library.bzl", "library_of")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
-load(":rewrites.bzl", "rewrites_of")
 load(":tables.bzl", "ARCHITECTURES", "METRICS")
 load(":transitions.bzl", "overrides_transition")
 load(":workload.bzl", "check_workload", "decode_workload", "workload_suffix")
@@ -46,7 +43,7 @@ _SET_BY_THE_RULE = {
 }
 
 def _check_settings(ctx, label, module):
-    if library_of(module) and (ctx.attr.driver or ctx.attr.threads or ctx.attr.flags):
+    if module.library and (ctx.attr.driver or ctx.attr.threads or ctx.attr.flags):
         refuse(label, "a library has no runtime, so driver, threads and flags don't apply. Remove them.")
     for name, _ in parse_flags(ctx.attr.flags):
         if name in _SET_BY_THE_RULE:
@@ -59,12 +56,12 @@ def _check_settings(ctx, label, module):
 
 def _choose_device(ctx, label, module):
     platform = module.platform
-    device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else getattr(module, "device", platform.device)
+    device = ctx.attr.device[IreeDeviceInfo] if ctx.attr.device else module.device
     if platform.architecture not in device.architectures:
         refuse(label, "the device %s can't run modules for %s. Choose another device, or leave it out." % (device.name, platform.name))
-    if library_of(module) and not device.emulator:
+    if module.library and not device.emulator:
         refuse(label, "a library runs only on the emulator, and %s isn't one. Leave device out, or use an iree_module." % device.name)
-    if device.emulator and not (library_of(module) or ARCHITECTURES[platform.architecture]["has_bridge"]):
+    if device.emulator and not (module.library or ARCHITECTURES[platform.architecture]["has_bridge"]):
         refuse(label, "for %s, the emulator runs only libraries. Use iree_cc_library in place of iree_module." % platform.name)
     return device
 
@@ -105,19 +102,19 @@ def _describe_running(ctx, label, module, workload):
     driver = _choose_driver(ctx, label, module.platform)
     if device.emulator and driver == "local-task" and not (0 < ctx.attr.threads and ctx.attr.threads <= _MAX_EMULATED_THREADS):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
-    library, model = library_of(module), module.imported.model
+    library, model = module.library, module.imported.model
     check_workload(label, workload, model.importer, device)
     run = _workload_settings(ctx, module, workload) | {
-        "batch_caller": getattr(module, "batch_caller", None),
+        "batch_caller": module.batch_caller,
         "benchmark_module": module.iree.benchmark_module,
-        "dataset": dataset_of(model),
+        "dataset": model.dataset,
         "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
         "driver": driver,
         "flags": ctx.attr.flags,
         "input_count": ctx.attr.input_count or None,
         "layout": library.layout if library else None,
         "metadata": module.imported.metadata,
-        "parameters": parameters_of(module.imported) or None,
+        "parameters": module.imported.parameters or None,
         "run_module": module.iree.run_module,
         "target": display(label),
         "threads": ctx.attr.threads or None,
@@ -125,7 +122,7 @@ def _describe_running(ctx, label, module, workload):
     }
     common = {"clock_mhz": device.emulator.clock_mhz if device.emulator else None, "device": device.name}
     if library:
-        return common | {"micro_arena": getattr(model, "micro_arena", None), "run": run, "run_config": ctx.attr.run_config or "library"}
+        return common | {"micro_arena": model.micro_arena, "run": run, "run_config": ctx.attr.run_config or "library"}
     return common | {
         "driver": driver,
         "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
@@ -139,7 +136,7 @@ def _flags_by_stage(ctx, module):
     overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
 
     # The result format stores the rewrites under their old name.
-    optional = {"bazel": overrides, "mends": rewrites_of(module.imported)}
+    optional = {"bazel": overrides, "mends": module.imported.rewrites}
     flags = {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags}
     return flags | {stage: words for stage, words in optional.items() if words}
 
@@ -166,7 +163,7 @@ def _benchmark_plan_impl(ctx):
         "flags": _flags_by_stage(ctx, module),
         "known_failure": ctx.attr.known_failure or None,
         "labels": model.labels,
-        "layers": getattr(module, "layers", None) if ctx.attr._profile[BuildSettingInfo].value and not ctx.attr.compile_only else None,
+        "layers": module.layers if ctx.attr._profile[BuildSettingInfo].value and not ctx.attr.compile_only else None,
         "model": model.name,
         "module": describe_module(module),
         "platform": module.platform.name,
@@ -179,8 +176,8 @@ def _benchmark_plan_impl(ctx):
         OutputGroupInfo(
             iree_description = [file],
             iree_explain = [file] + explain_inputs(module, description.get("run")),
-            iree_kernels = [module.kernels] if hasattr(module, "kernels") else [],
-            iree_layers = [module.layers] if hasattr(module, "layers") else [],
+            iree_kernels = [module.kernels],
+            iree_layers = [module.layers],
         ),
         PlanInfo(description = description, label = label, module = module),
     ]

@@ -4,7 +4,6 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "parse_flags")
 load(":labels.bzl", "display", "refuse")
 load(":resources.bzl", "resources")
-load(":rewrites.bzl", "named_mlir_of")
 load(":tables.bzl", "NO_PRESET", "PRESETS")
 
 visibility("private")
@@ -65,24 +64,20 @@ def apply_preset(ctx, imported, platform, flags, is_library):
         refuse(ctx.label, "preset = %r is unknown. Use one of %s, or leave it out." % (ctx.attr.preset, PRESETS.keys()))
     name = ctx.attr._preset_override[BuildSettingInfo].value or ctx.attr.preset
     if name in ["", NO_PRESET]:
-        return None
+        return _preset()
     given = dict(parse_flags(flags))
     own_flags = [flag for flag in PRESETS[name]["flags"] if parse_flags([flag])[0][0] not in given]
     if not platform.cpu_target:
         return _preset(name, own_flags)
     if is_library:
-        mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = named_mlir_of(imported), suffix = ".preset", mnemonic = "IreePreset", is_serial = True)
+        mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = imported.named_mlir, suffix = ".preset", mnemonic = "IreePreset", is_serial = True)
         return _preset(name, own_flags, mlir, mlir, report)
     mlir, report = _write_kernels(ctx, name, imported, platform, flags, mlir = imported.mlir, suffix = ".preset", mnemonic = "IreePreset")
-    named, _ = _write_kernels(ctx, name, imported, platform, flags, mlir = named_mlir_of(imported), suffix = ".named_preset", mnemonic = "IreeLayers")
+    named, _ = _write_kernels(ctx, name, imported, platform, flags, mlir = imported.named_mlir, suffix = ".named_preset", mnemonic = "IreeLayers")
     return _preset(name, own_flags, mlir, named, report)
 
-def preset_of(module):
-    """A user's own rule may provide an IreeModuleInfo without that field."""
-    return getattr(module, "preset", None) or _preset()
-
 def compiler_input(module):
-    return preset_of(module).mlir or module.imported.mlir
+    return module.preset.mlir or module.imported.mlir
 
 def named_compiler_input(module):
-    return preset_of(module).named_mlir or named_mlir_of(module.imported)
+    return module.preset.named_mlir or module.imported.named_mlir

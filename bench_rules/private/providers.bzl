@@ -20,7 +20,6 @@ IreeImportInfo = provider(
     doc = "A model converted to MLIR, the same for every platform.",
     fields = {
         "flags": "list of str: the importer's flags.",
-        "mends": "list of str: the old name of `rewrites`.",
         "metadata": "File: JSON with the entry function, the signature and the source's digest.",
         "mlir": "File: MLIR bytecode.",
         "model": "IreeModelInfo: the source.",
@@ -61,7 +60,7 @@ IreeModuleInfo = provider(
         "library": "struct: an iree_cc_library's `archive` and `header`, which are Files, or None for a module.",
         "linker": "Opaque: the files that add the platform's libcalls.",
         "platform": "IreePlatformInfo: what it was compiled for.",
-        "preset": "Opaque: the preset, and what it made of the import, or None.",
+        "preset": "Opaque: the preset, if there is one, and what it made of the import.",
         "report": "File: JSON with the compile's statistics. It holds a time, so no two builds give the same one.",
         "variant": "str: the name, in results, of its choice of flags and compiler.",
         "vmfb": "File: the deployable module. For a library, the program in which a benchmark runs it.",

@@ -1,6 +1,5 @@
 """Rewrites an import. It is an action of its own, so that no choice of rewrites repeats the import."""
 
-load(":importer.bzl", "parameters_of")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeImportInfo")
 load(":resources.bzl", "resources")
@@ -11,22 +10,9 @@ visibility("private")
 _REWRITES = ["float32_weights", "pointwise_as_matmul"]
 
 REWRITE_ATTRS = {
-    "mends": attr.string_list(doc = "The [old name](compatibility.md) of `rewrites`."),
     "rewrites": attr.string_list(doc = "[Rewrites](tuning.md#rewrites) that make the model faster: `%s`." % "`, `".join(_REWRITES)),
     "_rewrite": attr.label(default = "//tools/iree_bench/rewrites", cfg = "exec", executable = True),
 }
-
-def rewrites_of(imported):
-    """A user's own rule may provide an IreeImportInfo that has only the field's old name."""
-    return getattr(imported, "rewrites", None) or getattr(imported, "mends", [])
-
-def has_repairs(imported):
-    """A user's own rule may provide an IreeImportInfo without that field."""
-    return getattr(imported, "repairs", True)
-
-def named_mlir_of(imported):
-    """A user's own rule may provide an IreeImportInfo without that field."""
-    return getattr(imported, "named_mlir", imported.mlir)
 
 def _rewrite_file(ctx, imported, mlir, names, suffix, mnemonic):
     rewritten = ctx.actions.declare_file(ctx.label.name + suffix)
@@ -61,15 +47,14 @@ def rewrite(ctx, imported, names):
         if name not in _REWRITES:
             refuse(ctx.label, "rewrites has %r, which is unknown. Use some of %s." % (name, _REWRITES))
     rewritten = _rewrite_file(ctx, imported, imported.mlir, names, ".mlirbc", "IreeRewrite")
-    named = _rewrite_file(ctx, imported, named_mlir_of(imported), names, ".named.mlirbc", "IreeLayers")
+    named = _rewrite_file(ctx, imported, imported.named_mlir, names, ".named.mlirbc", "IreeLayers")
     return IreeImportInfo(
         flags = imported.flags,
-        mends = names,
         metadata = imported.metadata,
         mlir = rewritten,
         model = imported.model,
         named_mlir = named,
-        parameters = parameters_of(imported),
-        repairs = has_repairs(imported),
+        parameters = imported.parameters,
+        repairs = imported.repairs,
         rewrites = names,
     )

@@ -43,7 +43,7 @@ folder_test = analysistest.make(_folder_test_impl)
 def _rewrites_test_impl(ctx):
     env = analysistest.begin(ctx)
     imported = analysistest.target_under_test(env)[IreeImportInfo]
-    asserts.equals(env, [ctx.attr.rewrites] * 2, [imported.rewrites, imported.mends])
+    asserts.equals(env, ctx.attr.rewrites, imported.rewrites)
     action = [each for each in analysistest.target_actions(env) if imported.mlir in each.outputs.to_list()][0]
     asserts.equals(env, ["--rewrite=" + name for name in ctx.attr.rewrites], [word for word in action.argv if word.startswith("--rewrite=")])
     return analysistest.end(env)

@@ -9,9 +9,6 @@ RELEASED = {
     line for line in Path(__file__).with_name("released.txt").read_text().splitlines()
     if not line.startswith("#")
 }  # fmt: skip
-PACKAGES = ["bench_rules", "benchmarks", "compilers", "models", "platforms", "tools"]
-# These are run, and never depended on, so they needn't be visible.
-PROGRAMS = ["docs:update", "tools/calibration", "tools/speed"]
 
 
 def released(*kinds):
@@ -65,15 +62,3 @@ def of_commands(bench):
 
 def of_bazelrc(text):
     return {f"config {name}" for name in re.findall(r"^\w+:(\S+)", text, re.MULTILINE)}
-
-
-def query(rules, viewer):
-    """Finds the programs, and the targets that a user's target `viewer` may depend on."""
-    patterns = " + ".join(f"{rules}{package}:all" for package in PACKAGES)
-    return " + ".join([f"visible({viewer}, {patterns})", *(rules + each for each in PROGRAMS)])
-
-
-def of_targets(label_kinds):
-    for line in label_kinds.splitlines():
-        kind, _, label = line.split()
-        yield f"{'flag' if kind.endswith('_flag') else 'target'} //{label.partition('//')[2]}"

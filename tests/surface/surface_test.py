@@ -1,4 +1,4 @@
-"""Nothing that a release made public has gone. The test of its targets is in //tests/e2e."""
+"""Nothing that a release made public has gone. The test of its build flags is in //tests/e2e."""
 
 from pathlib import Path
 

@@ -39,12 +39,6 @@ def test_a_users_options_come_first_and_replace_ours():
         space.joined({}, only=["tilling"])
 
 
-def test_the_old_names_still_work():
-    old, new = (f'[{n}]\nchoices.a.{n} = ["float32_weights"]' for n in ("mends", "rewrites"))
-    assert space.parse(old, "mine") == space.parse(new, "mine")
-    assert [*space.joined({}, only=["mends"])] == ["rewrites"]
-
-
 def test_an_option_applies_to_its_backend_or_architecture():
     options = space.built_in()
     names = "level", "tiling", "riscv_distribution"

@@ -128,7 +128,7 @@ def opened(choice: Choice, bazel: Bazel) -> Iterator[Bazel]:
     try:
         if choice.commit:
             with revision.checkout() as checkout:
-                yield checkout.at(choice.commit, flags)
+                yield revision.with_our_rules(checkout.at(choice.commit, flags))
         else:
             yield dataclasses.replace(bazel, flags=flags)
     except UserError as error:

@@ -145,9 +145,5 @@ def timed_runs(bazel: Bazel, results: Iterable[Result]) -> Iterator[tuple[Result
     for file in built.files:
         if file.name.endswith(".run.benchmark.json"):
             run = files.read_json(file, benchmark.Benchmark, locate).run
-        elif file.name.endswith(".run.files.json"):
-            run = benchmark.read_first_release_run(file, locate)
-        else:
-            run = None
-        if run:
+            assert run
             yield timed[run.target], run

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from iree_bench.base import files
-from iree_bench.base.errors import UserError, say, shorten
+from iree_bench.base.errors import Interruption, UserError, say, shorten
 from iree_bench.bazel import git
-from iree_bench.bazel.client import Bazel, working_directory, workspace_root
+from iree_bench.bazel.client import RULES, Bazel, working_directory, workspace_root
 
 _SUBMODULE_MODE = "160000 "
+# Rules that describe a benchmark as contracts/benchmark.py reads it have a target of this name.
+_RULES_MARKER = "descriptions_v2"
 
 
 def resolve(revision: str, repository: Path | None = None) -> str:
@@ -63,6 +65,21 @@ def _link_settings(workspace: Path, copy: Path) -> None:
     for name in git.output(workspace, "ls-files", "--others", "-z", ":(glob)*bazel*rc").split("\0"):
         if name and not (copy / name).exists():
             (copy / name).symlink_to(workspace / name)
+
+
+def with_our_rules(bazel: Bazel) -> Bazel:
+    """Refuses other rules. A workspace that doesn't even load passes, so a search can skip it."""
+    try:
+        labels = bazel.output("query", f"{RULES}bench_rules/private:all").split()
+    except UserError:
+        return bazel
+    if not any(label.endswith(f":{_RULES_MARKER}") for label in labels):
+        raise Interruption(
+            "The rules of that revision are too old, or too new, for this `bench`.",
+            "Choose a revision that has the same rules. Or save each revision's results with its"
+            " own `bench run --output`, and use `bench compare`.",
+        )
+    return bazel
 
 
 class Checkout:

@@ -93,7 +93,7 @@ class WorkspaceCommits(Revisions):
     @contextlib.contextmanager
     def building(self) -> Iterator[Builder]:
         with revision.checkout() as checkout:
-            yield lambda each: checkout.at(each.name, self.bazel.flags)
+            yield lambda each: revision.with_our_rules(checkout.at(each.name, self.bazel.flags))
 
     def arguments(self) -> list[str]:
         return []

@@ -1,7 +1,4 @@
-"""The one description of a module and its benchmark, as bench_rules/private/description.bzl has it.
-
-`bench ab` also reads what earlier revisions of the rules wrote, so keys are only ever added.
-"""
+"""The one description of a module and its benchmark, as bench_rules/private/description.bzl has it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -155,11 +152,3 @@ def locator(execution_root: Path) -> Locator:
     return lambda path: (
         (execution_root.parents[1] if path.startswith("external/") else execution_root) / path
     )
-
-
-def read_first_release_run(listing: Path, locate: Locator) -> Run:
-    """The first release wrote a run's paths in one file, and its settings in the plan."""
-    paths = read_json(listing, dict[str, str])
-    plan = read_json(locate(paths["plan"]), dict[str, Any])
-    fields = plan | paths | {"flags": plan["flags"]["run"]}
-    return msgspec.convert(fields, Run, dec_hook=lambda _, text: locate(text))

@@ -25,7 +25,6 @@ _Flag = Annotated[str, msgspec.Meta(pattern=r"\A--?\w[\w-]*(=[^\x00-\x1f]*)?\Z")
 _BUILT_IN = Path(__file__).with_name("space.toml")
 _MAX_BYTES = 1 << 20
 _MAX_CHOICES = 500
-_OLD_NAMES = {"mends": "rewrites"}
 _REMEDY = 'Write each option as [NAME], then lines like choices.NAME.flags = ["--flag=value"].'
 
 
@@ -48,10 +47,8 @@ class Choice(msgspec.Struct, forbid_unknown_fields=True):
     rewrites: tuple[_Name, ...] = ()
     preset: str | None = None
     only_for: tuple[str, ...] = ()
-    mends: tuple[_Name, ...] = ()  # The old name of `rewrites`.
 
     def __post_init__(self) -> None:
-        self.rewrites, self.mends = self.rewrites + self.mends, ()
         _refuse_unknown([] if self.preset is None else [self.preset], [*PRESETS])
         _refuse_unknown(self.only_for, [*ARCHITECTURES, *BACKENDS])
 
@@ -92,7 +89,7 @@ def parse(text: str, name: str) -> Space:
         tables, space = tomllib.loads(text), {}
         for option, table in tables.items():
             where = f"The option {shorten(option)!r} of {name}"
-            option = msgspec.convert(_OLD_NAMES.get(option, option), _Name)
+            option = msgspec.convert(option, _Name)
             space[option] = msgspec.convert(table, Option)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise UserError(f"{where} can't be read: {shorten(error)}.", _REMEDY) from error
@@ -114,7 +111,6 @@ def built_in() -> Space:
 def joined(own: Space, only: Sequence[str] = ()) -> Space:
     """A user's options, then those of ours that they don't replace."""
     space = own | {name: option for name, option in built_in().items() if name not in own}
-    only = [_OLD_NAMES.get(name, name) for name in only]
     for name in only:
         if name not in space:
             raise UserError(f"There is no option {shorten(name)!r}.", f"Use {listing(space)}.")
