@@ -20,6 +20,7 @@ class Target(NamedTuple):
     is_library: bool
     sources: list[Path]
     deps: set[str]
+    may_have_more: bool  # One macro gives the same deps to many targets.
 
 
 def _parse(line: str) -> Target:
@@ -34,6 +35,7 @@ def _parse(line: str) -> Target:
         rule["ruleClass"] == "python_library",
         [Path(label.removeprefix("//").replace(":", "/")) for label in sources],
         {label for label in deps if label.startswith("//") and not label.startswith(_UNCHECKED)},
+        "shared_deps" in values["tags"].get("stringListValue", []),
     )
 
 
@@ -65,9 +67,11 @@ def _needed(target: Target, owners: dict[Path, str]) -> set[str]:
 def main() -> int:
     targets = [_parse(line) for line in sys.stdin]
     owners = {file: each.label for each in targets if each.is_library for file in each.sources}
-    wrong = {
-        each.label: needed for each in targets if (needed := _needed(each, owners)) != each.deps
-    }
+    wrong = {}
+    for each in targets:
+        needed = _needed(each, owners)
+        if not (needed <= each.deps if each.may_have_more else needed == each.deps):
+            wrong[each.label] = needed
     for label, needed in wrong.items():
         print(f"{label} should have these deps of ours: {' '.join(sorted(needed))}")
     print(f"{len(targets) - len(wrong)} of {len(targets)} Python targets have true deps.")

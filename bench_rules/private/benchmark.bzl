@@ -1,14 +1,15 @@
 """iree_benchmark"""
 
 load("@bazel_skylib//lib:shell.bzl", "shell")
-load(":description.bzl", "compile_inputs", "files_in", "write_description")
+load(":description.bzl", "compile_inputs")
 load(":emulation.bzl", "emulate")
 load(":hardware.bzl", "device_runtime", "only_on_host")
 load(":host_fit.bzl", "host_shortfall")
 load(":labels.bzl", "refuse", "script_name")
 load(":llvm.bzl", "llvm_in")
-load(":plan.bzl", "PlanInfo", "benchmark_plan", "explain_inputs")
+load(":plan.bzl", "PlanInfo", "benchmark_plan", "check_inputs")
 load(":providers.bzl", "IreeDeviceInfo")
+load(":requests.bzl", "files_in", "write_description")
 load(":tables.bzl", "METRICS")
 load(":transitions.bzl", "estimate_transition", "on_host_transition", "overrides_transition", "run_transition")
 load(":workload.bzl", "encode_workload", "workload_reference")
@@ -39,27 +40,38 @@ def _emulated_run(ctx, plan, emulator):
     marker = ctx.actions.declare_file(ctx.label.name + ".tools")
     ctx.actions.run_shell(command = ': >"$1"', arguments = [marker.path], tools = [tool], outputs = [marker], mnemonic = "IreeExplain")
     file = write_description(ctx, ".benchmark.json", description)
-    explained = [file, marker] + emulated.inputs + compile_inputs(plan.module)
+    run, module = description["run"], plan.module
+    checking = depset([file] + emulated.files + check_inputs(run))
+
+    # The commands that explain a module's run compile it themselves.
+    compiled = [each for each in files_in(run) if each != module.vmfb or module.library]
+    explained = depset([marker] + compiled + compile_inputs(module), transitive = [checking, emulator.tool.default_runfiles.files])
+    runtime = [] if module.library else [run["built"]["benchmark_module"]]
     return [
         DefaultInfo(files = depset([outcome])),
-        OutputGroupInfo(iree_explain = depset(explained, transitive = [emulator.tool.default_runfiles.files])),
-        _RunInfo(description = description, hardware = None, runfiles = ctx.runfiles([outcome, description["run"]["benchmark_module"]])),
+        OutputGroupInfo(iree_diagnose_run = checking, iree_explain = explained),
+        _RunInfo(description = description, hardware = None, runfiles = ctx.runfiles([outcome] + runtime)),
     ]
 
 def _hardware_run(ctx, plan, device):
-    module = plan.module
-    run = plan.description["run"] | device_runtime(plan.label, device, module.iree) | {"cpu_target": module.platform.cpu_target}
-    run |= {"tracy_capture": module.iree.tracy_capture} if run["trace"] else {"tracy_benchmark_module": None}
+    module, run = plan.module, plan.description["run"]
+    runtime = dict(device_runtime(plan.label, device, module.iree))
+    traced = runtime.pop("tracy_benchmark_module", None)
+    place = run["place"] | {"cpu_target": module.platform.cpu_target}
+    if place["trace"]:
+        place |= {"tracy_benchmark_module": traced, "tracy_capture": module.iree.tracy_capture}
+    run = run | {"built": run["built"] | runtime, "place": place}
     files = files_in(run)
     runfiles = ctx.runfiles(files)
     peer = module.imported.model.peer
-    if peer and run["peer"]:
-        run |= {"peer_model": peer.model, "peer_sources": peer.sources, "peer_tool": peer.tool.files_to_run.executable}
+    if peer and place["peer"] != None:
+        place["peer"] = {"model": peer.model, "sources": peer.sources, "tool": peer.tool.files_to_run.executable}
         runfiles = ctx.runfiles(files_in(run)).merge(peer.tool.default_runfiles)
     description = plan.description | {"run": run}
     file = write_description(ctx, ".benchmark.json", description)
+    checking = [file] + check_inputs(run)
     return [
-        OutputGroupInfo(iree_explain = [file] + explain_inputs(module, run), iree_run_files = [file] + files),
+        OutputGroupInfo(iree_diagnose_run = checking, iree_explain = checking + compile_inputs(module), iree_run_files = [file] + files),
         _RunInfo(description = description, hardware = device.hardware, runfiles = runfiles),
     ]
 
@@ -151,7 +163,7 @@ def iree_benchmark(
       tags: The test's tags.
       min_memory_gib: The memory that a benchmark on this machine needs, for the run and for the reference outputs.
         On a machine with less, it is skipped and nothing is built for it.
-      shape: For a model with [dynamic inputs](shapes.md), the size of every `?`, such as `128`, or each input's type, such as `["2x128xi64"]`.
+      shape: For a model with [dynamic inputs](sources.md#dynamic-shapes), the size of every `?`, such as `128`, or each input's type, such as `["2x128xi64"]`.
       generate: For a model with a `context_length`, [how much text to generate](huggingface.md#generate-text), such as
         `{"prompt_tokens": 32, "new_tokens": 32}`.
       **kwargs: The attributes common to all tests.

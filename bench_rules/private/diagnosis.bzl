@@ -1,9 +1,11 @@
 """What `bench diagnose` builds. It is an aspect, so that no other build analyses its tools."""
 
-load(":description.bzl", "describe_module", "files_in", "write_description")
+load(":description.bzl", "describe_module")
+load(":importer.bzl", "describe_source")
 load(":plan.bzl", "PlanInfo")
-load(":preset.bzl", "compiler_input")
 load(":providers.bzl", "IreeModuleInfo")
+load(":requests.bzl", "files_in", "write_description")
+load(":tables.bzl", "IMPORT_FORMAT")
 
 visibility("private")
 
@@ -11,32 +13,35 @@ def _diagnosis_impl(target, ctx):
     module = target[PlanInfo].module if PlanInfo in target else target[IreeModuleInfo]
     imported, iree = module.imported, module.iree
     importer = imported.model.importer
-    source = {
-        "check": importer.check,
-        "data": importer.data,
-        "declaration": importer.declaration,
-        "importer": importer.tool.files_to_run.executable,
-        "input_data": importer.input_data,
-        "packages": importer.packages,
-        "src": importer.src,
+    tools = {
+        "importer": importer.tool,
+        "library": ctx.attr._library[DefaultInfo] if module.library else None,
+        "mlir_importer": ctx.attr._mlir_importer[DefaultInfo],
+        "preset": ctx.attr._preset[DefaultInfo] if module.preset.name else None,
+        "rewrite": ctx.attr._rewrite[DefaultInfo],
     }
-    subject = {
+    given = {
         "benchmark_module": iree.benchmark_module,
+        "builtins": module.platform.builtins if module.library else None,
+        "cpu_target": module.platform.cpu_target if module.preset.name else None,
+        "inputs": importer.inputs,
         "iree_opt": ctx.files._iree_opt[0],
-        "mlir_importer": ctx.executable._mlir_importer,
-        "module": describe_module(module),
-        "parameters": imported.parameters,
+        "own_flags": module.own_flags,
         "platform": module.platform.name,
         "platform_flags": module.platform.flags,
-        "reference": imported.model.reference,
-        "rewriter": ctx.executable._rewriter,
         "run_module": iree.run_module,
         "runtime_version": iree.runtime_version,
-        "source": source,
+        "source": describe_source(importer),
+    }
+    subject = given | {
+        "module": describe_module(module),
+        "parameters": imported.parameters,
+        "reference": imported.model.reference,
+        "tools": {name: tool and tool.files_to_run.executable for name, tool in tools.items()},
     }
 
     # Bazel lays out a tool's runfiles only for an action that has the tool.
-    tools = [importer.tool, ctx.attr._mlir_importer[DefaultInfo], ctx.attr._rewriter[DefaultInfo]]
+    tools = [tool for tool in tools.values() if tool]
     marker = ctx.actions.declare_file(ctx.label.name + ".diagnosis.tools")
     ctx.actions.run_shell(
         command = ': >"$1"',
@@ -45,13 +50,13 @@ def _diagnosis_impl(target, ctx):
         outputs = [marker],
         mnemonic = "IreeDiagnose",
     )
-    files = [write_description(ctx, ".diagnosis.json", subject), marker, iree.run_module, iree.benchmark_module]
-    files += files_in(source) + module.linker + ctx.files._iree_opt
+    files = [write_description(ctx, ".diagnosis.json", subject), marker]
+    files += files_in(given) + module.linker + ctx.files._iree_opt
 
     # Each stage is a group of its own, since it may be the one that fails.
     return [OutputGroupInfo(
         iree_diagnose = depset(files, transitive = [iree.compiler_files] + [tool.default_runfiles.files for tool in tools]),
-        iree_diagnose_import = [imported.mlir, imported.metadata, compiler_input(module)] + imported.parameters,
+        iree_diagnose_import = [imported.mlir, imported.metadata] + imported.parameters,
         iree_diagnose_reference = [imported.model.reference],
     )]
 
@@ -63,7 +68,8 @@ diagnosis = aspect(
             allow_files = True,
             cfg = "exec",
         ),
-        "_mlir_importer": attr.label(default = "//tools/iree_bench/importers:mlir", cfg = "exec", executable = True),
-        "_rewriter": attr.label(default = "//tools/iree_bench/rewrites", cfg = "exec", executable = True),
+    } | {
+        attribute: attr.label(default = "//tools/iree_bench/stages:" + stage, cfg = "exec", executable = True)
+        for attribute, stage in {"_library": "library", "_mlir_importer": IMPORT_FORMAT, "_preset": "preset", "_rewrite": "rewrite"}.items()
     },
 )

@@ -1,11 +1,11 @@
 """The iree_device that is QEMU, and the action that runs a module on it. That is deterministic, so it is cached."""
 
 load(":compile_flags.bzl", "parse_flags")
-load(":description.bzl", "files_in", "write_description")
 load(":labels.bzl", "refuse")
 load(":llvm.bzl", "llvm_in")
 load(":providers.bzl", "IreeDeviceInfo")
 load(":qemu.bzl", "QemuInfo")
+load(":requests.bzl", "files_in", "write_description")
 load(":tables.bzl", "ARCHITECTURES")
 load(":transitions.bzl", "only_for_a_run")
 
@@ -83,18 +83,19 @@ def emulate(ctx, plan, emulator, llvm):
       llvm: An LlvmInfo if the cycles are to be estimated too, or else None.
 
     Returns:
-      A struct of the benchmark's `description` with this action in it, and the action's `inputs` but for a `.vmfb`.
+      A struct of the benchmark's `description` with this action in it, and the `files` that it reads but doesn't name.
     """
     platform, run = plan.module.platform, plan.description["run"]
     qemu = emulator.qemu.programs.get(platform.architecture)
     if not qemu:
         refuse(plan.label, "the emulator needs qemu-%s, and the QEMU from %s has none. Add that program, or see docs/emulator.md for another QEMU." % (platform.architecture, emulator.qemu.origin))
-    bridge = [] if run["layout"] else emulator.bridge
+    built, library = run["built"], plan.module.library
+    bridge = [] if library else emulator.bridge
     settings = {
         "architecture": platform.architecture,
         "bridge": _named(bridge, "host.so"),
-        "host_benchmark_module": run["benchmark_module"] if emulator.run_module else None,
-        "host_run_module": run["run_module"] if emulator.run_module else None,
+        "host_benchmark_module": built.get("benchmark_module") if emulator.run_module else None,
+        "host_run_module": built.get("run_module") if emulator.run_module else None,
         "llvm_mca": llvm.mca if llvm else None,
         "own_runtime": bool(emulator.run_module),
         "platform_cpu": platform.emulation.cpu,
@@ -102,24 +103,22 @@ def emulate(ctx, plan, emulator, llvm):
         "qemu": qemu,
         "qemu_cpu": emulator.qemu_cpu or None,
         "qemu_origin": emulator.qemu.origin,
-        "stall_seconds": emulator.stall_timeout or None,
         "sysroot": emulator.sysroot,
-        "target_flags": ["--%s=%s" % each for each in parse_flags(plan.module.flags) if each[0].startswith("iree-llvmcpu-target-")] if llvm else None,
-    }
-    run = run | {
-        "benchmark_module": emulator.benchmark_module or run["benchmark_module"],
-        "emulator": settings,
-        "run_module": emulator.run_module or run["run_module"],
-    }
+        "target_flags": ["--%s=%s" % each for each in parse_flags(plan.module.flags) if each[0].startswith("iree-llvmcpu-target-")] if llvm else [],
+        "type": "Emulator",
+    } | ({"stall_seconds": emulator.stall_timeout} if emulator.stall_timeout else {})
+    if emulator.run_module and not library:
+        built = built | {"benchmark_module": emulator.benchmark_module, "run_module": emulator.run_module}
+    run = run | {"built": built, "place": settings}
 
     # The action reads only this part of the description, so a new budget doesn't emulate again.
     run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    inputs = [run_file] + files_in(run) + files_in(settings) + bridge + emulator.qemu.libraries + (llvm.files if llvm else [])
+    files = [run_file] + bridge + emulator.qemu.libraries + (llvm.files if llvm else [])
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
         arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],
-        inputs = inputs,
+        inputs = files + files_in(run),
         outputs = [outcome],
         mnemonic = "IreeEmulate",
         progress_message = "Emulating " + run["target"].replace("%", "%%"),
@@ -128,5 +127,5 @@ def emulate(ctx, plan, emulator, llvm):
     emulation = {"outcome": outcome, "run": run_file, "tool": emulator.tool.files_to_run.executable}
     return struct(
         description = plan.description | {"emulation": emulation, "run": run},
-        inputs = [file for file in inputs if file != run["vmfb"] or run["layout"]],
+        files = files,
     )

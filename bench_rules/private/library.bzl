@@ -2,21 +2,15 @@
 
 load("@bazel_skylib//lib:paths.bzl", "paths")
 load("@iree_bench_host//:cc.bzl", "cc")
-load(":compiler.bzl", "report_args", "run_compiler")
+load(":compiler.bzl", "reporting", "run_compiler")
 load(":labels.bzl", "refuse")
 load(":preset.bzl", "named_compiler_input")
 
 visibility("private")
 
-LIBRARY_FLAGS = [
-    "--iree-llvmcpu-debug-symbols=false",
-    # Each binding is then the range that its kernel uses, and not a whole allocation.
-    "--iree-scheduling-optimize-bindings=false",
-]
-
 LIBRARY_ATTRS = {
     "prefix": attr.string(doc = "What the header's names start with. Defaults to the target's name, with `_` for what C doesn't allow."),
-    "_library": attr.label(default = "//tools/iree_bench/firmware", cfg = "exec", executable = True),
+    "_library": attr.label(default = "//tools/iree_bench/stages:library", cfg = "exec", executable = True),
 }
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -72,19 +66,16 @@ def build_library(ctx, module):
     Returns:
       The providers that only a library has.
     """
-    library, imported = module.library, module.imported.named_mlir
-    outputs = {"archive": library.archive, "header": library.header, "image": module.vmfb, "layers": module.layers, "layout": library.layout}
-    args = report_args(ctx, module)
-    for name, value in (outputs | {"builtins": module.platform.builtins, "imported": imported, "prefix": library.prefix}).items():
-        args.add(value, format = "--" + name + "=%s")
+    library = module.library
+    outputs = {"archive": library.archive, "header": library.header, "layers": module.layers, "layout": library.layout}
+    given = {"builtins": module.platform.builtins, "imported": module.imported.named_mlir, "mlir": named_compiler_input(module), "prefix": library.prefix}
     run_compiler(
         ctx,
         module,
-        named_compiler_input(module),
-        args,
-        tool = ctx.executable._library,
-        inputs = [imported, module.platform.builtins],
-        outputs = outputs.values() + [module.report],
+        ctx.executable._library,
+        "Library",
+        given | outputs | reporting(ctx, module),
+        outputs = [module.vmfb, module.report] + outputs.values(),
         mnemonic = "IreeCompile",
         progress_message = "Compiling the library %%{label} for %s" % module.platform.name,
     )

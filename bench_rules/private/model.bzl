@@ -1,10 +1,10 @@
 """iree_model"""
 
-load(":importer.bzl", "SAVED_MODEL", "choose_importer", "declare_model", "import_model", "peer_for", "run_framework")
+load(":importer.bzl", "choose_importer", "declare_model", "import_model", "peer_for", "run_framework")
 load(":install.bzl", "INSTALL_ATTRS", "install_wheels")
 load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo", "IreeModelInfo")
-load(":tables.bzl", "FORMATS", "HUB_CONFIG", "WEIGHT_TYPES")
+load(":tables.bzl", "FORMATS", "HUB_CONFIG", "PRETRAINED_FORMAT", "SAVED_MODEL", "SAVED_MODEL_FORMAT", "WEIGHT_TYPES")
 load(":transitions.bzl", "once_transition")
 load(":workload.bzl", "check_context_length")
 
@@ -13,16 +13,11 @@ visibility("//bench_rules/...")
 # The first is given to the importer, which finds the others beside it.
 _EXTERNALIZER = [Label("//tools/locks:iree_compiler/" + name) for name in ["iree-compile", "iree-opt", "libIREECompiler.so"]]
 
-def _write_json(ctx, suffix, text):
-    file = ctx.actions.declare_file(ctx.label.name + suffix)
-    ctx.actions.write(file, text)
-    return file
-
 def _model_file(ctx, files):
     if len(files) == 1:
         return files[0]
     configs = [file for file in files if file.basename == HUB_CONFIG]
-    if ctx.attr.importer.label.name == "huggingface":
+    if ctx.attr.importer.label.name == PRETRAINED_FORMAT:
         if not configs:
             refuse(ctx.label, "src has no %s. Give the folder that save_pretrained wrote, or a repository from `bench add hf://OWNER/NAME`." % HUB_CONFIG)
         return min(configs, key = lambda file: len(file.short_path))
@@ -32,7 +27,7 @@ def _model_file(ctx, files):
             len(files),
             len(graphs),
             SAVED_MODEL,
-            'For a transformers or timm model, set format = "huggingface".' if configs else "Side files go in data.",
+            'For a transformers or timm model, set format = "%s".' % PRETRAINED_FORMAT if configs else "Side files go in data.",
         ))
     return graphs[0]
 
@@ -45,14 +40,14 @@ def _iree_model_impl(ctx):
     files = ctx.files.src + ctx.files.folder
     src = _model_file(ctx, files)
     importer = struct(
-        # Apart from the declaration, so that a new tolerance or input range repeats no import.
-        check = _write_json(ctx, ".check.json", ctx.attr.check),
         context_length = ctx.attr.context_length,
         data = ctx.files.data + [file for file in files if file != src],
-        dataset = ctx.files.dataset,
-        dataset_label_column = ctx.attr.dataset_label_column,
-        dataset_labels = ctx.file.dataset_labels,
-        declaration = _write_json(ctx, ".declaration.json", json.encode({
+        dataset = {
+            "label_column": json.decode(ctx.attr.dataset_label_column),
+            "labels": ctx.file.dataset_labels,
+            "samples": ctx.files.dataset,
+        } if ctx.files.dataset else None,
+        declaration = {
             "context_length": ctx.attr.context_length or None,
             "entry_function": ctx.attr.entry_function or None,
             "fixed_inputs": json.decode(ctx.attr.fixed_inputs),
@@ -61,10 +56,10 @@ def _iree_model_impl(ctx):
             "outputs": ctx.attr.outputs,
             "state": ctx.attr.state,
             "weights": ctx.attr.weights,
-        })),
-        expected_outputs = ctx.files.expected_outputs,
+        },
         externalizer = ctx.files.externalizer,
-        input_data = ctx.files.input_data,
+        # Apart from the declaration, so that a new tolerance or input range repeats no import.
+        inputs = {"check": json.decode(ctx.attr.check), "expected_outputs": ctx.files.expected_outputs, "input_data": ctx.files.input_data},
         is_dynamic = "?" in "".join(ctx.attr.inputs),
         label = ctx.label,
         memory_gib = ctx.attr.memory_gib,
@@ -121,11 +116,11 @@ def _folder_files(src):
 def _folder_format(files):
     """A SavedModel's folder may have a config.json too."""
     names = [file.rpartition("/")[2] for file in files]
-    return "savedmodel" if SAVED_MODEL in names else "huggingface" if HUB_CONFIG in names else None
+    return SAVED_MODEL_FORMAT if SAVED_MODEL in names else PRETRAINED_FORMAT if HUB_CONFIG in names else None
 
 def _check_format_attrs(name, importer, context_length, weights, requirements):
-    if importer.name != "huggingface" and (context_length != None or weights):
-        refuse(name, '%s is only for transformers and timm models. Remove it, or set format = "huggingface".' % ("weights" if weights else "context_length"))
+    if importer.name != PRETRAINED_FORMAT and (context_length != None or weights):
+        refuse(name, '%s is only for transformers and timm models. Remove it, or set format = "%s".' % ("weights" if weights else "context_length", PRETRAINED_FORMAT))
     if weights and weights not in WEIGHT_TYPES:
         refuse(name, "weights = %r is unknown. Use one of %s." % (weights, WEIGHT_TYPES))
     if requirements and not FORMATS.get(importer.name, {}).get("reads_scripts"):
@@ -172,7 +167,7 @@ def iree_model(
       data: Side files, such as ONNX external data, what a script reads, or the parameter archives that MLIR names.
       entry_function: The function or signature, where there are several.
       inputs: Each input's type, such as `"1x128xi32"`. The types must fit those in the file. Use this to give dynamic dimensions a size.
-        A `?` [stays dynamic](shapes.md), in MLIR, ONNX, PyTorch and Hugging Face models.
+        A `?` [stays dynamic](sources.md#dynamic-shapes), in MLIR, ONNX, PyTorch and Hugging Face models.
       outputs: Tensor names at which to cut the graph. TFLite, ONNX, SavedModel and Keras only.
       input_ranges: A dict from an input's name or index to the `(lowest, highest)` of its seeded values. See [checking](checking.md).
       input_count: How many inputs to check on, besides the [wide ones](checking.md#wide-inputs). Defaults to 3, to 20 for a model
@@ -189,14 +184,14 @@ def iree_model(
         check against. Defaults to 600.
       fixed_inputs: A dict from an input's name to a number or a list, which the input then always is. Use it for an input
         that is really a shape, an axis or a size. The module, `inputs` and `input_data` leave it out. TFLite and ONNX only.
-      dataset: Samples on which every benchmark of the model [measures its accuracy](accuracy.md): a file, a folder, or a list of files.
+      dataset: Samples on which every benchmark of the model [measures its accuracy](checking.md#measure-accuracy): a file, a folder, or a list of files.
       dataset_labels: The file that has each sample's class.
-      external_parameters: Whether to [keep the weights outside the module](parameters.md), in `<name>.irpa`, which all of the model's modules share.
+      external_parameters: Whether to [keep the weights outside the module](sources.md#keep-the-weights-outside-the-module), in `<name>.irpa`, which all of the model's modules share.
       context_length: Makes a causal language model [generate text](huggingface.md#generate-text), with a KV cache for this many tokens.
         It is a multiple of 32, and implies `external_parameters`.
       weights: How a transformers or timm model [stores its matrices](huggingface.md#store-the-weights-in-fewer-bits): `float32`, the default, `bfloat16` or `int8`.
       requirements: A pip requirements file with hashes. A script can [import its packages](sources.md#give-a-script-more-packages).
-      dataset_label_column: The column of `dataset_labels` that has the classes, where the file [leaves that unclear](accuracy.md#give-the-labels):
+      dataset_label_column: The column of `dataset_labels` that has the classes, where the file [leaves that unclear](checking.md#give-the-labels):
         a heading, a position counted from 0, or the name of an array in a `.npz` file.
       state: A dict from an output's name to the name of the input that it is in the next inference. The model is then
         [checked on a stream of frames](checking.md#check-a-model-that-has-state). The state in a TFLite model's or a Keras model's variables is found without it.

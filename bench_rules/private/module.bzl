@@ -4,15 +4,16 @@ load("@bazel_skylib//lib:shell.bzl", "shell")
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
-load(":compiler.bzl", "report_args", "run_compiler")
-load(":description.bzl", "compile_inputs", "describe_module", "label_of", "write_description")
+load(":compiler.bzl", "reporting", "run_compiler")
+load(":description.bzl", "compile_inputs", "describe_module", "label_of")
 load(":labels.bzl", "refuse", "script_name")
-load(":library.bzl", "LIBRARY_ATTRS", "LIBRARY_FLAGS", "build_library", "declare_library")
+load(":library.bzl", "LIBRARY_ATTRS", "build_library", "declare_library")
 load(":llvm.bzl", "llvm_in")
 load(":overrides.bzl", "COMPILER_ATTRS", "default_iree")
 load(":preset.bzl", "PRESET_ATTRS", "apply_preset", "compiler_input", "named_compiler_input")
 load(":providers.bzl", "IreeDeviceInfo", "IreeImportInfo", "IreeModuleInfo", "IreePlatformInfo", "IreeToolchainInfo")
-load(":tables.bzl", "ARCHITECTURES")
+load(":requests.bzl", "write_description")
+load(":tables.bzl", "ARCHITECTURES", "LIBRARY_FLAGS")
 load(":toolchain.bzl", "TOOLCHAIN_TYPE")
 load(":transitions.bzl", "module_transition")
 
@@ -29,8 +30,6 @@ python=${{RUNFILES_DIR:-}}/{python}
 "$python/bin/python3" -I -S -B "${{root}}{broken_routines}" "$object" || exit
 "${{root}}{lld}" "$@" 2>/dev/null || exec "${{root}}{lld}" "$@" {libcalls}
 """
-
-_LINKER_FLAG = "--flag=--iree-llvmcpu-embedded-linker-path=%s"
 
 def _linker_with_libcalls(ctx, iree, platform):
     """Returns the script, then what it reads.
@@ -55,15 +54,16 @@ def _linker_with_libcalls(ctx, iree, platform):
     interpreter = [file for file in ctx.files._python if file.basename != "lib"]
     return [script, ctx.file._broken_routines] + interpreter + libcalls
 
+def _with_linker(module):
+    return {"linker": module.linker[0] if module.linker else None, "mlir": compiler_input(module)}
+
 def _compile(ctx, module):
-    args = report_args(ctx, module).add(module.vmfb, format = "--vmfb=%s")
-    args.add_all(module.linker[:1], format_each = _LINKER_FLAG)
     run_compiler(
         ctx,
         module,
-        compiler_input(module),
-        args,
-        tool = ctx.executable._compile,
+        ctx.executable._compile,
+        "Compile",
+        _with_linker(module) | reporting(ctx, module),
         inputs = module.linker,
         outputs = [module.vmfb, module.report],
         mnemonic = "IreeCompile",
@@ -75,9 +75,9 @@ def _find_layers(ctx, module):
     run_compiler(
         ctx,
         module,
-        named_compiler_input(module),
-        ctx.actions.args().add(module.layers, format = "--layers=%s"),
-        tool = ctx.executable._compile,
+        ctx.executable._compile,
+        "Layers",
+        {"mlir": named_compiler_input(module), "output": module.layers},
         outputs = [module.layers],
         mnemonic = "IreeLayers",
         progress_message = "Finding the layers of each kernel of %{label}",
@@ -85,16 +85,13 @@ def _find_layers(ctx, module):
 
 def _dump_kernels(ctx, module):
     """A compile of its own, since dumping changes the module's debug information."""
-    args = ctx.actions.args()
-    args.add_all([module.kernels], format_each = "--folder=%s", expand_directories = False)
-    args.add_all(module.linker[:1], format_each = _LINKER_FLAG)
     run_compiler(
         ctx,
         module,
-        compiler_input(module),
-        args,
+        ctx.executable._kernels,
+        "Kernels",
+        _with_linker(module) | {"output": module.kernels},
         inputs = module.linker,
-        tool = ctx.executable._kernels,
         outputs = [module.kernels],
         mnemonic = "IreeKernels",
         progress_message = "Dumping the kernels of %{label}",
@@ -151,6 +148,7 @@ def _iree_module_impl(ctx):
         layers = ctx.actions.declare_file(ctx.label.name + ".layers.json"),
         library = library,
         linker = _linker_with_libcalls(ctx, iree, platform),
+        own_flags = flags,
         platform = platform,
         preset = preset,
         report = ctx.actions.declare_file(ctx.label.name + ".compile.json"),
@@ -164,7 +162,7 @@ def _iree_module_impl(ctx):
         _compile(ctx, module)
         _find_layers(ctx, module)
     if module.batch_caller:
-        compile_caller(ctx, module, module.batch_caller, dataset = imported.model.dataset)
+        compile_caller(ctx, module, module.batch_caller, {"dataset": imported.model.dataset, "type": "Inference"})
     _dump_kernels(ctx, module)
     description = write_description(ctx, ".module.json", describe_module(module))
     groups = OutputGroupInfo(
@@ -188,7 +186,7 @@ _COMMON_ATTRS = COMPILER_ATTRS | PRESET_ATTRS | {
     "variant": attr.string(doc = "The name that results give this choice of flags, rewrites, repairs and compiler. Defaults to the target's name if it has any of those, and otherwise to the preset's name or to `default`."),
     "_broken_routines": attr.label(default = "//tools/iree_bench/compile:broken_routines.py", allow_single_file = True),
     "_python": attr.label(default = "@iree_bench_python//:files"),
-    "_kernels": attr.label(default = "//tools/iree_bench/kernels", cfg = "exec", executable = True),
+    "_kernels": attr.label(default = "//tools/iree_bench/stages:kernels", cfg = "exec", executable = True),
     "_more_flags": attr.label(default = "//compilers:flag"),
     "_platform": attr.label(default = ":target_platform"),
     "_for_run": attr.label(default = ":for_run"),
@@ -199,7 +197,7 @@ _MODULE = CALLER_ATTRS | {
         default = 1,
         doc = "Runs each kernel this many times in a row, and divides its benchmarks' times by as much. That hides a GPU's cost of starting work.",
     ),
-    "_compile": attr.label(default = "//tools/iree_bench/compile", cfg = "exec", executable = True),
+    "_compile": attr.label(default = "//tools/iree_bench/stages:compile", cfg = "exec", executable = True),
 }
 
 _LIBRARY = LIBRARY_ATTRS | {
@@ -215,7 +213,7 @@ def _rule(attrs, doc = None):
 
 iree_module = _rule(
     _MODULE,
-    "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics, the `parameters` group any [weights outside it](parameters.md), and the [`kernels`](causes.md#read-every-kernel) group each kernel's MLIR and assembly.",
+    "Compiles a model to `<name>.vmfb` for one platform. The `compile_report` output group has its statistics, the `parameters` group any [weights outside it](sources.md#keep-the-weights-outside-the-module), and the [`kernels`](causes.md#read-every-kernel) group each kernel's MLIR and assembly.",
 )
 
 iree_cc_library = _rule(

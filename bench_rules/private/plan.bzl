@@ -3,13 +3,14 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "parse_flags")
-load(":description.bzl", "compile_inputs", "describe_module", "files_in", "label_of", "write_description")
+load(":description.bzl", "compile_inputs", "describe_module", "label_of")
 load(":hardware.bzl", "skip_reason")
 load(":labels.bzl", "display", "refuse")
 load(":providers.bzl", "IreeDeviceInfo", "IreeModuleInfo")
+load(":requests.bzl", "files_in", "write_description")
 load(":tables.bzl", "ARCHITECTURES", "METRICS")
 load(":transitions.bzl", "overrides_transition")
-load(":workload.bzl", "check_workload", "decode_workload", "workload_suffix")
+load(":workload.bzl", "check_workload", "decode_workload", "describe_workload", "workload_suffix")
 
 visibility("private")
 
@@ -78,21 +79,40 @@ def _run_config_name(ctx, driver):
         return ctx.attr.run_config or ctx.attr.benchmark
     return driver + ("-%dt" % ctx.attr.threads if ctx.attr.threads else "")
 
-def _hardware_settings(ctx, device, driver):
+def _place(ctx, device, driver):
+    """The benchmark's run adds the device's tools. For the emulator, it replaces all of this."""
+    if not device.hardware:
+        return {"type": "OnHardware"}
     is_this_cpu = device.hardware.settings["kind"] == "host" and driver.startswith("local-")
     return {
-        "hardware": device.hardware.settings,
-        "peer": ctx.attr.peer and is_this_cpu,
+        "peer": {} if ctx.attr.peer and is_this_cpu else None,
         "profile": ctx.attr._profile[BuildSettingInfo].value,
+        "settings": device.hardware.settings,
         "trace": ctx.attr._trace[BuildSettingInfo].value,
+        "type": "OnHardware",
     }
 
-def _workload_settings(ctx, module, workload):
-    caller = ctx.actions.declare_file(ctx.label.name + ".caller.vmfb") if workload.generate else None
-    if caller:
-        compile_caller(ctx, module, caller, workload = ctx.attr.workload)
-    reference = ctx.file.reference or module.imported.model.reference
-    return {"caller": caller, "generate": workload.generate, "reference": reference, "shape": workload.shape}
+def _built(ctx, module, driver, workload):
+    metadata = module.imported.metadata
+    if module.library:
+        return {"image": module.vmfb, "layout": module.library.layout, "metadata": metadata, "type": "BuiltLibrary"}
+    caller = module.batch_caller
+    if workload.generate:
+        caller = ctx.actions.declare_file(ctx.label.name + ".caller.vmfb")
+        compile_caller(ctx, module, caller, describe_workload(workload))
+    return {
+        "benchmark_module": module.iree.benchmark_module,
+        "caller": caller,
+        "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
+        "driver": driver,
+        "flags": ctx.attr.flags,
+        "metadata": metadata,
+        "parameters": module.imported.parameters,
+        "run_module": module.iree.run_module,
+        "threads": ctx.attr.threads or None,
+        "type": "BuiltModule",
+        "vmfb": module.vmfb,
+    }
 
 def _describe_running(ctx, label, module, workload):
     """The fields of the description that depend on the device."""
@@ -104,45 +124,39 @@ def _describe_running(ctx, label, module, workload):
         refuse(label, "an emulated CPU has no number of cores of its own. Set threads, from 1 to %d." % _MAX_EMULATED_THREADS)
     library, model = module.library, module.imported.model
     check_workload(label, workload, model.importer, device)
-    run = _workload_settings(ctx, module, workload) | {
-        "batch_caller": module.batch_caller,
-        "benchmark_module": module.iree.benchmark_module,
-        "dataset": model.dataset,
-        "dispatch_repeats": dict(parse_flags(module.flags)).get(REPEAT_COUNT),
-        "driver": driver,
-        "flags": ctx.attr.flags,
+    run = {
+        "built": _built(ctx, module, driver, workload),
         "input_count": ctx.attr.input_count or None,
-        "layout": library.layout if library else None,
-        "metadata": module.imported.metadata,
-        "parameters": module.imported.parameters or None,
-        "run_module": module.iree.run_module,
+        "place": _place(ctx, device, driver),
+        "reference": ctx.file.reference or model.reference,
         "target": display(label),
-        "threads": ctx.attr.threads or None,
-        "vmfb": module.vmfb,
+        "work": describe_workload(workload, model.dataset),
     }
     common = {"clock_mhz": device.emulator.clock_mhz if device.emulator else None, "device": device.name}
     if library:
         return common | {"micro_arena": model.micro_arena, "run": run, "run_config": ctx.attr.run_config or "library"}
     return common | {
         "driver": driver,
-        "run": run | (_hardware_settings(ctx, device, driver) if device.hardware else {}),
+        "run": run,
         "run_config": _run_config_name(ctx, driver) + workload_suffix(label, workload),
         "runtime_version": device.runtime_version or module.iree.runtime_version,
         "skip_reason": skip_reason(device, module.platform, ctx.attr.threads, ctx.attr.min_memory_gib),
-        "threads": run["threads"],
+        "threads": ctx.attr.threads or None,
     }
 
 def _flags_by_stage(ctx, module):
     overrides = ["--@rules_iree_bench//compilers:" + each for each in ctx.attr._overrides[BuildSettingInfo].value]
 
-    # The result format stores the rewrites under their old name.
+    # Version 1 of the result format stores the rewrites under "mends".
     optional = {"bazel": overrides, "mends": module.imported.rewrites}
     flags = {"compile": module.flags, "import": module.imported.flags, "run": ctx.attr.flags}
     return flags | {stage: words for stage, words in optional.items() if words}
 
-def explain_inputs(module, run):
-    """What repeating a benchmark's compile and its check reads, as `bench explain` and `bench diagnose` do."""
-    return compile_inputs(module) + files_in({name: (run or {}).get(name) for name in ["benchmark_module", "cpu_target", "parameters", "reference", "run_module"]})
+def check_inputs(run):
+    """What repeating a run's check reads, apart from what is compiled for it."""
+    compiled = [run["built"].get(name) for name in ["caller", "image", "layout", "vmfb"]]
+    place = {name: value for name, value in run["place"].items() if name != "peer"}
+    return [file for file in files_in(run | {"place": place, "work": None}) if file not in compiled]
 
 def _benchmark_plan_impl(ctx):
     label = ctx.label.same_package_label(ctx.attr.benchmark)
@@ -175,7 +189,7 @@ def _benchmark_plan_impl(ctx):
         DefaultInfo(files = depset([file])),
         OutputGroupInfo(
             iree_description = [file],
-            iree_explain = [file] + explain_inputs(module, description.get("run")),
+            iree_explain = [file] + compile_inputs(module) + (check_inputs(description["run"]) if "run" in description else []),
             iree_kernels = [module.kernels],
             iree_layers = [module.layers],
         ),

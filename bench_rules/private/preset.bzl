@@ -2,7 +2,8 @@
 
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":compile_flags.bzl", "parse_flags")
-load(":labels.bzl", "display", "refuse")
+load(":labels.bzl", "refuse")
+load(":requests.bzl", "send_request")
 load(":resources.bzl", "resources")
 load(":tables.bzl", "NO_PRESET", "PRESETS")
 
@@ -11,7 +12,7 @@ visibility("private")
 PRESET_ATTRS = {
     "preset": attr.string(doc = "A [preset](tuning.md#use-a-preset): `%s`. By default the model is compiled as stock IREE would." % "` or `".join(PRESETS)),
     "_preset_override": attr.label(default = "//compilers:preset"),
-    "_preset_tool": attr.label(default = "//tools/iree_bench/presets", cfg = "exec", executable = True),
+    "_preset_tool": attr.label(default = "//tools/iree_bench/stages:preset", cfg = "exec", executable = True),
 }
 
 def _preset(name = None, flags = [], mlir = None, named_mlir = None, report = None):
@@ -20,26 +21,24 @@ def _preset(name = None, flags = [], mlir = None, named_mlir = None, report = No
 def _write_kernels(ctx, name, imported, platform, flags, *, mlir, suffix, mnemonic, is_serial = False):
     """Returns the MLIR and the report."""
     outputs = [ctx.actions.declare_file(ctx.label.name + suffix + extension) for extension in [".mlirbc", ".json"]]
-    args = ctx.actions.args()
-    args.add(display(ctx.label), format = "--target=%s")
-    args.add(name, format = "--preset=%s")
-    args.add(mlir, format = "--mlir=%s")
-    args.add(imported.metadata, format = "--metadata=%s")
-    args.add(platform.architecture, format = "--architecture=%s")
-    args.add(platform.cpu_target, format = "--cpu_target=%s")
-    args.add(outputs[0], format = "--output=%s")
-    args.add(outputs[1], format = "--report=%s")
-    if is_serial:
-        args.add("--serial")
 
     # No other flag has a say in it, so changing one doesn't repeat it.
-    for flag, value in parse_flags(flags):
-        if flag.startswith(("iree-input-", "iree-torch-")):
-            args.add(flag + ("=" + value if value else ""), format = "--flag=--%s")
-    ctx.actions.run(
-        executable = ctx.executable._preset_tool,
-        arguments = [args],
-        inputs = [mlir, imported.metadata, platform.cpu_target],
+    input_flags = [each for each in parse_flags(flags) if each[0].startswith(("iree-input-", "iree-torch-"))]
+    send_request(
+        ctx,
+        ctx.executable._preset_tool,
+        "Preset",
+        {
+            "architecture": platform.architecture,
+            "cpu_target": platform.cpu_target,
+            "flags": ["--" + flag + ("=" + value if value else "") for flag, value in input_flags],
+            "is_serial": is_serial,
+            "metadata": imported.metadata,
+            "mlir": mlir,
+            "name": name,
+            "output": outputs[0],
+            "report": outputs[1],
+        },
         outputs = outputs,
         mnemonic = mnemonic,
         progress_message = "Applying the preset %s to %%{label}" % name,

@@ -59,6 +59,7 @@ IreeModuleInfo = provider(
         "layers": "Opaque: the source model's layers that each kernel computes, for a profile.",
         "library": "struct: an iree_cc_library's `archive` and `header`, which are Files, or None for a module.",
         "linker": "Opaque: the files that add the platform's libcalls.",
+        "own_flags": "Opaque: those of `flags` that the user gave.",
         "platform": "IreePlatformInfo: what it was compiled for.",
         "preset": "Opaque: the preset, if there is one, and what it made of the import.",
         "report": "File: JSON with the compile's statistics. It holds a time, so no two builds give the same one.",

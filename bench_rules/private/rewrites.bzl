@@ -1,7 +1,8 @@
 """Rewrites an import. It is an action of its own, so that no choice of rewrites repeats the import."""
 
-load(":labels.bzl", "display", "refuse")
+load(":labels.bzl", "refuse")
 load(":providers.bzl", "IreeImportInfo")
+load(":requests.bzl", "send_request")
 load(":resources.bzl", "resources")
 
 visibility("private")
@@ -11,20 +12,16 @@ _REWRITES = ["float32_weights", "pointwise_as_matmul"]
 
 REWRITE_ATTRS = {
     "rewrites": attr.string_list(doc = "[Rewrites](tuning.md#rewrites) that make the model faster: `%s`." % "`, `".join(_REWRITES)),
-    "_rewrite": attr.label(default = "//tools/iree_bench/rewrites", cfg = "exec", executable = True),
+    "_rewrite": attr.label(default = "//tools/iree_bench/stages:rewrite", cfg = "exec", executable = True),
 }
 
 def _rewrite_file(ctx, imported, mlir, names, suffix, mnemonic):
     rewritten = ctx.actions.declare_file(ctx.label.name + suffix)
-    args = ctx.actions.args()
-    args.add(display(ctx.label), format = "--target=%s")
-    args.add(mlir, format = "--mlir=%s")
-    args.add(rewritten, format = "--output=%s")
-    args.add_all(names, format_each = "--rewrite=%s")
-    ctx.actions.run(
-        executable = ctx.executable._rewrite,
-        arguments = [args],
-        inputs = [mlir],
+    send_request(
+        ctx,
+        ctx.executable._rewrite,
+        "Rewrite",
+        {"mlir": mlir, "names": names, "output": rewritten},
         outputs = [rewritten],
         mnemonic = mnemonic,
         progress_message = "Rewriting %{label}",

@@ -106,7 +106,7 @@ def iree_benchmark_suite(
       tags: Tags for the suite and each benchmark. A benchmark is also tagged with its platform, variant and run configuration.
       testonly: Whether only tests may depend on the modules.
       visibility: The visibility of the suite, the benchmarks and `<name>_modules`.
-      shapes: For models with [dynamic inputs](shapes.md), a list of values for iree_benchmark's `shape`, such as `[16, 128, 512]`.
+      shapes: For models with [dynamic inputs](sources.md#dynamic-shapes), a list of values for iree_benchmark's `shape`, such as `[16, 128, 512]`.
         One module serves them all. A model, module or run configuration may have `shapes` of its own.
       **kwargs: Attributes for every iree_benchmark, such as `peer = True`. Those of a model, module or run configuration override them.
     """

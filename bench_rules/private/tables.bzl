@@ -104,71 +104,111 @@ BACKENDS = {
 
 FORMATS = {
     "huggingface": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["huggingface", "iree_compiler", "iree_runtime", "torch"],
-        "peer": "huggingface",
+        "model": "torch.huggingface.model:HuggingfaceModel",
+        "names_parameters": False,
+        "peer": "torch.huggingface.peer",
         "reads_scripts": False,
         "suffixes": [],
     },
     "jax": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["jax"],
-        "peer": "xla",
+        "model": "xla.jax:JaxModel",
+        "names_parameters": False,
+        "peer": "xla.peer",
         "reads_scripts": True,
         "suffixes": [".jax"],
     },
     "keras": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["tensorflow"],
-        "peer": "tensorflow",
+        "model": "xla.tensorflow.keras:KerasModel",
+        "names_parameters": False,
+        "peer": "xla.tensorflow.peer",
         "reads_scripts": False,
         "suffixes": [".keras", ".h5", ".hdf5"],
     },
     "mlir": {
+        "has_micro_arena": False,
         "is_light": True,
+        "is_run_by_iree": True,
         "locks": ["iree_compiler", "iree_runtime", "mlir"],
+        "model": "mlir.model:MlirModel",
+        "names_parameters": True,
         "peer": "",
         "reads_scripts": False,
         "suffixes": [".mlir", ".mlirbc"],
     },
     "onnx": {
+        "has_micro_arena": False,
         "is_light": True,
+        "is_run_by_iree": False,
         "locks": ["iree_compiler", "onnx"],
-        "peer": "onnx",
+        "model": "onnx.model:OnnxModel",
+        "names_parameters": False,
+        "peer": "onnx.peer",
         "reads_scripts": False,
         "suffixes": [".onnx"],
     },
     "pytorch": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["iree_compiler", "iree_runtime", "torch"],
-        "peer": "pytorch",
+        "model": "torch.pytorch:PytorchModel",
+        "names_parameters": False,
+        "peer": "torch.peer",
         "reads_scripts": True,
         "suffixes": [".pt2"],
     },
     "savedmodel": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["tensorflow"],
-        "peer": "tensorflow",
+        "model": "xla.tensorflow.savedmodel.model:SavedModel",
+        "names_parameters": False,
+        "peer": "xla.tensorflow.peer",
         "reads_scripts": False,
         "suffixes": ["saved_model.pb"],
     },
     "stablehlo": {
+        "has_micro_arena": False,
         "is_light": False,
+        "is_run_by_iree": False,
         "locks": ["jax"],
-        "peer": "xla",
+        "model": "xla.stablehlo:StablehloModel",
+        "names_parameters": False,
+        "peer": "xla.peer",
         "reads_scripts": False,
         "suffixes": [".stablehlo"],
     },
     "tflite": {
+        "has_micro_arena": True,
         "is_light": True,
+        "is_run_by_iree": False,
         "locks": ["iree_compiler", "tflite"],
-        "peer": "tflite",
+        "model": "tflite.model:TfliteModel",
+        "names_parameters": False,
+        "peer": "tflite.peer",
         "reads_scripts": False,
         "suffixes": [".tflite", ".lite"],
     },
 }
 
 HUB_CONFIG = "config.json"
+
+IMPORT_FORMAT = "mlir"
+
+LIBRARY_FLAGS = ["--iree-llvmcpu-debug-symbols=false", "--iree-scheduling-optimize-bindings=false"]
 
 METRICS = {
     "accuracy": {
@@ -293,5 +333,11 @@ PRESETS = {
         "flags": [],
     },
 }
+
+PRETRAINED_FORMAT = "huggingface"
+
+SAVED_MODEL = "saved_model.pb"
+
+SAVED_MODEL_FORMAT = "savedmodel"
 
 WEIGHT_TYPES = ["float32", "bfloat16", "int8"]

@@ -66,6 +66,12 @@ def encode_workload(name, shape, generate):
 def decode_workload(text):
     return struct(**json.decode(text)) if text else struct(generate = None, shape = None)
 
+def describe_workload(workload, dataset = None):
+    """A Workload of tools/iree_bench/contracts/workload.py, from decode_workload."""
+    if workload.generate:
+        return workload.generate | {"type": "Generation"}
+    return {"shape": workload.shape, "type": "AtShape"} if workload.shape else {"dataset": dataset, "type": "Inference"}
+
 def workload_suffix(label, workload):
     """What tells a benchmark's run configuration from that of another size."""
     if workload.generate:
@@ -103,7 +109,7 @@ def _workload_reference_impl(ctx):
     # The name is the same for every benchmark of this import and workload, so Bazel runs one action for all.
     key = hash(imported.metadata.path + ctx.attr.workload)
     reference = ctx.actions.declare_directory("%s.%d.reference" % (imported.model.name, key))
-    compute_reference(ctx, imported, reference, ctx.attr.workload)
+    compute_reference(ctx, imported, reference, describe_workload(decode_workload(ctx.attr.workload)))
     return [DefaultInfo(files = depset([reference]))]
 
 workload_reference = rule(

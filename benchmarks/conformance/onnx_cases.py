@@ -10,7 +10,7 @@ from iree.compiler.tools.import_onnx import __main__ as import_onnx
 from conformance.trial import Case
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.contracts.model import Declaration
-from iree_bench.importers import onnx_graph, onnx_nodes
+from iree_bench.formats.onnx import operators
 
 _NOT_NUMERIC = (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING)
 
@@ -22,7 +22,7 @@ def _fixed_inputs(folder: Path, model: onnx.ModelProto, plain: onnx.ModelProto) 
         # Range would have nothing left to compute from.
         if not node.domain and node.op_type != "Range":
             schema = onnx.defs.get_schema(node.op_type, plain.opset_import[0].version)
-            names |= {node.input[i] for i in onnx_nodes.shape_operands(node, schema)}
+            names |= {x for i, x in enumerate(node.input) if i in operators.shape_operands(schema)}
     data = folder / "test_data_set_0"
     return {
         each.name: onnx.numpy_helper.to_array(onnx.load_tensor(data / f"input_{i}.pb")).tolist()
@@ -41,7 +41,7 @@ def cases(site_packages: Path) -> list[Case]:
             # A test named X_expanded is X with the operator's function body in its place.
             plain = load(folder.with_name(folder.name.partition("_expanded")[0]))
             declaration = Declaration(fixed_inputs=_fixed_inputs(folder, model, plain))
-            operator = onnx_nodes.operator_name(plain.graph.node[-1])
+            operator = operators.operator_name(plain.graph.node[-1])
             found.append(Case(folder.name.removeprefix("test_"), operator, folder, declaration))
     return found
 
@@ -49,12 +49,11 @@ def cases(site_packages: Path) -> list[Case]:
 def convert_barely(case: Case, mlir: Path) -> None:
     model = onnx.load(case.src / "model.onnx")
     data = case.src / "test_data_set_0"
-    fixed = {
-        each.name: onnx.numpy_helper.to_array(onnx.load_tensor(data / f"input_{i}.pb"))
-        for i, each in enumerate(model.graph.input)
-        if each.name in case.declaration.fixed_inputs
-    }
-    onnx_graph.fix_values(model.graph, fixed)
+    for position, each in reversed([*enumerate(model.graph.input)]):
+        if each.name in case.declaration.fixed_inputs:
+            values = onnx.numpy_helper.to_array(onnx.load_tensor(data / f"input_{position}.pb"))
+            model.graph.initializer.append(onnx.numpy_helper.from_array(values, each.name))
+            del model.graph.input[position]
     onnx.save(model, src := mlir.with_suffix(".onnx"))
     try:
         import_onnx.main(import_onnx.parse_arguments([str(src), "-o", str(mlir)]))

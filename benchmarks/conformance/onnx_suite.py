@@ -5,7 +5,7 @@ from pathlib import Path
 
 from conformance import onnx_cases, suite
 from conformance.trial import Case
-from iree_bench.importers.onnx_importer import OnnxModel
+from iree_bench.formats.onnx.model import OnnxModel
 
 _INTRODUCTION = """
 # ONNX operators
@@ -27,5 +27,5 @@ def _cases(_scratch: Path) -> list[Case]:
 
 if __name__ == "__main__":
     raise SystemExit(
-        suite.run(suite.Suite(OnnxModel, _cases, onnx_cases.convert_barely, _INTRODUCTION))
+        suite.run(suite.Suite("onnx", OnnxModel, _cases, onnx_cases.convert_barely, _INTRODUCTION))
     )

@@ -14,13 +14,14 @@ from pathlib import Path
 from conformance import known_failures, support_table, trial
 from conformance.trial import Case, Outcome
 from iree_bench.base import files
-from iree_bench.importers.model import Model
+from iree_bench.formats.model import Model
 
 _CPU_SECONDS = 30  # For each tool. Bare IREE never finishes some cases.
 
 
 @dataclasses.dataclass(frozen=True)
 class Suite:
+    format: str
     model_class: type[Model]
     cases: Callable[[Path], list[Case]]  # It may write them to the folder.
     convert_barely: Callable[[Case, Path], None]
@@ -30,8 +31,8 @@ class Suite:
 def _both_ways(suite: Suite, case: Case) -> tuple[Outcome, Outcome]:
     resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, resource.RLIM_INFINITY))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    bare = trial.through_bare_iree(suite.model_class, suite.convert_barely, case)
-    return trial.through_rules(suite.model_class, case), bare
+    bare = trial.through(suite.format, case, suite.convert_barely)
+    return trial.through(suite.format, case), bare
 
 
 def _run_all(suite: Suite, cases: Sequence[Case]) -> tuple[dict[str, Outcome], dict[str, Outcome]]:
@@ -50,7 +51,6 @@ def _run_all(suite: Suite, cases: Sequence[Case]) -> tuple[dict[str, Outcome], d
 
 
 def _arguments() -> argparse.Namespace:
-    # Not absl's flags, among which the importers have required ones.
     parser = argparse.ArgumentParser()
     parser.add_argument("--every", type=int, default=1, help="Run only every so many cases.")
     parser.add_argument("--match", default="", help="Run only the cases with this in their names.")
@@ -60,7 +60,7 @@ def _arguments() -> argparse.Namespace:
 
 def run(suite: Suite) -> int:
     """Returns the exit code."""
-    arguments, name = _arguments(), suite.model_class.format
+    arguments, name = _arguments(), suite.format
     known = known_failures.read(Path(__file__).with_name(f"{name}_known_failures.toml"))
     with tempfile.TemporaryDirectory() as scratch:
         every_case = suite.cases(Path(scratch))

@@ -6,7 +6,6 @@ from pathlib import Path
 from conformance import tflite_operands, tflite_operators
 from conformance.trial import Case
 from iree_bench.base import process
-from iree_bench.contracts.model import CheckSettings
 
 
 def cases(folder: Path) -> list[Case]:
@@ -15,8 +14,8 @@ def cases(folder: Path) -> list[Case]:
     for operator, operation in tflite_operators.operations().items():
         for dtype, (contents, ranges) in tflite_operands.models(operator, operation).items():
             (src := folder / f"{operator.lower()}_{dtype}.tflite").write_bytes(contents)
-            settings = CheckSettings(input_ranges=list(enumerate(ranges)))
-            found.append(Case(src.stem, operator, src, settings=settings))
+            check = {"input_ranges": list(enumerate(ranges))}
+            found.append(Case(src.stem, operator, src, check=check))
     return found
 
 

@@ -1,7 +1,7 @@
 """//benchmarks:tflite_conformance"""
 
 from conformance import suite, tflite_cases
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.tflite.model import TfliteModel
 
 _INTRODUCTION = """
 # TFLite operators
@@ -17,4 +17,4 @@ with no other flags than the platform's. One case can't cover all of an operator
 
 if __name__ == "__main__":
     cases, convert = tflite_cases.cases, tflite_cases.convert_barely
-    raise SystemExit(suite.run(suite.Suite(TfliteModel, cases, convert, _INTRODUCTION)))
+    raise SystemExit(suite.run(suite.Suite("tflite", TfliteModel, cases, convert, _INTRODUCTION)))

@@ -6,22 +6,24 @@ import platform
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
-from iree_bench.base import files
 from iree_bench.base.errors import UserError
-from iree_bench.compile.compiler import compile_module
-from iree_bench.contracts.benchmark import Run
-from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.devices.device import Unlocked
-from iree_bench.harness import checking
-from iree_bench.importers import iree_wheel, reference, refusals
-from iree_bench.importers.model import Model
-from iree_bench.sources.source import open_source
+from iree_bench.contracts.building import Compile
+from iree_bench.contracts.faults import FaultError
+from iree_bench.contracts.importing import Import, Inputs, Reference, Source
+from iree_bench.contracts.model import Declaration
+from iree_bench.contracts.running import BuiltModule, Run
+from iree_bench.formats.abilities import BringsData
+from iree_bench.formats.model import Model
+from iree_bench.mlir import iree_wheel
+from iree_bench.stages import framework, pipeline
+from iree_bench.stages.pipeline import Recipe
 
 _CPU = {"x86_64": "x86-64-v3"}.get(platform.machine(), "generic")
+_COMPILER = iree_wheel.compiler_tool("iree-compile")
 _RUN_TOOLS = "iree-run-module", "iree-benchmark-module"
 _FLAGS = [
     "--iree-hal-target-device=local",
@@ -46,60 +48,43 @@ class Case:
     operator: str
     src: Path
     declaration: Declaration = dataclasses.field(default_factory=Declaration)
-    settings: CheckSettings = dataclasses.field(default_factory=CheckSettings)
+    check: dict[str, Any] = dataclasses.field(default_factory=dict)
 
 
-def _read(model_class: type[Model], case: Case, folder: Path) -> Model:
-    source = open_source(case.src, folder, expected=model_class.format)
-    return model_class(source, case.declaration, folder)
+def _checked(source: Source, model: Model, case: Case, compiled: Compile) -> Outcome:
+    def judged(input_data: Sequence[Path] = ()) -> Outcome:
+        folder, inputs = model.scratch / "reference", Inputs(case.check, [*input_data])
+        framework.answer_with(Reference(source=source, output=folder, inputs=inputs), model)
+        run_module, benchmark_module = map(iree_wheel.runtime_tool, _RUN_TOOLS)
+        built = BuiltModule(compiled.output, compiled.metadata, run_module, benchmark_module)
+        check = pipeline.check(Run(built, folder), model.scratch)
+        status: Status = "verified" if check.verdict == "cross-checked" else check.verdict
+        return Outcome(status, check.note or "", model.metadata().repairs)
 
-
-def _compiled(mlir: Path, flags: Sequence[str] = ()) -> Path:
-    vmfb = mlir.with_suffix(".vmfb")
-    compile_module(iree_wheel.compiler_tool("iree-compile"), mlir, [*_FLAGS, *flags], vmfb)
-    return vmfb
-
-
-def _checked(model: Model, case: Case, vmfb: Path) -> Outcome:
-    outcome, (inputs, outputs) = _judged(model, case, vmfb), model.bundled_data()
-    if outcome.status == "failed" and outputs:
+    outcome = judged()
+    if outcome.status == "failed" and isinstance(model, BringsData):
+        inputs, outputs = model.bundled_data()
         with contextlib.suppress(UserError):
-            if _judged(model, case, vmfb, inputs).status == "verified":
+            if outputs and judged(inputs).status == "verified":
                 return msgspec.structs.replace(outcome, status="disputed")
     return outcome
 
 
-def _judged(model: Model, case: Case, vmfb: Path, input_data: Sequence[Path] = ()) -> Outcome:
-    metadata, folder = model.scratch / "metadata.json", model.scratch / "reference"
-    files.write_json(metadata, model.metadata())
-    reference.write_reference(model, case.settings, folder, input_data=input_data)
-    run_module, benchmark_module = map(iree_wheel.runtime_tool, _RUN_TOOLS)
-    run = Run(case.name, vmfb, metadata, folder, run_module, benchmark_module, "local-sync")
-    check = checking.check(Unlocked(model.scratch), run)
-    status: Status = "verified" if check.verdict == "cross-checked" else check.verdict
-    return Outcome(status, check.note or "", model.metadata().repairs)
-
-
-def through_rules(model_class: type[Model], case: Case) -> Outcome:
-    with tempfile.TemporaryDirectory() as scratch:
-        try:
-            model = _read(model_class, case, Path(scratch))
-            model.write_mlir(mlir := Path(scratch, "imported.mlirbc"), [])
-            return _checked(model, case, _compiled(mlir, model.compile_flags()))
-        except refusals.Unsupported as error:
-            return Outcome("refused", error.cause)
-        except UserError as error:
-            return Outcome("failed", error.cause)
-
-
-def through_bare_iree(
-    model_class: type[Model], convert: Callable[[Case, Path], None], case: Case
+def through(
+    format_: str, case: Case, convert: Callable[[Case, Path], None] | None = None
 ) -> Outcome:
-    """`convert` writes the MLIR as IREE's documents say to. The check is the rules' own."""
+    """In place of the import, `convert` may write the MLIR as IREE's documents say to."""
+    source, recipe = Source(case.src, format_, case.declaration), Recipe(_COMPILER, _FLAGS)
     with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        mlir, metadata = folder / "imported.mlir", folder / "metadata.json"
         try:
-            convert(case, mlir := Path(scratch, "bare.mlir"))
-            vmfb = _compiled(mlir)
-            return _checked(_read(model_class, case, Path(scratch)), case, vmfb)
+            if convert:
+                convert(case, mlir)
+            model = framework.read(source, folder, repairs=not convert)
+            imported = Import(source=source, mlir=None if convert else mlir, metadata=metadata)
+            framework.answer_with(imported, model)
+            return _checked(source, model, case, recipe.build(mlir, metadata, folder))
         except UserError as error:
-            return Outcome("failed", error.cause)
+            is_refused = isinstance(error, FaultError) and error.fault.is_unsupported
+            return Outcome("refused" if is_refused and not convert else "failed", error.cause)

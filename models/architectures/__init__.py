@@ -1,4 +1,4 @@
 """Rebuilds the catalog's models, for when their published files can't be had."""
 
 # Before any module here imports TensorFlow.
-from iree_bench.importers import tensorflow_setup  # noqa: F401
+from iree_bench.formats.xla.tensorflow import setup  # noqa: F401

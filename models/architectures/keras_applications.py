@@ -9,7 +9,7 @@ from typing import Any
 
 from architectures.layers import RECTIFIER_GAIN
 from architectures.weights import seeded
-from iree_bench.importers.tensorflow_setup import keras
+from iree_bench.formats.xla.tensorflow.setup import keras
 
 _NEAR_ONE = ("gamma", "moving_variance")
 

@@ -13,8 +13,9 @@ from iree_bench.base import files
 from iree_bench.base.process import stderr_discarded
 from iree_bench.base.signature import TensorType
 from iree_bench.check.inputs import Range
-from iree_bench.importers import stablehlo, tensorflow_lowering
-from iree_bench.importers.tensorflow_setup import tf
+from iree_bench.formats.xla import modules
+from iree_bench.formats.xla.tensorflow import lowering
+from iree_bench.formats.xla.tensorflow.setup import tf
 
 _RECIPE = flags.DEFINE_string("recipe", None, "A Recipe, as JSON.", required=True)
 _WEIGHTS = flags.DEFINE_string("weights", None, "Trained weights, in place of seeded ones.")
@@ -48,8 +49,8 @@ def write(recipe: Recipe, weights: Path | None, path: Path, scratch: Path) -> No
         case "stablehlo":
             function, _ = network.trace(tf.Variable)
             name = recipe.entry_function
-            module = tensorflow_lowering.to_stablehlo(function, network.specs, name)
-            path.write_bytes(stablehlo.serialize(module))
+            module = lowering.to_stablehlo(function, network.specs, name)
+            path.write_bytes(modules.serialize(module))
         case "tflite":
             path.write_bytes(tflite_export.as_float(network.trace(tf.constant)[0]))
         case "tflite_int8":

@@ -8,6 +8,10 @@ visibility("private")
 
 _MODEL = "//tests/modules:abs"
 
+def _request(env, action):
+    (write,) = [each for each in analysistest.target_actions(env) if each.outputs.to_list()[0].path == action.argv[1]]
+    return json.decode(write.content)
+
 def _module_test_impl(ctx):
     env = analysistest.begin(ctx)
     module = analysistest.target_under_test(env)[IreeModuleInfo]
@@ -15,7 +19,8 @@ def _module_test_impl(ctx):
     asserts.equals(env, ctx.attr.platform, module.platform.name)
     asserts.equals(env, ctx.attr.variant, module.variant)
     asserts.equals(env, 1, len(compiles))
-    asserts.true(env, "--flag=" + ctx.attr.flag in compiles[0].argv, str(compiles[0].argv))
+    flags = _request(env, compiles[0])["flags"]
+    asserts.true(env, ctx.attr.flag in flags, str(flags))
     return analysistest.end(env)
 
 _module_test = analysistest.make(_module_test_impl, attrs = {
@@ -33,7 +38,7 @@ def _folder_test_impl(ctx):
     env = analysistest.begin(ctx)
     action = [each for each in analysistest.target_actions(env) if each.mnemonic == "IreeImport"][0]
     asserts.true(env, action.argv[0].endswith("/savedmodel"), action.argv[0])
-    asserts.true(env, "--src=tests/analysis/saved/saved_model.pb" in action.argv, str(action.argv))
+    asserts.equals(env, "tests/analysis/saved/saved_model.pb", _request(env, action)["source"]["src"])
     asserts.true(env, "variables.index" in [file.basename for file in action.inputs.to_list()])
     return analysistest.end(env)
 
@@ -45,10 +50,10 @@ def _rewrites_test_impl(ctx):
     imported = analysistest.target_under_test(env)[IreeImportInfo]
     asserts.equals(env, ctx.attr.rewrites, imported.rewrites)
     action = [each for each in analysistest.target_actions(env) if imported.mlir in each.outputs.to_list()][0]
-    asserts.equals(env, ["--rewrite=" + name for name in ctx.attr.rewrites], [word for word in action.argv if word.startswith("--rewrite=")])
+    asserts.equals(env, ctx.attr.rewrites, _request(env, action)["names"])
     return analysistest.end(env)
 
-# The import is the rewritten one, and both names of the provider's field say so.
+# The import is the rewritten one, and the provider says so.
 rewrites_test = analysistest.make(_rewrites_test_impl, attrs = {"rewrites": attr.string_list()})
 
 def _failure_test_impl(ctx):

@@ -73,7 +73,7 @@ def test_a_platform(project, rerun_by):
 
 def test_an_importers_code(project, rerun_by):
     # Its output is the same, so no compile follows.
-    importer = project.rules / "tools/iree_bench/importers/onnx_graph.py"
+    importer = project.rules / "tools/iree_bench/formats/onnx/graphs.py"
     assert rerun_by(importer, commented) == {"net.mlirbc", "net.reference"}
 
 

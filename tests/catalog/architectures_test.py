@@ -8,7 +8,7 @@ import pytest
 
 from architectures.networks import Network
 from iree_bench.base.signature import TensorType
-from iree_bench.importers.tensorflow_setup import keras, tf
+from iree_bench.formats.xla.tensorflow.setup import keras, tf
 
 ENTRIES = json.loads(Path("tests/catalog/entries.json").read_text())
 IMAGE, BERT_384 = "{n}x224x224x3", " ".join(["{n}x384"] * 3)

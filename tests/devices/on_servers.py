@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from iree_bench.contracts.hardware import HardwareSettings
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.pipeline import HOST, Pipeline, script
 
 TANH = """func.func @main(%x: tensor<512x512xf32>) -> tensor<512x512xf32> {

@@ -7,7 +7,7 @@ import pytest
 
 from iree_bench.ab import interleaving, paired, sides
 from iree_bench.compare.thresholds import Thresholds
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.devices.on_servers import accuracy, before_each_sample, benchmark, model, settings
 from tests.devices.servers import BIG, LITTLE, write
 from tests.support import archives

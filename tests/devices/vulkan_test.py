@@ -5,7 +5,7 @@ import json
 import pytest
 
 from iree_bench.contracts.hardware import HardwareSettings
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.devices.on_servers import accuracy
 from tests.devices.servers import installed, libraries
 from tests.support.pipeline import Pipeline

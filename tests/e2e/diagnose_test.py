@@ -1,4 +1,4 @@
-"""`bench diagnose`, on faults that IREE really has."""
+"""`bench diagnose`, on faults that IREE really has, and on some that are planted."""
 
 import os
 import subprocess
@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import pytest
 
-from iree_bench.importers import iree_wheel
+from iree_bench.mlir import iree_wheel
 from tests.support import tflite_models
 
 HEADER = '<ir_version: 9, opset_import: ["": 19]>'
@@ -22,6 +22,20 @@ WRAP = """net (float[3, 4] x) => (float[6, 7] y) {
     [wrap] padded = Pad <mode = "wrap"> (before, pads)
     y = Sigmoid(padded) }"""
 UNIQUE = "net (float[8] x) => (float[n] y) { before = Tanh(x) [distinct] y = Unique(before) }"
+CHAIN = """net (float[n, 16] x) => (float[n, 16] y) {
+    a = Relu(x)
+    b = Sigmoid(a)
+    [planted] c = Tanh(b)
+    y = Add(c, x) }"""
+# A compiler that computes a sine for a tanh, but only where its input or its flags have this text.
+FAULTY = """#!/bin/sh
+[ -f "$1" ] || exec {tools}/iree-compile "$@"
+text=$(mktemp) && trap 'rm "$text"' EXIT
+{tools}/iree-opt --mlir-print-debuginfo "$1" >"$text" && shift
+! {{ echo "$*"; cat "$text"; }} | grep -qF -e '{where}' || sed -i 's/math.tanh/math.sin/; s/onnx.Tanh/onnx.Sin/' "$text"
+{tools}/iree-compile "$text" "$@"
+"""  # noqa: E501
+PLANTED = {"preset": "stream.executable", "library": "optimize-bindings=false", "dynamic": "[?,16]"}
 # What tflite_models.tiny_dense becomes.
 CONVOLUTION = """!pixel = tensor<1x1x1x2xi8>
 !sums = tensor<1x1x1x2xi32>
@@ -66,6 +80,17 @@ iree_platform(
     ("arm", ":dense", ":bare_arm64", []),
     ("arm_mlir", ":convolution", ":bare_arm64", []),
 ]]
+
+iree_model(name = "chain", src = "chain.onnx", inputs = ["4x16xf32"])
+iree_model(name = "any_chain", src = "chain.onnx", inputs = ["?x16xf32"])
+[iree_toolchain(name = x, compiler = x + ".sh") for x in ["preset", "library", "dynamic"]]
+iree_module(name = "in_preset", src = ":chain", compiler = ":preset", preset = "speed")
+iree_module(name = "in_dynamic", src = ":any_chain", compiler = ":dynamic")
+iree_cc_library(
+    name = "in_library", src = ":chain", compiler = ":library", platform = P + "cortex_m4")
+iree_benchmark(name = "preset_test", module = "in_preset", flags = QUICK)
+iree_benchmark(name = "dynamic_test", module = "in_dynamic", flags = QUICK, shape = 5)
+iree_benchmark(name = "library_test", module = "in_library")
 """
 
 
@@ -80,8 +105,13 @@ def diagnose(workspace):
         "unique.onnx": onnx.parser.parse_model(HEADER + UNIQUE).SerializeToString(),
         "convolution.mlir": CONVOLUTION,
         "dense.tflite": tflite_models.tiny_dense(),
+        "chain.onnx": onnx.parser.parse_model(HEADER + CHAIN).SerializeToString(),
     }
+    tools = iree_wheel.compiler_tool("iree-compile").resolve().parent
+    files |= {f"{x}.sh": FAULTY.format(tools=tools, where=where) for x, where in PLANTED.items()}
     workspace.package("faults", BUILD, files | {"damaged.onnx": files["wrap.onnx"][:50]})
+    for name in PLANTED:
+        (workspace.root / f"faults/{name}.sh").chmod(0o755)
 
     def run(name, folder, *options, status=0):
         target = f"//faults:{name}"
@@ -155,6 +185,20 @@ def test_the_platform_is_named_on_the_emulator(diagnose, tmp_path):
     printed = diagnose("arm_test", tmp_path).stdout
     assert "What breaks it is the platform bare_arm64." in printed
     assert "'product' (FULLY_CONNECTED), number 1 of 2" in printed
+
+
+@pytest.mark.parametrize(
+    ("where", "cause"),
+    [
+        ("preset", "What breaks it is the preset speed."),
+        pytest.param("library", "The model gives wrong numbers.", marks=pytest.mark.slow),
+        pytest.param("dynamic", "The model gives wrong numbers.", marks=pytest.mark.slow),
+    ],
+)
+def test_a_planted_node_is_named(diagnose, tmp_path, where, cause):
+    printed = diagnose(f"{where}_test", tmp_path).stdout
+    assert cause in printed
+    assert "The node 'planted' (Tanh), number 3 of 4, is the first that fails." in printed
 
 
 def test_out_of_time(diagnose, tmp_path):

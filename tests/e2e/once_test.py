@@ -64,8 +64,11 @@ def test_only_what_changed_runs_again(workspace):
     [(f"{RULES}platforms:riscv32", "generic-rv32"), ("//once:board", "sifive-u74")],
 )
 def test_a_module_without_a_platform_follows_the_flag(workspace, platform, cpu):
-    (command,) = workspace.actions("IreeCompile", "//once:anywhere", f"--platforms={platform}")
-    assert f"--flag=--iree-llvmcpu-target-cpu={cpu}" in command
+    target = "//once:anywhere", f"--platforms={platform}"
+    workspace.bazel("build", *target)
+    (module,) = workspace.bazel("cquery", *target, "--output=files").stdout.split()
+    request = (workspace.root / f"{module}.request.json").read_text()
+    assert f"--iree-llvmcpu-target-cpu={cpu}" in request
 
 
 def test_a_platform_that_isnt_irees_is_refused(workspace):

@@ -101,4 +101,4 @@ def test_a_crashing_kernel_is_a_result(tmp_path):
     action.communicate()
     assert (action.returncode, living(action)) == (0, {})
     outcome = json.loads((model.folder / "outcome.json").read_bytes())
-    assert "QEMU died of SIGSEGV in f_dispatch_0" in outcome["error"]
+    assert "QEMU died of SIGSEGV in f_dispatch_0" in outcome["fault"]["cause"]

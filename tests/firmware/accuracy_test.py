@@ -15,9 +15,9 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
 from iree_bench.check.dataset import Dataset
-from iree_bench.importers.dataset import write_dataset
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.tflite.model import TfliteModel
+from iree_bench.reference.dataset import write_dataset
 from operators.tflite_builder import Builder
 from tests.support.emulated import Emulated
 from tests.support.libraries import Library, medians
@@ -106,10 +106,10 @@ def test_an_emulated_module_with_one_score_and_other_weights(tmp_path):
     )
     settings = emulated.with_dataset(PIXELS, is_zero)
     # As if the framework had answered differently for some samples.
-    dataset = Dataset.read(settings["dataset"])
+    dataset = Dataset.read(settings["work"].dataset)
     right = np.mean(np.array(dataset.reference) == is_zero)
     dataset.reference[:10] = [1 - each for each in dataset.reference[:10]]
-    dataset.write(settings["dataset"])
+    dataset.write(settings["work"].dataset)
     found = emulated.counts(**settings)
     assert (dataset.threshold, found["accuracy"]) == (0, right)
     assert right > 0.95

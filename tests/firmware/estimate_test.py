@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.libraries import Library
 
 # It takes and returns int8, so only its code tells what it computes in.

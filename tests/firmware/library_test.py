@@ -10,11 +10,13 @@ from elftools.elf.elffile import ELFFile
 
 from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
-from iree_bench.emulator import library as emulated
+from iree_bench.devices.device import Unlocked
 from iree_bench.firmware import linking
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
+from iree_bench.harness import checking
+from iree_bench.harness.library import read_cases
 from tests.presets.random_graphs import float_onnx, quantized_tosa
 from tests.support import onnx_models, tflite_models
 from tests.support.libraries import Library, medians
@@ -158,8 +160,8 @@ def test_a_model_that_needs_the_runtime_is_refused(tmp_path, reason):
 
 
 def test_it_runs_in_its_ram_and_in_no_less(classifier):
-    found, program = medians(classifier.emulate()), classifier.program()
-    cases = emulated.read_cases(classifier.emulated_run())
+    found, (program, _) = medians(classifier.emulate()), classifier.program()
+    cases = read_cases(classifier.emulated_run())
     stack = found["ram"] - classifier.sizes["arena_size"]
     expected = manifest.output_file(classifier.files.reference, 0, 0).read_bytes()
     assert program.infer(cases, stack)[0] == [expected]
@@ -169,12 +171,13 @@ def test_it_runs_in_its_ram_and_in_no_less(classifier):
 
 
 def test_the_count_is_that_of_single_steps(classifier, tmp_path):
-    outcome, program = classifier.emulate(), classifier.program()
-    stepping = "-singlestep" if program.qemu.complaint("-one-insn-per-tb") else "-one-insn-per-tb"
+    outcome, (program, device) = classifier.emulate(), classifier.program()
+    stepping = "-singlestep" if device.qemu.complaint("-one-insn-per-tb") else "-one-insn-per-tb"
     start, end = program.layout.code
     options = [stepping, "-d", "exec,nochain", "-dfilter", f"{start}..{end - 1}"]
-    case = emulated.read_cases(classifier.emulated_run())[:1]
-    program.infer(case, 4096, [*options, "-D", str(tmp_path / "log")])
+    case = read_cases(classifier.emulated_run())[:1]
+    device.options = [*options, "-D", str(tmp_path / "log")]
+    program.infer(case, 4096)
     count = (tmp_path / "log").read_bytes().count(b"Trace ")
     assert medians(outcome)["kernel_instructions"] == count
     assert sum(outcome.dispatch_instructions.values()) == count
@@ -203,14 +206,14 @@ def test_without_an_estimate_the_rest_stands(classifier, tmp_path):
 def test_a_wrong_library_gets_no_number(tmp_path):
     built = Library(TfliteModel, tmp_path, tflite_models.classifier("int8")).build()
     other = Library(TfliteModel, tmp_path, tflite_models.classifier("int8", seed=1)).build()
-    built.outputs.image.write_bytes(other.outputs.image.read_bytes())
+    built.compiled.output.write_bytes(other.compiled.output.read_bytes())
     outcome = built.emulate()
     assert (outcome.check.verdict, outcome.metrics) == ("failed", {})
 
 
 def test_it_has_one_global_symbol_and_needs_none(tmp_path):
     built = Library(MlirModel, tmp_path, PLUMBING).build("riscv32_imc")  # It has no floats.
-    archive = built.outputs.archive.read_bytes()
+    archive = built.compiled.archive.read_bytes()
     elf = ELFFile(io.BytesIO(archive[archive.index(b"\x7fELF") :]))
     symbols = [*elf.get_section_by_name(".symtab").iter_symbols()]
     assert "__mulsf3" in {each.name for each in symbols}
@@ -227,7 +230,7 @@ def test_two_models_share_a_program_and_an_arena(tmp_path):
         built = Library(TfliteModel, tmp_path, tflite_models.classifier("int8", seed=seed))
         built.build("x86_64", prefix=name).refer(given=[[given]])
         expected += manifest.output_file(built.files.reference, 0, 0).read_bytes()
-        words += [f"-I{built.folder}", built.outputs.archive]
+        words += [f"-I{built.folder}", built.compiled.archive]
     (source := tmp_path / "main.c").write_text(
         TWO_MODELS.replace("{INPUT}", f"{{{str(given.tolist())[2:-2]}}}")
     )
@@ -242,4 +245,11 @@ def test_two_models_share_a_program_and_an_arena(tmp_path):
 
 def test_the_same_model_gives_the_same_bytes(classifier, tmp_path):
     again = Library(TfliteModel, tmp_path, tflite_models.classifier("int8")).build()
-    assert [x.read_bytes() for x in again.outputs] == [x.read_bytes() for x in classifier.outputs]
+    for name in "archive", "header", "output", "layout", "layers":
+        first, second = (getattr(each.compiled, name) for each in (classifier, again))
+        assert first.read_bytes() == second.read_bytes()
+
+
+def test_a_device_that_isnt_the_emulator_checks_it_too(tmp_path):
+    built = Library(TfliteModel, tmp_path, tflite_models.classifier("int8")).build("x86_64")
+    assert checking.check(Unlocked(tmp_path), built.refer().run()).exact

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.tflite.model import TfliteModel
 from tests.support import tflite_models
 from tests.support.libraries import Library
 from tests.support.workspace import CHECKOUT
@@ -46,5 +46,5 @@ def test_the_examples_firmware_prints_its_answer(tmp_path, run, preset):
 
 def test_flash_is_what_size_says(tmp_path, run):
     built = Library(TfliteModel, tmp_path, tflite_models.classifier()).build()
-    text, data, bss = run("arm-none-eabi-size", built.outputs.image).splitlines()[1].split()[:3]
+    text, data, bss = run("arm-none-eabi-size", built.compiled.output).splitlines()[1].split()[:3]
     assert (int(text) + int(data), bss) == (built.sizes["flash"], "0")

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from iree_bench.firmware import linking
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from tests.support import stateful_models, tflite_models
 from tests.support.libraries import Library, medians
 
@@ -41,7 +41,7 @@ def test_a_c_program_resets_and_streams(tmp_path, initial):
     (source := tmp_path / "main.c").write_text(PROGRAM)
     options = ["--target=x86_64-linux", "-ffreestanding", "-Wall", "-Werror", f"-I{built.folder}"]
     subprocess.check_call([linking.zig(), "clang", *options, "-c", source, "-o", tmp_path / "m.o"])
-    subprocess.check_call([linking.zig(), "ld.lld", "m.o", built.outputs.archive], cwd=tmp_path)
+    subprocess.check_call([linking.zig(), "ld.lld", "m.o", built.compiled.archive], cwd=tmp_path)
     qemu = built.emulated_run().emulator.qemu
     printed = subprocess.check_output([qemu, "-cpu", "max", tmp_path / "a.out"])
     totals = np.add.outer([0, 10, 20] * 2, initial)
@@ -61,7 +61,7 @@ def test_a_fused_lstm_streams_and_scores_each_sample_from_its_initial_state(tmp_
 def test_declared_state_is_kept_and_counted(tmp_path):
     contents = stateful_models.onnx_cell()
     built = Library(OnnxModel, tmp_path, contents, state={"h_next": "h"}).build("riscv32_imc")
-    outcome, layout = built.emulate(), built.program().layout
+    outcome, layout = built.emulate(), built.program()[0].layout
     assert (outcome.check.verdict, outcome.check.stream) == ("verified", True)
     kept = layout.inputs[0]
     assert medians(outcome)["ram"] > layout.arena_size >= kept.offset + kept.size
@@ -70,14 +70,14 @@ def test_declared_state_is_kept_and_counted(tmp_path):
 def test_a_library_that_forgets_its_state_fails(tmp_path):
     contents = stateful_models.onnx_cell()
     built = Library(OnnxModel, tmp_path, contents, state={"h_next": "h"}).build()
-    built.outputs.image.write_bytes(
-        Library(OnnxModel, tmp_path, contents).build().outputs.image.read_bytes()
+    built.compiled.output.write_bytes(
+        Library(OnnxModel, tmp_path, contents).build().compiled.output.read_bytes()
     )
     assert built.emulate().check.verdict == "failed"
 
 
 def test_the_header_has_each_scale_though_the_names_are_the_same(tmp_path):
     built = Library(TfliteModel, tmp_path, tflite_models.requantizer("same")).build()
-    header = built.outputs.header.read_text()
+    header = built.compiled.header.read_text()
     assert "MODEL_INPUT0_SCALE 5.000000000e-01f" in header
     assert "MODEL_OUTPUT0_SCALE 2.000000000e+00f" in header

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jax
 
-from iree_bench.importers.tensorflow_setup import tf
+from iree_bench.formats.xla.tensorflow.setup import tf
 from tests.support import tensorflow_models as models
 
 folder = Path(sys.argv[1])

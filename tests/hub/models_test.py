@@ -5,8 +5,8 @@ import json
 import pytest
 
 from iree_bench.base.errors import UserError
-from iree_bench.contracts.workload import Generation
-from iree_bench.importers.huggingface_importer import HuggingfaceModel
+from iree_bench.contracts.workload import AtShape, Generation
+from iree_bench.formats.torch.huggingface.model import HuggingfaceModel
 from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
 from tests.hub import tiny
@@ -60,7 +60,7 @@ def test_a_sharded_encoder_takes_any_number_of_tokens(tmp_path):
     folder = tiny.saved(tmp_path, "bert", max_shard_size="50KB")
     pipeline = pipeline_of(folder, inputs=["1x?xi64"] * 2).compile()
     for size in (3, 200):
-        result = pipeline.benchmark(deadline=0, **pipeline.with_workload(shape=size))
+        result = pipeline.benchmark(deadline=0, **pipeline.with_workload(AtShape(size)))
         assert (result.reason, result.check.verdict) == (None, "verified")
 
 
@@ -73,8 +73,8 @@ def test_generating_from_narrow_weights(tmp_path, name, weights):
     # A model of its own, as in the action, since exporting replaced the layers of the first.
     pipeline = pipeline_of(folder, **declared)
     vars(pipeline.files).update(vars(module.files))
-    pipeline.model.archives = module.model.archives
-    run = pipeline.with_workload(generate=Generation(prompt_tokens=37, new_tokens=9))
+    pipeline.model.archives, pipeline.compiled = module.model.archives, module.compiled
+    run = pipeline.with_workload(Generation(prompt_tokens=37, new_tokens=9))
     result = pipeline.benchmark(deadline=0, **run)
     assert (result.reason, result.check.verdict) == (None, "verified")
     assert (
@@ -89,7 +89,7 @@ def test_generating_from_narrow_weights(tmp_path, name, weights):
     assert pipeline.judge(wrong_last_step).verdict == "failed"
     if weights == "bfloat16":
         sources = [folder / "config.json", folder / "model.safetensors"]
-        peer = pipeline.peer("huggingface", peer_sources=sources, **run)
+        peer = pipeline.peer("huggingface", sources=sources, **run)
         assert (peer.check.verdict, "in bfloat16" in peer.name) == ("verified", True)
 
 

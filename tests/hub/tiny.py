@@ -1,6 +1,6 @@
 """Tiny models of real architectures, with seeded weights, saved as the hub has them."""
 
-import iree_bench.importers.huggingface_importer  # noqa: F401 (It makes timm importable.)
+import iree_bench.formats.torch  # noqa: F401 (It makes timm importable.)
 
 # isort: split
 import timm

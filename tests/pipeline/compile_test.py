@@ -6,7 +6,7 @@ import pytest
 
 from iree_bench.base.errors import UserError
 from iree_bench.compile.compiler import compile_module
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline, script
 
 SCALE = """

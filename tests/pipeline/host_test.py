@@ -10,7 +10,7 @@ import pytest
 
 from iree_bench.contracts.hardware import HardwareSettings
 from iree_bench.devices import kinds
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.pipeline import Pipeline, script, tracy_tools
 
 TWO_KERNELS = """

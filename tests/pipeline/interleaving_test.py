@@ -13,8 +13,8 @@ from iree_bench.bisect.progress import Progress
 from iree_bench.bisect.symptom import Goal
 from iree_bench.compare import judging, latency
 from iree_bench.compare.thresholds import Thresholds
+from iree_bench.formats.mlir.model import MlirModel
 from iree_bench.harness.timer import Timer
-from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import Pipeline, script
 
 TANH = """func.func @main(%x: tensor<SIZExf32>) -> tensor<SIZExf32> {

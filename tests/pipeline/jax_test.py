@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.jax_importer import JaxModel
-from iree_bench.importers.stablehlo_importer import StablehloModel
+from iree_bench.formats.xla.jax import JaxModel
+from iree_bench.formats.xla.stablehlo import StablehloModel
 from tests.support.pipeline import Pipeline
 
 WEIGHTS = np.random.default_rng(0).normal(size=(16, 8)).astype(np.float32)

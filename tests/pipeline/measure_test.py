@@ -3,8 +3,8 @@ import types
 
 import pytest
 
+from iree_bench.formats.mlir.model import MlirModel
 from iree_bench.harness import checking
-from iree_bench.importers.mlir_importer import MlirModel
 from tests.support.pipeline import HOST, Pipeline, script
 
 # The product of x with itself is needed whole by the next, so it takes a transient buffer.

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.pipeline import HOST, Pipeline
 
 DIALECTS = {

@@ -11,9 +11,9 @@ from onnx import TensorProto
 
 from iree_bench.base.errors import UserError
 from iree_bench.contracts.model import CheckSettings
-from iree_bench.importers import reference
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.onnx_repairs.table import REPAIRS
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.onnx.repairs.table import REPAIRS
+from iree_bench.reference import writing
 from tests.support import onnx_models
 from tests.support.pipeline import Pipeline
 
@@ -240,14 +240,12 @@ def test_a_pb_file_is_input_data(tmp_path):
     folder = zoo_folder(tmp_path, np.tanh)
     model = Pipeline(OnnxModel, tmp_path, (folder / "model.onnx").read_bytes())
     given = folder / "test_data_set_2/input_0.pb"
-    reference.write_reference(
-        model.model, CheckSettings(), model.files.reference, input_data=[given]
-    )
+    writing.write_reference(model.model, CheckSettings(), model.files.reference, input_data=[given])
     assert model.first_input()[-1] == 3
     assert model.verdict() == "verified"
     given.write_bytes(given.read_bytes()[:-5])
     with pytest.raises(UserError, match="input_0.pb"):
-        reference.write_reference(model.model, CheckSettings(), tmp_path / "r", input_data=[given])
+        writing.write_reference(model.model, CheckSettings(), tmp_path / "r", input_data=[given])
 
 
 def test_a_model_that_only_extreme_inputs_move_gets_one(load):
@@ -278,7 +276,7 @@ def test_a_refusal_says_why_the_repair_declined(load):
         load(model).imported()
 
 
-@pytest.mark.parametrize("part", ["build", "is_miscompiled"])
+@pytest.mark.parametrize("part", ["build", "is_needed"])
 def test_a_bug_in_a_repair_ends_the_import(load, monkeypatch, part):
     broken = dataclasses.replace(REPAIRS["DepthToSpace"], **{part: lambda node: [][0]})
     monkeypatch.setitem(REPAIRS, "DepthToSpace", broken)

@@ -5,17 +5,18 @@ import signal
 
 import numpy as np
 import onnx
+import onnx_ir as ir
 import pytest
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
 from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
-from iree_bench.importers import isolation, onnx_exact, onnx_nodes, onnx_reference
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.onnx_repairs.rewriter import Rewriter
-from iree_bench.importers.onnx_repairs.table import REPAIRS
-from iree_bench.runtime import onnx_session
+from iree_bench.formats import isolation
+from iree_bench.formats.onnx import exact, graphs, operators, running, sessions
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.onnx.repairs.rewriter import Rewriter
+from iree_bench.formats.repairing import Driver
 from tests.support import onnx_models
 from tests.support.onnx_nodes import MS, Draw, Fed, model
 from tests.support.pipeline import Pipeline
@@ -24,7 +25,9 @@ BYTES = np.int8, np.uint8
 
 
 def run(built, inputs, folder, *, optimized=False):
-    return onnx_reference.run(built, folder, [inputs], optimized=optimized)[0][0]
+    return running.run(graphs.from_proto(built, folder), folder, [inputs], optimized=optimized)[0][
+        0
+    ]
 
 
 def products(draw, dtype):
@@ -76,9 +79,10 @@ def assert_no_signed_product(folder):
 @pytest.mark.parametrize("dtype", BYTES)
 def test_products_of_bytes_equal_those_in_int32(tmp_path, dtype, seed):
     for built, inputs in products(Draw(seed), dtype):
-        operator = onnx_nodes.operator_name(built.graph.node[0])
-        in_int32 = Rewriter(built, tmp_path, REPAIRS, {operator}).rewritten()
-        assert not onnx_exact.is_quantized(in_int32)
+        operator = operators.operator_name(built.graph.node[0])
+        repaired = Rewriter(ir.from_proto(built), Driver({operator})).rewritten()
+        assert not exact.is_quantized(repaired)
+        in_int32 = ir.to_proto(repaired)
         for node in in_int32.graph.node:
             node.ClearField("name")
         expected = run(in_int32, inputs, tmp_path)
@@ -133,8 +137,8 @@ def test_a_product_in_a_branch_is_exact(tmp_path):
                 else_branch = b () => (int32[1, 1] q) { q = Constant <value = int32[1, 1] {0}> () }>
         }""")
     assert run(built, [np.uint8([[255, 255]]), np.array(True)], tmp_path) == 2 * 255 * 127
-    branch = onnx_nodes.attributes(onnx.load(tmp_path / "reference.onnx").graph.node[0])
-    assert "w" not in branch["then_branch"].node[-1].input
+    branch = ir.load(tmp_path / "reference.onnx").graph[0].attributes["then_branch"].value
+    assert "w" not in [each and each.name for each in branch[-1].inputs]
 
 
 def test_a_dynamically_quantized_model_has_a_tight_tolerance(tmp_path):
@@ -166,14 +170,14 @@ def test_matmul_n_bits_is_computed_in_float_whatever_its_accuracy_level(tmp_path
 
 @pytest.mark.parametrize("ending", [signal.SIGABRT, signal.SIGSEGV])
 def test_the_check_does_without_an_optimizer_that_crashes(tmp_path, monkeypatch, capfd, ending):
-    start = onnx_session.start
+    start = sessions.start
 
     def crashing(path, *, optimized=True, **settings):
         if optimized:
             os.kill(os.getpid(), ending)
         return start(path, optimized=optimized, **settings)
 
-    monkeypatch.setattr(onnx_session, "start", crashing)
+    monkeypatch.setattr(sessions, "start", crashing)
     pipeline = Pipeline(OnnxModel, tmp_path, onnx_models.dense().SerializeToString()).refer()
     assert not manifest.Reference.read(pipeline.files.reference).others
     assert pipeline.judge(lambda y: y).verdict == "verified"

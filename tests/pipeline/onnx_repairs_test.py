@@ -1,17 +1,17 @@
 """Each repair computes what its operator does. ONNX Runtime runs both, so many forms are quick."""
 
 import numpy as np
+import onnx_ir as ir
 import pytest
 
-from iree_bench.importers import onnx_nodes, onnx_opsets
-from iree_bench.importers.onnx_repairs.rewriter import Rewriter
-from iree_bench.importers.onnx_repairs.table import REPAIRS
-from iree_bench.runtime import onnx_session
+from iree_bench.formats.onnx import operators, opsets, sessions
+from iree_bench.formats.onnx.repairs.rewriter import Rewriter
+from iree_bench.formats.repairing import Driver
 from tests.support.onnx_nodes import FAMILIES, Draw
 
 
 def run(model, inputs):
-    session = onnx_session.start(model.SerializeToString(), optimized=False)
+    session = sessions.start(model.SerializeToString(), optimized=False)
     names = [each.name for each in model.graph.input]
     return session.run(None, dict(zip(names, inputs, strict=True)))
 
@@ -20,12 +20,12 @@ def run(model, inputs):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_repair_equals_its_operator(tmp_path, family, seed):
     source, inputs = family(Draw(seed))
-    model = onnx_opsets.normalized(source)
-    model = onnx_opsets.upgraded(model) or model
-    operator = onnx_nodes.operator_name(model.graph.node[0])
-    rewriter = Rewriter(model, tmp_path, REPAIRS, {operator})
-    assert any(each.startswith(f"{operator}: ") for each in rewriter.applied)
-    repaired = rewriter.rewritten()
+    model = opsets.normalized(ir.from_proto(source))
+    model = opsets.upgraded(model, tmp_path) or model
+    operator = operators.operator_name(model.graph[0])
+    rewriter = Rewriter(model, Driver({operator}))
+    assert any(each.startswith(f"{operator}: ") for each in rewriter.driver.applied)
+    repaired = ir.to_proto(rewriter.rewritten())
     for node in repaired.graph.node:
         node.ClearField("name")
     for actual, expected in zip(run(repaired, inputs), run(source, inputs), strict=True):

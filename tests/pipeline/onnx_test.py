@@ -7,7 +7,7 @@ import onnx
 import pytest
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.onnx_importer import OnnxModel
+from iree_bench.formats.onnx.model import OnnxModel
 from tests.support import onnx_models as models
 from tests.support.pipeline import Pipeline
 

@@ -7,8 +7,8 @@ from onnx import TensorProto, helper
 
 from iree_bench.check import manifest
 from iree_bench.contracts.model import Quantization
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from operators.tflite_builder import Builder
 from tests.support import onnx_models
 from tests.support.onnx_models import FLOAT, INT64

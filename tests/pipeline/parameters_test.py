@@ -5,12 +5,12 @@ import pytest
 
 from iree_bench.ab import sides
 from iree_bench.base.errors import UserError
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from iree_bench.harness import resident_memory
 from iree_bench.harness.timer import Timer
-from iree_bench.importers import parameters
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.mlir import parameters
 from tests.support import archives, onnx_models, tflite_models
 from tests.support.pipeline import Pipeline
 

@@ -1,14 +1,18 @@
+import json
 from pathlib import Path
 
 import pytest
 
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.contracts.importing import ForPeer
+from iree_bench.contracts.running import PeerProgram
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from iree_bench.runtime.commands import LATENCY_SAMPLES
+from iree_bench.stages import framework
 from tests.support import onnx_models, tflite_models
 from tests.support.pipeline import QUICK, Pipeline, script
 
-PEER = Path("tools/iree_bench/peers/sniffing").absolute()
+PEER = Path("tools/iree_bench/formats/sniffing_peer").absolute()
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +21,9 @@ def lite(tmp_path_factory):
 
 
 def beside_peer(pipeline, folder, model=None, tools=(), **plan):
-    (folder := folder / "peer").mkdir()
-    (model or pipeline.model).write_for_peer(folder)
-    given = {"peer_tool": PEER, "peer_model": folder, **dict(tools)}
-    result = pipeline.benchmark(tools=given, peer=True, **plan)
+    framework.answer_with(ForPeer(source=None, output=folder / "peer"), model or pipeline.model)
+    peer = PeerProgram((tools := dict(tools)).pop("peer_tool", PEER), folder / "peer")
+    result = pipeline.benchmark(tools=tools, peer=peer, **plan)
     assert result.status == "ok", result.reason
     return result
 
@@ -41,11 +44,11 @@ def test_they_take_turns_with_the_same_settings(lite, tmp_path):
     assert "LiteRT 2.4.1 takes" in result.peer_summary
 
     lines = (tmp_path / "log").read_text().splitlines()
-    timed = [line.split() for line in lines if QUICK[0] in line]
+    timed = [line.split() for line in lines if QUICK[0] in line or '"outputs":null' in line]
     turns = ["ours", "theirs", "theirs", "ours"] * (LATENCY_SAMPLES // 2)
     assert [words[0] for words in timed] == turns
-    assert "--threads=1" in timed[1]
-    assert timed[1][-2:] == QUICK
+    asked = json.loads(timed[1][1])
+    assert (asked["threads"], asked["length"], asked["warm_up"]) == (1, "1x", "0")
 
 
 def test_onnx_runtime(tmp_path):
@@ -73,7 +76,7 @@ def test_nor_does_one_that_crashes_while_it_is_timed(lite, tmp_path):
 
 
 def test_a_format_without_one_says_so(lite):
-    assert "a model in MLIR has no framework" in lite.benchmark(peer=True).warnings[-1]
+    assert "a model in MLIR has no framework" in lite.benchmark(peer=PeerProgram()).warnings[-1]
 
 
 def test_a_peer_with_wider_instructions_says_so(lite, tmp_path):

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from calibration.harming import Fault, Subject
 from calibration.planting import KINDS
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from operators.tflite_builder import Builder
 from tests.support import onnx_models, tflite_models
 from tests.support.pipeline import HOST, Pipeline

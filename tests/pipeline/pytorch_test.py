@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.pytorch_importer import PytorchModel
+from iree_bench.formats.torch.pytorch import PytorchModel
 from tests.support.pipeline import Pipeline
 
 SCRIPT = """

@@ -1,8 +1,8 @@
 import pytest
 from iree.compiler import ir
 
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.tflite.model import TfliteModel
 from iree_bench.rewrites.applying import apply_rewrites
 from iree_bench.rewrites.patterns import REWRITES
 from tests.support import tflite_models

@@ -7,8 +7,9 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from iree_bench.check.manifest import Reference
-from iree_bench.importers import tflite_graph, tflite_rounding
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.tflite import rounding
+from iree_bench.formats.tflite.graph import Graph
+from iree_bench.formats.tflite.model import TfliteModel
 from operators.tflite_builder import Builder
 from tests.support.pipeline import Pipeline
 
@@ -107,8 +108,8 @@ def test_the_operators_that_are_said_to_be_exact_are(tmp_path, dtype, seed):
     b = Operators(dtype, seed)
     given = [b.values(IMAGE), b.values(IMAGE)]
     contents = b.export(given, [*b.each(*given)])
-    graph = tflite_graph.Graph(contents, None)
-    assert {*map(graph.code, graph.main.operators)} == tflite_rounding.EXACT_OPERATORS
+    graph = Graph(contents, None)
+    assert {*map(graph.code, graph.main.operators)} == rounding.EXACT_OPERATORS
     check = Pipeline(TfliteModel, tmp_path, contents).benchmark().check
     assert (check.verdict, check.exact) == ("verified", True), check.note
 

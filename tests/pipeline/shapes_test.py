@@ -3,9 +3,10 @@
 import pytest
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.contracts.workload import AtShape
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from tests.support import onnx_models, tflite_models
 from tests.support.pipeline import Pipeline
 
@@ -19,7 +20,7 @@ def test_one_onnx_module_serves_every_batch(tmp_path):
     model = onnx_models.dense(batch="n").SerializeToString()
     pipeline = Pipeline(OnnxModel, tmp_path, model, inputs=["?x64xf32"]).compile()
     for size in (1, 37):
-        result = pipeline.benchmark(deadline=0, **pipeline.with_workload(shape=size))
+        result = pipeline.benchmark(deadline=0, **pipeline.with_workload(AtShape(size)))
         assert (result.reason, result.check.verdict) == (None, "verified")
         assert (result.shape, result.size) == ([f"{size}x64xf32"], size)
         rates = [size * 1e9 / each for each in result.latency.samples]
@@ -28,10 +29,10 @@ def test_one_onnx_module_serves_every_batch(tmp_path):
 
 def test_a_shape_may_give_each_dimension(tmp_path):
     pipeline = Pipeline(MlirModel, tmp_path, TANH, inputs=["?x?xf32"]).compile()
-    result = pipeline.benchmark(deadline=0, **pipeline.with_workload(shape=["3x50xf32"]))
+    result = pipeline.benchmark(deadline=0, **pipeline.with_workload(AtShape(["3x50xf32"])))
     assert (result.reason, result.size) == (None, 150)
     with pytest.raises(UserError, match=r"shape gives 150xf32, and the model takes"):
-        pipeline.with_workload(shape=["150xf32"])
+        pipeline.with_workload(AtShape(["150xf32"]))
 
 
 def test_a_format_that_must_be_static_says_so(tmp_path):

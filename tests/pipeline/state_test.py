@@ -8,11 +8,11 @@ from iree_bench.base import arrays
 from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
 from iree_bench.devices.device import Unlocked
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite import variables
+from iree_bench.formats.tflite.model import TfliteModel
 from iree_bench.harness import checking
-from iree_bench.importers import tflite_state
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
 from tests.support import stateful_models
 from tests.support.pipeline import Pipeline
 
@@ -91,7 +91,7 @@ def test_given_outputs_and_a_given_atol_leave_the_states_tolerance_alone(tmp_pat
 
 
 def test_state_that_the_importer_misses_fails_the_check(tmp_path, monkeypatch):
-    monkeypatch.setattr(tflite_state, "expose", lambda graph: [])
+    monkeypatch.setattr(variables, "expose", lambda graph: [])
     pipeline = Pipeline(TfliteModel, tmp_path, stateful_models.sequence_rnn()).compile().refer()
     assert "on input 1:" in checked(pipeline)[0].note
 

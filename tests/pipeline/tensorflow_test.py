@@ -11,9 +11,9 @@ import pytest
 
 from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
-from iree_bench.importers.keras_importer import KerasModel
-from iree_bench.importers.savedmodel_importer import SavedModel
-from iree_bench.importers.tensorflow_setup import keras, tf
+from iree_bench.formats.xla.tensorflow.keras import KerasModel
+from iree_bench.formats.xla.tensorflow.savedmodel.model import SavedModel
+from iree_bench.formats.xla.tensorflow.setup import keras, tf
 from tests.support import tensorflow_models as models
 from tests.support.pipeline import Pipeline
 

@@ -6,8 +6,8 @@ import pytest
 from iree_bench.base import arrays
 from iree_bench.base.errors import UserError
 from iree_bench.check import manifest
-from iree_bench.importers.tensorflow_setup import tf
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.tflite.model import TfliteModel
+from iree_bench.formats.xla.tensorflow.setup import tf
 from tests.support.pipeline import Pipeline
 
 

@@ -5,9 +5,9 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.tflite_importer import TfliteModel
-from iree_bench.importers.tflite_repairs.repair import Repair
-from iree_bench.importers.tflite_repairs.table import REPAIRS
+from iree_bench.formats.repairing import Repair, always
+from iree_bench.formats.tflite.model import TfliteModel
+from iree_bench.formats.tflite.repairs.table import REPAIRS
 from operators.tflite_builder import Builder
 from tests.support.pipeline import Pipeline
 
@@ -91,7 +91,7 @@ def test_an_operator_inside_a_loop_is_repaired(tmp_path):
 
 
 def test_a_repair_that_declines_is_listed_with_its_reason(tmp_path, monkeypatch):
-    declining = Repair(lambda node: node.require(False, "it is too large"))
+    declining = Repair(lambda node: node.require(False, "it is too large"), always)
     monkeypatch.setitem(REPAIRS, "MAX_POOL_2D", [declining])
     (pipeline := Pipeline(TfliteModel, tmp_path, loop())).imported()
     assert pipeline.model.repairs[-1] == (
@@ -109,7 +109,7 @@ def test_a_refusal_says_why_the_repair_declined(tmp_path):
         Pipeline(TfliteModel, tmp_path, builder.export([x], outputs)).imported()
 
 
-@pytest.mark.parametrize("broken", [Repair(lambda _: [][0]), Repair(list, lambda _: [][0])])
+@pytest.mark.parametrize("broken", [Repair(lambda _: [][0], always), Repair(list, lambda _: [][0])])
 def test_a_bug_in_a_repair_ends_the_import(tmp_path, monkeypatch, broken):
     monkeypatch.setitem(REPAIRS, "MAX_POOL_2D", [broken])
     with pytest.raises(UserError, match=r"\(MAX_POOL_2D\) crashed.*IndexError.*\n.*a bug in"):

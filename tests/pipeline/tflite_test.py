@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.tflite.model import TfliteModel
 from tests.support import tflite_models as models
 from tests.support.pipeline import Pipeline
 

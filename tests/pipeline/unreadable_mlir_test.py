@@ -7,8 +7,8 @@ import pytest
 from iree.compiler import ir
 
 from iree_bench.base.errors import UserError
-from iree_bench.importers import unreadable_mlir
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.mlir import unreadable
 from tests.support.pipeline import Pipeline
 
 TEXT = """// A comment with a { and a ".
@@ -67,7 +67,7 @@ def causes(folder, files):
                 ir.Module.parse(contents)
             except ir.MLIRError as error:
                 path.write_bytes(contents)
-                yield contents, unreadable_mlir.explain("m", path, error, [], "").cause
+                yield contents, unreadable.explain("m", path, error, [], "").cause
 
 
 @pytest.mark.parametrize(

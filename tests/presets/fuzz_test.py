@@ -9,8 +9,8 @@ import pytest
 from fuzz import builds, search, shrinking
 from fuzz.formats import FORMATS
 from iree_bench.base.errors import UserError
-from iree_bench.presets import rewriting
-from iree_bench.presets.kernels import folding
+from iree_bench.mlir import arith
+from iree_bench.presets import passes
 
 SEEDS = range(1, 10)  # Stock IREE compiles all of these.
 
@@ -36,7 +36,7 @@ def test_a_search_covers_every_kind_of_build():
         )
 
 
-@pytest.mark.parametrize("format_", FORMATS, ids=lambda each: each.model.format)
+@pytest.mark.parametrize("format_", FORMATS, ids=lambda each: each.name)
 def test_a_seed_always_gives_the_same_file(format_):
     for seed in range(20):
         first, second = (format_.drawer.serialize(format_.drawer(seed).draw()) for _ in range(2))
@@ -64,9 +64,8 @@ def first_failure(is_promising, folder):
 
 
 def test_it_finds_two_scans_that_share_their_memory(tmp_path, monkeypatch):
-    def also_generalize(module, cpu, decompose=rewriting._decompose):
-        decompose(module, cpu)
-        rewriting._apply(module, "util.func(linalg-generalize-named-ops)")
+    def generalize(module, _cpu):
+        passes.run(module, "util.func(linalg-generalize-named-ops)")
 
     def has_twin_scans(graph):
         scans = [x.output for x in graph.nodes if x.operator == "CumSum"]
@@ -74,7 +73,7 @@ def test_it_finds_two_scans_that_share_their_memory(tmp_path, monkeypatch):
         has_kernel = any(each.operator == "MatMul" for each in graph.nodes)
         return has_kernel and len(graph.nodes) <= 4 and len({*shapes}) < len(shapes)
 
-    monkeypatch.setattr(rewriting, "_decompose", also_generalize)
+    monkeypatch.setattr(passes, "BEFORE_KERNELS", [*passes.BEFORE_KERNELS, generalize])
     assert first_failure(has_twin_scans, tmp_path).count("CumSum") == 2
 
 
@@ -84,7 +83,7 @@ def test_it_finds_a_corrupted_bfloat16_constant(tmp_path, monkeypatch):
             x.operator == "arith.truncf" and x.output.dtype == "bfloat16" for x in graph.nodes
         )
 
-    monkeypatch.setitem(folding._FUNCTIONS, "arith.truncf", np.trunc)
+    monkeypatch.setitem(arith._FUNCTIONS, "arith.truncf", np.trunc)
     described = first_failure(rounds_a_weight, tmp_path)
     assert described.startswith(
         "arith.truncf of float32, arith.extf of bfloat16, arith.mulf of float32, in"
@@ -97,7 +96,7 @@ def test_what_stock_iree_refuses_is_reported_as_its_own(monkeypatch):
     def refuse(*_):
         raise UserError("It lacks an operator.", "")
 
-    monkeypatch.setattr(builds, "compile_into", refuse)
+    monkeypatch.setattr(builds, "recipe", refuse)
     (finding,) = search.try_seed(SEEDS[0]).findings
     assert finding.problem.kind == "refused"
     assert not finding.is_ours

@@ -9,9 +9,9 @@ from ai_edge_litert import schema_py_generated as schema
 from iree.compiler import ir
 from onnx import TensorProto, helper
 
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 from iree_bench.presets import rewriting
 from iree_bench.presets.kernels import cpus
 from operators.tflite_builder import Builder
@@ -241,7 +241,7 @@ def test_the_same_import_gives_the_same_bytes(tmp_path):
 @pytest.mark.parametrize("cpu", [AVX2, cpus.describe("riscv32", {"zve32f", "zvl128b"}), *SMALL])
 def test_a_rescale_of_any_int32_is_exact(tmp_path, cpu):
     rng, limits = np.random.default_rng(0), np.iinfo(np.int32)
-    least = 2**30 * cpu.is_small  # From there, those have a shorter way.
+    least = 2**30 * cpu.rounds_high_products  # From there, those have a shorter way.
     multipliers = [limits.max, least, *rng.integers(least, 2**31, size=30)]
     shifts, type_ = [32, *range(32, 63)], "tensor<40x32xi32>"
     text = f"""func.func @f(%x: {type_}) -> {type_} {{
@@ -347,3 +347,19 @@ def test_a_body_may_be_deeper_than_pythons_stack(tmp_path):
     pipeline.refer(given=[[np.arange(19, dtype=np.int32)]])
     assert "Elementwise" in with_kernels(pipeline, AVX2)
     assert pipeline.benchmark().check.exact
+
+
+@pytest.mark.parametrize(
+    ("architecture", "features", "intrinsic"),
+    [
+        ("x86_64", "avx2", "pmadd"),
+        ("x86_64", "avx2 avxvnni", "vpdpbusd"),
+        ("x86_64", "avx2 avxvnni avx512bw", "pmadd"),
+        ("aarch64", "dotprod i8mm", "sdot"),
+        ("arm", "dsp", "smlad"),
+        ("arm", "dsp mve", None),
+    ],
+)
+def test_a_cpu_gets_its_best_instruction_that_a_kernel_can_use(architecture, features, intrinsic):
+    best = cpus.describe(architecture, {*features.split()}).dot_product
+    assert all(intrinsic in each for each in best.intrinsics.values()) if intrinsic else not best

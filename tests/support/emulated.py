@@ -5,11 +5,10 @@ import struct
 import tempfile
 from pathlib import Path
 
-import msgspec
-
-from iree_bench.contracts.benchmark import Emulator
+from iree_bench.contracts.running import Emulator
+from iree_bench.contracts.workload import Inference
 from iree_bench.emulator import emulation
-from iree_bench.importers.mlir_importer import MlirModel
+from iree_bench.formats.mlir.model import MlirModel
 from tests.support.pipeline import CPU, Pipeline
 
 PARTS = Path("tools/emulator").absolute()
@@ -60,9 +59,7 @@ class Emulated(Pipeline):
         (addi,) = (word for word in words if word >> 20 == 1365 and word & 0x7077 == 0x13)
         self.edit(struct.pack("<I", addi), struct.pack("<I", change(addi)))
 
-    def emulated_run(
-        self, threads=None, flags=(), repeats=None, dataset=None, batch_caller=None, **device
-    ):
+    def emulated_run(self, threads=None, flags=(), repeats=None, work=None, **device):
         defaults = {
             "architecture": self.architecture,
             "qemu": QEMU / f"qemu-{self.architecture}",
@@ -74,11 +71,10 @@ class Emulated(Pipeline):
             driver="local-task" if threads else "local-sync",
             threads=threads,
             dispatch_repeats=repeats,
-            dataset=dataset,
-            batch_caller=batch_caller,
-            emulator=Emulator(**(defaults | device)),
+            work=work or Inference(),
+            place=Emulator(**(defaults | device)),
         )
-        return msgspec.structs.replace(run, flags=[*flags])
+        return run.with_module(flags=[*flags])
 
     def runner(self, **kwargs):
         self._run = self.emulated_run(**kwargs)

@@ -1,16 +1,16 @@
 """Takes a model to a library, and through the real emulator, without Bazel."""
 
-import dataclasses
 import os
 import tempfile
 from pathlib import Path
 
 from iree_bench.base import files
-from iree_bench.contracts.benchmark import Emulator
+from iree_bench.contracts.running import Emulator
 from iree_bench.emulator import library as emulated
-from iree_bench.firmware import library
-from iree_bench.presets import rewriting
-from iree_bench.presets.kernels import cpus
+from iree_bench.harness.library import Program
+from iree_bench.results.compile_report import CompileReport, PresetReport
+from iree_bench.stages import library, pipeline
+from iree_bench.stages import preset as preset_stage
 from tests.support.pipeline import COMPILER, CPU, Pipeline
 
 (QEMU,) = Path(os.environ["TEST_SRCDIR"]).glob("*iree_bench_qemu/bin")
@@ -34,23 +34,19 @@ class Library(Pipeline):
         fields = {"triple": triple, "cpu": cpu, "cpu-features": features}
         fields |= {"float-abi": "hard"} if is_arm else {}
         self.flags = [*CPU, *(f"--iree-llvmcpu-target-{x}={y}" for x, y in fields.items())]
-        self.model.names_layers = True
-        mlir = imported = self.imported()
-        if preset:
-            described = cpus.describe(self.architecture, {x[1:] for x in features.split(",")})
-            described = dataclasses.replace(described, is_serial=True)
-            mlir = self.folder / "preset.mlirbc"
-            self.applied = rewriting.rewrite(
-                imported, [], mlir, described, is_compact=preset == "size"
-            )
-        metadata = self.model.metadata()
-        files.write_json(self.files.metadata, metadata)
-        flags = metadata.flags_with([*self.flags, "--iree-scheduling-optimize-bindings=false"])
-        names = [f"lib{prefix}.a", f"{prefix}.h", "vmfb", "layout", "layers"]
-        self.outputs = library.Outputs(*(self.folder / name for name in names))
+        (cpu_target := self.folder / "cpu_target").write_text(f'cpu_features = "{features}"')
         builtins = Path("tests/firmware", f"{platform}.builtins.o")
-        request = library.Request(COMPILER, mlir, imported, metadata, flags, prefix, builtins)
-        self.sizes = medians(library.build(request, self.outputs))
+        recipe = pipeline.Recipe(
+            COMPILER,
+            self.flags,
+            preset=preset
+            and pipeline.PresetStep(preset_stage.answer, preset, self.architecture, cpu_target),
+            library=pipeline.LibraryStep(library.answer, builtins, prefix),
+        )
+        self.build_with(recipe, self.imported(names_layers=True))
+        self.sizes = medians(CompileReport.read(self.compiled.report))
+        if preset:
+            self.applied = files.read_json(self.folder / "preset.json", PresetReport).applied
         return self
 
     def emulated_run(self, llvm=LLVM / "llvm-mca", **settings):
@@ -60,14 +56,17 @@ class Library(Pipeline):
         emulator = Emulator(
             self.architecture, program, qemu_cpu=self.cpu, target_flags=self.flags, llvm_mca=llvm
         )
-        return self.run(layout=self.outputs.layout, emulator=emulator, **settings)
+        return self.run(place=emulator, **settings)
 
     def program(self):
-        return emulated.Program(self.emulated_run(), Path(tempfile.mkdtemp(dir=self.folder)))
+        """With the device that runs it."""
+        run = self.emulated_run()
+        device = pipeline.shared_device(run, Path(tempfile.mkdtemp(dir=self.folder)))
+        return Program(device, run.built), device
 
     def emulate(self, **settings):
         run = self.emulated_run(**settings)
-        return emulated.emulate(run, Path(tempfile.mkdtemp(dir=self.folder)))
+        return emulated.emulate(run, run.built, Path(tempfile.mkdtemp(dir=self.folder)))
 
 
 def medians(outcome):

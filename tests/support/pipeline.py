@@ -10,26 +10,36 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from iree_bench.base import arrays, files
+from iree_bench.base import arrays
 from iree_bench.check import judge, manifest
-from iree_bench.check.dataset import Dataset
 from iree_bench.compile import layers
-from iree_bench.compile.compiler import compile_module
-from iree_bench.contracts.benchmark import Benchmark, Module, Run
-from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.contracts.workload import Workload
-from iree_bench.harness import generation
-from iree_bench.importers import iree_wheel, parameters, reference
-from iree_bench.importers.dataset import write_dataset
+from iree_bench.contracts import importing
+from iree_bench.contracts.benchmark import Benchmark, Module
+from iree_bench.contracts.building import Library
+from iree_bench.contracts.hardware import HardwareSettings
+from iree_bench.contracts.model import Declaration
+from iree_bench.contracts.running import BuiltModule, OnHardware, PeerProgram, Run
+from iree_bench.contracts.workload import Inference
+from iree_bench.mlir import iree_wheel
 from iree_bench.run import benchmark
-from iree_bench.runtime import batches
-from iree_bench.sources.source import open_source
+from iree_bench.stages import framework, pipeline
+from iree_bench.tables.formats import FORMATS
 
 COMPILER = iree_wheel.compiler_tool("iree-compile")
 CONFINED = [sys.executable, "-I", str(Path("tests/support/confined.py").absolute())]
 CPU = ["--iree-hal-target-device=local", "--iree-hal-local-target-device-backends=llvm-cpu"]
 HOST = [*CPU, "--iree-llvmcpu-target-cpu=x86-64-v3"]
 QUICK = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
+
+
+def format_of(model_class):
+    name = f"{model_class.__module__}:{model_class.__name__}"
+    return next(row.name for row in FORMATS.values() if name == f"iree_bench.formats.{row.model}")
+
+
+def _fields(kind, settings):
+    """Takes those of this kind out of the settings."""
+    return {name: settings.pop(name) for name in kind.__struct_fields__ if name in settings}
 
 
 class Pipeline:
@@ -43,72 +53,70 @@ class Pipeline:
         else:
             src.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         scratch.mkdir()
-        declared = Declaration(**declaration)
-        source = open_source(
-            src, scratch, member=declared.member, data=data, expected=model_class.format
+        self._source = importing.Source(
+            src, format_of(model_class), Declaration(**declaration), [*data]
         )
-        self.model = model_class(source, declared, scratch, works_around=repairs)
+        self.model = framework.read(self._source, scratch, repairs=repairs)
         self.files = types.SimpleNamespace(
-            **{name: self.folder / name for name in ("metadata", "vmfb", "report", "reference")},
+            metadata=self.folder / "metadata.json",
+            reference=self.folder / "reference",
+            report=self.folder / "report.json",
+            vmfb=self.folder / "model.vmfb",
             run_module=iree_wheel.runtime_tool("iree-run-module"),
             benchmark_module=iree_wheel.runtime_tool("iree-benchmark-module"),
         )
+
+    def ask(self, kind, **fields):
+        """The model is read only once, since that is slow for some formats."""
+        framework.answer_with(kind(source=self._source, **fields), self.model)
 
     def types(self):
         signature = self.model.signature
         return [[str(each.type) for each in side] for side in (signature.inputs, signature.outputs)]
 
-    def imported(self, flags=()):
-        self.model.write_mlir(path := self.folder / "imported.mlirbc", flags)
+    def imported(self, flags=(), **fields):
+        self.ask(
+            importing.Import,
+            mlir=(path := self.folder / "imported.mlirbc"),
+            flags=[*flags],
+            **fields,
+        )
         return path
 
     def externalized(self):
         """The import, with its weights in an archive."""
-        path, archive = self.folder / "imported.mlirbc", self.folder / "model.irpa"
-        self.model.write_with_parameters(path, [], archive, COMPILER)
-        self.model.archives = {archive: parameters.SCOPE}
-        return path
+        return self.imported(archive=self.folder / "model.irpa", compiler=COMPILER)
 
-    def compile(self, flags=HOST, mlir=None):
+    def build_with(self, recipe, mlir=None):
         mlir = mlir or self.imported()
-        flags = self.model.metadata().flags_with(flags)
-        report = compile_module(COMPILER, mlir, flags, self.files.vmfb)
-        report.write(self.files.report)
-        files.write_json(self.files.metadata, self.model.metadata())
+        self.ask(importing.Import, metadata=self.files.metadata)
+        self.compiled = recipe.build(mlir, self.files.metadata, self.folder)
         return self
 
-    def refer(self, given=(), expected=(), **settings):
+    def compile(self, flags=HOST, mlir=None):
+        return self.build_with(pipeline.Recipe(COMPILER, flags), mlir)
+
+    def refer(self, given=(), expected=(), workload=None, **check):
         """`given` and `expected` are lists of cases, each a list of arrays."""
         paths = {}
         for kind, cases in {"input_data": given, "expected_outputs": expected}.items():
             paths[kind] = [self.folder / f"{kind}{i}.npz" for i in range(len(cases))]
             for path, case in zip(paths[kind], cases, strict=True):
                 np.savez(path, *case)
-        folder = self.files.reference
-        reference.write_reference(self.model, CheckSettings(**settings), folder, **paths)
+        fields = {"inputs": importing.Inputs(check, **paths), "workload": workload or Inference()}
+        self.ask(importing.Reference, output=self.files.reference, **fields)
         return self
 
-    def with_workload(self, **given):
+    def with_workload(self, work):
         """Computes its reference, and returns the settings of a run."""
-        declared = self.model.signature
-        self.model.take_workload(workload := Workload(**given))
-        self.refer()
-        self.model.signature = declared
-        if not workload.generate:
-            return given
-        caller = self.folder / "caller.vmfb"
-        generation.compile_caller(COMPILER, self.files.vmfb, workload.generate, caller)
-        return given | {"caller": caller}
+        self.refer(workload=work)
+        return {"work": work}
 
     def with_dataset(self, samples, labels):
         """Returns the settings of a run that measures accuracy."""
         np.savez(saved := self.folder / "dataset.npz", x=samples, y=labels)
-        write_dataset(self.model, [saved], saved, folder := self.folder / "dataset")
-        if self.files.vmfb.read_bytes().startswith(b"\x7fELF"):
-            return {"dataset": folder}
-        size, caller = Dataset.read(folder).batch_size, self.folder / "caller.vmfb"
-        batches.compile_caller(COMPILER, self.files.vmfb, self.model.signature, size, caller)
-        return {"dataset": folder, "batch_caller": caller}
+        self.ask(importing.Dataset, output=self.folder / "dataset", samples=[saved], labels=saved)
+        return {"work": Inference(self.folder / "dataset")}
 
     def first_input(self):
         tensor = manifest.Reference.read(self.files.reference).cases[0].inputs[0]
@@ -124,12 +132,16 @@ class Pipeline:
                 arrays.write_raw(folder / path.name, change(right).astype(right.dtype))
         return judge.judge(self.files.reference, folder)
 
-    def run(self, flags=(), tools=(), **settings):
-        """What the rules would describe. `tools` replaces or adds paths."""
-        paths = {name: path for name, path in vars(self.files).items() if name != "report"}
-        defaults = {"target": "//:x", "driver": "local-sync", "flags": [*QUICK, *flags]}
-        defaults["parameters"] = [*self.model.archives]
-        return Run(**(paths | defaults | dict(tools) | settings))
+    def run(self, flags=(), tools=(), hardware=None, **settings):
+        """What the rules would describe. `tools` and `settings` are fields of any of its parts."""
+        settings = vars(self.files) | {"flags": [*QUICK, *flags]} | dict(tools) | settings
+        built = BuiltModule(parameters=[*self.model.archives], **_fields(BuiltModule, settings))
+        place = OnHardware(hardware or HardwareSettings(), **_fields(OnHardware, settings))
+        del settings["report"]
+        run = Run(built, **({"place": place, "target": "//:x"} | settings))
+        if run.work == Inference() and not isinstance(getattr(self, "compiled", None), Library):
+            return run
+        return pipeline.running(self.compiled, run)
 
     def describe(self, budgets=(), known_failure=None, **settings):
         made = {name: getattr(self.files, name) for name in ("metadata", "vmfb", "report")}
@@ -151,19 +163,17 @@ class Pipeline:
             self.refer()
         return benchmark.run_benchmark(self.describe(**settings), self.folder, deadline)
 
-    def peer(self, name, **settings):
+    def peer(self, name, sources=(), **settings):
         """Its check and few samples, since each starts the framework anew."""
-        (folder := self.folder / "peer").mkdir()
-        self.model.write_for_peer(folder)
-        tools = {"peer_tool": Path("tools/iree_bench/peers", name).absolute(), "peer_model": folder}
-        result = self.benchmark(deadline=0, tools=tools, peer=True, **settings)
+        self.ask(importing.ForPeer, output=(folder := self.folder / "peer"))
+        tool = Path(f"tools/iree_bench/formats/{name}_peer").absolute()
+        result = self.benchmark(deadline=0, peer=PeerProgram(tool, folder, [*sources]), **settings)
         assert result.peer, result.warnings
         return result.peer
 
     def layers(self):
         """The names that a profile would show."""
-        self.model.names_layers = True
-        mlir = self.imported()
+        mlir = self.imported(names_layers=True)
         assert str(self.folder.parent).encode() not in mlir.read_bytes()
         return {name for names in layers.find(COMPILER, mlir, HOST).values() for name in names}
 

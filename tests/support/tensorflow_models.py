@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from iree_bench.importers.tensorflow_setup import keras, tf
+from iree_bench.formats.xla.tensorflow.setup import keras, tf
 
 WEIGHTS = np.random.default_rng(0).normal(size=(16, 8)).astype(np.float32)
 SPEC = tf.TensorSpec([None, 16], name="x")

@@ -2,8 +2,8 @@ import dataclasses
 
 import pytest
 
+from iree_bench.formats.mlir.model import MlirModel
 from iree_bench.harness.timer import Timer
-from iree_bench.importers.mlir_importer import MlirModel
 from iree_bench.tune import timing
 from iree_bench.tune.candidates import Candidate
 from iree_bench.tune.trial import Trial

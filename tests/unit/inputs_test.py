@@ -1,3 +1,4 @@
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -67,10 +68,9 @@ def test_a_huge_input_is_refused_before_it_is_made():
 @pytest.mark.parametrize(
     "json", ['{"atol": -1}', '{"rtol": "1e-4"}', '{"input_count": 0}', '{"input_ranges": [[0, 5]]}']
 )
-def test_a_malformed_setting_is_named(tmp_path, json):
-    (tmp_path / "check.json").write_text(json)
+def test_a_malformed_setting_is_named(json):
     with pytest.raises(UserError, match="at `" + json.split('"')[1]):
-        CheckSettings.read(tmp_path / "check.json")
+        CheckSettings.of(msgspec.json.decode(json))
 
 
 def seeded(case, table_sizes=(), declared=(), **types):

@@ -1,3 +1,5 @@
+import types
+
 import pytest
 
 from iree_bench.base.errors import UserError
@@ -52,3 +54,14 @@ def test_a_checkout_has_the_commit_and_its_surroundings(repository, monkeypatch,
 def test_what_is_no_commit(name):
     with pytest.raises(UserError, match="is no commit here"):
         revision.resolve(name)
+
+
+def test_a_revision_with_other_rules_is_refused():
+    def with_targets(*names):
+        labels = "\n".join(f"@rules_iree_bench//bench_rules/private:{name}" for name in names)
+        return types.SimpleNamespace(output=lambda *_: labels)
+
+    assert revision.with_our_rules(ours := with_targets("setup", "descriptions_v2")) is ours
+    with pytest.raises(UserError, match="rules of that revision are too old") as refusal:
+        revision.with_our_rules(with_targets("setup"))
+    assert not refusal.value.repeatable  # Or a search would skip the revision.

@@ -37,7 +37,7 @@ def _subjects(bazel: Bazel) -> Iterator[Subject]:
     for file in sorted(built.files):
         if file.name.endswith(".run.benchmark.json"):
             benchmark = files.read_json(file, Benchmark, locate)
-            if not benchmark.run or benchmark.run.emulator:
+            if not benchmark.run or benchmark.emulation:
                 raise errors.UserError(
                     f"{benchmark.target} doesn't run on this machine.", "Leave it out."
                 )

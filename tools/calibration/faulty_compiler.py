@@ -8,9 +8,8 @@ from pathlib import Path
 
 from iree.compiler import ir
 
-from iree_bench.importers import iree_wheel
-from iree_bench.rewrites import tosa
-from iree_bench.rewrites.tosa import Operation
+from iree_bench.mlir import iree_wheel
+from iree_bench.mlir.walking import Operation, named
 
 # The activations of the quantized TFLite model, and those of the float ONNX model.
 _HARMABLE = re.compile(r"tensor<.*xi8>|!torch.vtensor<\[.+\],f32>")
@@ -18,7 +17,7 @@ _HARMABLE = re.compile(r"tensor<.*xi8>|!torch.vtensor<\[.+\],f32>")
 
 def last_operations(module: Operation) -> dict[str, Operation]:
     """Of each node that can be harmed, by its name."""
-    (function,) = tosa.operations(module, "func.func")
+    (function,) = named(module, "func.func")
     block, found = function.regions[0].blocks[0], {}
     dependent = set(block.arguments)
     for each in block.operations:

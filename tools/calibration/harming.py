@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from calibration import planting
 from iree_bench.base import arrays
@@ -16,7 +15,8 @@ from iree_bench.base.arrays import Array
 from iree_bench.check import judge, manifest
 from iree_bench.check.distance import absolute_error
 from iree_bench.compile.compiler import compile_module
-from iree_bench.contracts.benchmark import Module, Run
+from iree_bench.contracts.benchmark import Module
+from iree_bench.contracts.running import Run
 from iree_bench.harness import invocations
 from iree_bench.results.checks import Check
 from iree_bench.runtime.programs import Runtime
@@ -51,9 +51,9 @@ class Subject:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             (mlir := folder / "model.mlirbc").write_bytes(bytecode)
-            run = replace(self._run, vmfb=folder / "model.vmfb")
-            compile_module(self._module.compiler, mlir, self._module.flags, run.vmfb)
-            runtime, outputs = Runtime(run.run_module, run.benchmark_module), []
+            run = self._run.with_module(vmfb=folder / "model.vmfb")
+            compile_module(self._module.compiler, mlir, self._module.flags, run.module.vmfb)
+            runtime, outputs = Runtime(run.module.run_module, run.module.benchmark_module), []
             for (invocation, paths), case in zip(
                 invocations.for_cases(run, folder), self._reference.cases, strict=True
             ):

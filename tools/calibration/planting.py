@@ -12,8 +12,8 @@ from iree.compiler import ir
 from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.signature import TensorType
+from iree_bench.mlir.walking import Operation, named
 from iree_bench.rewrites import tosa
-from iree_bench.rewrites.tosa import Operation
 from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
 
 Plant = Callable[[], None]
@@ -36,7 +36,7 @@ def _name(operation: Operation) -> str:
 
 
 def _body(module: Operation) -> list[Operation]:
-    (function,) = tosa.operations(module, "func.func")
+    (function,) = named(module, "func.func")
     return [each.operation for each in function.regions[0].blocks[0].operations]
 
 
@@ -129,7 +129,7 @@ def _bias_dropped(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plan
 
 
 def _padding_shifted(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plant]:
-    for operation in tosa.operations(module, *_CONVOLUTIONS):
+    for operation in named(module, *_CONVOLUTIONS):
         top, bottom, left, right = operation.attributes["pad"]
         if right:
             shifted = ir.DenseI64ArrayAttr.get([top, bottom, left + 1, right - 1])
@@ -148,7 +148,7 @@ def _constant_output(module: Operation, outputs: Sequence[Array]) -> Iterator[Pl
 
 
 def _one_step_bias(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plant]:
-    for operation in tosa.operations(module, "tosa.rescale"):
+    for operation in named(module, "tosa.rescale"):
         zero_point = _Constant.behind(operation, _OUTPUT_ZERO_POINT)
         if zero_point and tosa.element(operation.result) in ("i8", "ui8"):
             yield functools.partial(zero_point.change, lambda old: old + np.int8(old < 127))
@@ -165,7 +165,7 @@ def _clamp_input(convolution: Operation) -> None:
 
 
 def _large_values_clamped(module: Operation, _outputs: Sequence[Array]) -> Iterator[Plant]:
-    for operation in tosa.operations(module, *_CONVOLUTIONS):
+    for operation in named(module, *_CONVOLUTIONS):
         if tosa.element(operation.operands[0]) == "f32":
             yield functools.partial(_clamp_input, operation)
 

@@ -1,6 +1,5 @@
 """Builds a model as the rules would, and runs it on this machine or under QEMU."""
 
-import dataclasses
 import functools
 import os
 from pathlib import Path
@@ -10,31 +9,22 @@ import msgspec
 
 from iree_bench.base import arrays, files
 from iree_bench.base.signature import Signature
-from iree_bench.compile import compiler
-from iree_bench.contracts.benchmark import Emulator, Run
-from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.building import Compile
+from iree_bench.contracts.running import BuiltLibrary, BuiltModule, Emulator, OnHardware, Run
 from iree_bench.devices import features
-from iree_bench.devices.device import Device, Unlocked
+from iree_bench.devices.device import Device
 from iree_bench.devices.facts import Facts
-from iree_bench.emulator import library as emulated_library
-from iree_bench.emulator.bridged import BridgedRunner
-from iree_bench.firmware import library
-from iree_bench.importers import iree_wheel
-from iree_bench.importers.model import Cases
-from iree_bench.presets import rewriting
-from iree_bench.presets.kernels import cpus
+from iree_bench.formats.model import Cases
+from iree_bench.harness.library import MAX_STACK_BYTES, Program
+from iree_bench.mlir import iree_wheel
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
+from iree_bench.stages import library, pipeline, preset
 from iree_bench.tables.architectures import ARCHITECTURES, features_of_target
-from iree_bench.tables.presets import PRESETS
 
 _RUNFILES = Path(__file__).absolute().parents[2]
 _COMPILER = iree_wheel.compiler_tool("iree-compile")
 _RUN_TOOLS = [*map(iree_wheel.runtime_tool, ["iree-run-module", "iree-benchmark-module"])]
-_LIBRARY_FLAGS = [
-    "--iree-llvmcpu-debug-symbols=false",
-    "--iree-scheduling-optimize-bindings=false",
-]
 _STALL_SECONDS = 60
 
 # The right outputs of each case, or a module's, as bytes.
@@ -100,57 +90,26 @@ class Build(NamedTuple):
         return f"{self.preset or 'default'} {form} for {self.platform.name}"
 
 
-def _with_preset(build: Build, mlir: Path, metadata: Metadata, folder: Path) -> Path:
-    if not build.preset:
-        return mlir
-    cpu = cpus.describe(build.platform.architecture, build.platform.features)
-    rewriting.rewrite(
-        mlir,
-        metadata.flags_with([]),
-        rewritten := folder / "preset.mlirbc",
-        dataclasses.replace(cpu, is_serial=build.is_library),
-        is_compact=PRESETS[build.preset].is_compact,
-    )
-    return rewritten
-
-
-def compile_into(folder: Path, build: Build, imported: Path, metadata: Metadata) -> None:
-    platform, mlir = build.platform, _with_preset(build, imported, metadata, folder)
-    own_flags = PRESETS[build.preset].flags if build.preset else []
-    flags = metadata.flags_with([*platform.flags, *_LIBRARY_FLAGS * build.is_library, *own_flags])
+def recipe(build: Build) -> pipeline.Recipe:
+    platform, preset_step, library_step = build.platform, None, None
+    if build.preset:
+        target = platform.architecture, _RUNFILES / platform.cpu_target
+        preset_step = pipeline.PresetStep(preset.answer, build.preset, *target)
     if build.is_library:
-        builtins = _RUNFILES / platform.builtins
-        request = library.Request(_COMPILER, mlir, imported, metadata, flags, "model", builtins)
-        names = ["libmodel.a", "model.h", "program", "layout.json", "layers.json"]
-        library.build(request, library.Outputs(*(folder / name for name in names)))
-    else:
-        if platform.linker:
-            flags = [*flags, f"--iree-llvmcpu-embedded-linker-path={_RUNFILES / platform.linker}"]
-        compiler.run(_COMPILER, mlir, flags, [f"-o={folder / 'program'}"])
+        library_step = pipeline.LibraryStep(library.answer, _RUNFILES / platform.builtins)
+    linker = _RUNFILES / platform.linker if platform.linker else None
+    return pipeline.Recipe(_COMPILER, platform.flags, (), linker, preset_step, library_step)
 
 
-def _described(platform: Platform, folder: Path) -> Run:
+def _emulator(platform: Platform) -> Emulator:
     (qemu,) = _RUNFILES.parent.glob(f"*iree_bench_qemu/bin/qemu-{platform.architecture}")
-    emulator = Emulator(
+    return Emulator(
         platform.architecture,
         qemu,
         bridge=_RUNFILES / "tools/emulator/host.so",
         platform_cpu=platform.cpu,
         platform_sample=_RUNFILES / platform.sample if platform.sample else None,
         stall_seconds=_STALL_SECONDS,
-    )
-    run_module, benchmark_module = _RUN_TOOLS
-    return Run(
-        target=platform.name,
-        vmfb=folder / "program",
-        metadata=folder / "unused",
-        reference=folder / "unused",
-        run_module=run_module,
-        benchmark_module=benchmark_module,
-        driver="local-sync",
-        threads=1,
-        layout=folder / "layout.json",
-        emulator=emulator,
     )
 
 
@@ -168,12 +127,13 @@ def _run_module(device: Device, vmfb: Path, signature: Signature, cases: Cases) 
     return answers
 
 
-def run_from(folder: Path, build: Build, signature: Signature, cases: Cases) -> Outputs:
-    run = _described(build.platform, folder)
-    assert run.emulator
-    if build.is_library:
+def run(compiled: Compile, build: Build, signature: Signature, cases: Cases) -> Outputs:
+    module = BuiltModule(Path(), Path(), _RUN_TOOLS[0], _RUN_TOOLS[1], threads=1)
+    is_native = build.platform.is_native and not build.is_library
+    like = Run(module, Path(), place=OnHardware() if is_native else _emulator(build.platform))
+    described = pipeline.running(compiled, like)
+    device = pipeline.shared_device(described, compiled.output.parent)
+    if isinstance(described.built, BuiltLibrary):
         given = [b"".join(array.tobytes() for array in case) for case in cases]
-        return emulated_library.Program(run, folder).infer(given, emulated_library.MAX_STACK_BYTES)
-    is_native = build.platform.is_native
-    device = Unlocked(folder) if is_native else BridgedRunner(run, run.emulator, folder)
-    return _run_module(device, run.vmfb, signature, cases)
+        return Program(device, described.built).infer(given, MAX_STACK_BYTES)
+    return _run_module(device, compiled.output, signature, cases)

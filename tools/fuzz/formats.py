@@ -6,28 +6,20 @@ from fuzz.drawing import Drawer
 from fuzz.mlir_graphs import MlirDrawer
 from fuzz.onnx_graphs import OnnxDrawer
 from fuzz.tflite_graphs import TfliteDrawer
-from iree_bench.importers.mlir_importer import MlirModel
-from iree_bench.importers.model import Model
-from iree_bench.importers.onnx_importer import OnnxModel
-from iree_bench.importers.tflite_importer import TfliteModel
+from iree_bench.formats.mlir.model import MlirModel
+from iree_bench.formats.model import Model
+from iree_bench.formats.onnx.model import OnnxModel
+from iree_bench.formats.tflite.model import TfliteModel
 
 
 class Format(NamedTuple):
+    name: str
     drawer: type[Drawer]
-    model: type[Model]
-
-
-class _MlirCompiledOnce(MlirModel):
-    _is_prepared = False
-
-    def prepare_to_run(self) -> None:
-        if not self._is_prepared:
-            super().prepare_to_run()
-        self._is_prepared = True
+    model: type[Model]  # Importing it here loads its framework once, for all graphs.
 
 
 FORMATS = [
-    Format(OnnxDrawer, OnnxModel),
-    Format(TfliteDrawer, TfliteModel),
-    Format(MlirDrawer, _MlirCompiledOnce),
+    Format("onnx", OnnxDrawer, OnnxModel),
+    Format("tflite", TfliteDrawer, TfliteModel),
+    Format("mlir", MlirDrawer, MlirModel),
 ]

@@ -2,12 +2,10 @@
 
 import importlib
 
-from iree.compiler._mlir_libs import _mlir
+from iree_bench.formats.onnx import sessions
+from iree_bench.mlir import iree_wheel
 
-from iree_bench.runtime import onnx_session
-
-# Only generic operations are used, and loading each dialect's classes takes a second.
-_mlir.globals.dialect_search_modules = []
+iree_wheel.load_no_dialect_classes()
 for name in "fuzz.search", "iree.compiler.extras.onnx_importer", "ml_dtypes":
     importlib.import_module(name)
-onnx_session.load()
+sessions.load()

@@ -97,6 +97,6 @@ def describe(seed: int, finding: Finding, folder: Path) -> str:
         trials = _TRIALS_FOR_OURS if finding.is_ours else _TRIALS_FOR_STOCK
         graph = shrinking.shrink(graph, still_fails, trials)
     folder.mkdir(parents=True, exist_ok=True)
-    name = f"{seed}_{finding.build.platform.name}.{format_.model.format}"
+    name = f"{seed}_{finding.build.platform.name}.{format_.name}"
     files.write(folder / name, format_.drawer.serialize(graph))
     return f"{graph}, in the {finding.build}. {finding.problem.detail} See {folder / name}"

@@ -13,13 +13,13 @@ from fuzz import builds, graphs
 from fuzz.builds import Build, Outputs
 from fuzz.formats import Format
 from fuzz.graphs import Graph
+from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.base.errors import Interruption, UserError, shorten
 from iree_bench.check import judge, manifest
-from iree_bench.contracts.model import CheckSettings, Declaration
-from iree_bench.importers import reference
-from iree_bench.importers.model import Cases
-from iree_bench.sources.source import open_source
+from iree_bench.contracts import importing
+from iree_bench.formats.model import Cases
+from iree_bench.stages import framework
 
 Kind = Literal["wrong", "refused", "stalled", "crashed"]
 
@@ -48,20 +48,14 @@ def _is_finite(outputs: list[Array]) -> bool:
     return all(np.isfinite(each.astype(np.float64)).all() for each in outputs)
 
 
-def _savable(array: Array) -> Array:
-    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array
-
-
 class Trial:
     """Making one raises a UserError if the framework can't run the graph."""
 
     def __init__(self, format_: Format, graph: Graph, folder: Path) -> None:
         self._graph, self._folder = graph, folder
-        (path := folder / f"graph.{format_.model.format}").write_bytes(
-            format_.drawer.serialize(graph)
-        )
-        source = open_source(path, scratch := self._new_folder(), expected=format_.model.format)
-        self._model = format_.model(source, Declaration(), scratch)
+        (path := folder / f"graph.{format_.name}").write_bytes(format_.drawer.serialize(graph))
+        self._source = importing.Source(path, format_.name)
+        self._model = framework.read(self._source, self._new_folder())
         self._model.prepare_to_run()
         kinds = ["ordinary"] * _CASE_COUNT + ["extreme"] * _CASE_COUNT
         cases = [graphs.case_for(graph, n, is_extreme=x == "extreme") for n, x in enumerate(kinds)]
@@ -79,23 +73,25 @@ class Trial:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
     @functools.cached_property
-    def _imported(self) -> Path | UserError:
+    def _imported(self) -> tuple[Path, Path] | UserError:
+        mlir, metadata = self._folder / "imported.mlirbc", self._folder / "metadata.json"
         try:
-            self._model.write_mlir(path := self._folder / "imported.mlirbc", [])
+            request = importing.Import(source=self._source, mlir=mlir, metadata=metadata)
+            framework.answer_with(request, self._model)
         except UserError as error:
             return error
-        return path
+        return mlir, metadata
 
     def _build_and_run(self, build: Build) -> Outputs | Problem | None:
         folder, is_built = self._new_folder(), False
         try:
             if isinstance(imported := self._imported, UserError):
                 raise imported
-            builds.compile_into(folder, build, imported, self._model.metadata())
+            compiled = builds.recipe(build).build(*imported, folder)
             if not build.can_run:
                 return None
             is_built = True
-            return builds.run_from(folder, build, self._model.signature, self._cases)
+            return builds.run(compiled, build, self._model.signature, self._cases)
         except UserError as error:
             kind: Kind = "stalled" if isinstance(error, Interruption) else "refused"
             return Problem("wrong" if is_built else kind, shorten(error.cause))
@@ -120,11 +116,11 @@ class Trial:
             folder, paths = self._new_folder(), []
             for number in self._numbers(kind):
                 paths.append(folder / f"{number}.npz")
-                np.savez(paths[-1], *map(_savable, self._cases[number]))
-            self._references[kind] = folder / "reference"
-            reference.write_reference(
-                self._model, CheckSettings(), self._references[kind], input_data=paths
-            )
+                np.savez(paths[-1], *map(arrays.savable, self._cases[number]))
+            output = self._references[kind] = folder / "reference"
+            inputs = importing.Inputs(input_data=paths)
+            request = importing.Reference(source=self._source, output=output, inputs=inputs)
+            framework.answer_with(request, self._model)
         return self._references[kind]
 
     def _against_framework(self, answers: Outputs) -> Problem | None:
@@ -139,7 +135,7 @@ class Trial:
             check = judge.judge(self._reference(kind), folder)
             if check.verdict == "failed":
                 wrong |= {index for index, each in enumerate(check.outputs) if not each.passed}
-                notes.append(f"On {kind} inputs: {str(check.note).splitlines()[0]}")
+                notes.append(f"On {kind} inputs: {check.mismatches[0].cause}")
         return Problem("wrong", notes[0], wrong) if notes else None
 
     def _differing(self, answers: Outputs, others: Outputs) -> set[int]:

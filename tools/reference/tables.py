@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping
 
 from iree_bench.bazel import starlark
+from iree_bench.tables import formats
 from iree_bench.tables.architectures import ARCHITECTURES
 from iree_bench.tables.backends import BACKENDS
-from iree_bench.tables.formats import FORMATS, HUB_CONFIG, PARAMETER_SUFFIXES, WEIGHT_TYPES
+from iree_bench.tables.formats import FORMATS
 from iree_bench.tables.metrics import METRICS
-from iree_bench.tables.presets import NO_PRESET, PRESETS
+from iree_bench.tables.presets import LIBRARY_FLAGS, NO_PRESET, PRESETS
 from reference import markdown
 
 _HEADER = '''"""Generated from tools/iree_bench/tables by `bazelw run //docs:update`. Edit those."""
 
 visibility(["//bench_rules/...", "//compilers", "//tools/..."])'''
+_FORMAT_COLUMNS = """has_micro_arena is_light is_run_by_iree locks model names_parameters peer
+reads_scripts suffixes"""
 
 
 def _columns(table: Mapping[str, object], names: str) -> dict[str, dict[str, object]]:
@@ -27,13 +30,18 @@ def for_starlark() -> Iterator[str]:
             ARCHITECTURES, "baseline_cpu has_bridge is_riscv needs_libcalls repair_flags"
         ),
         "BACKENDS": _columns(BACKENDS, "attributes device drivers flags gpu_software required"),
-        "FORMATS": _columns(FORMATS, "is_light locks peer reads_scripts suffixes"),
-        "HUB_CONFIG": HUB_CONFIG,
+        "FORMATS": _columns(FORMATS, _FORMAT_COLUMNS),
+        "HUB_CONFIG": formats.HUB_CONFIG,
+        "IMPORT_FORMAT": formats.IMPORT_FORMAT,
+        "LIBRARY_FLAGS": LIBRARY_FLAGS,
         "METRICS": _columns(METRICS, "is_estimate unit"),
         "NO_PRESET": NO_PRESET,
-        "PARAMETER_SUFFIXES": PARAMETER_SUFFIXES,
+        "PARAMETER_SUFFIXES": formats.PARAMETER_SUFFIXES,
         "PRESETS": _columns(PRESETS, "flags"),
-        "WEIGHT_TYPES": WEIGHT_TYPES,
+        "PRETRAINED_FORMAT": formats.PRETRAINED_FORMAT,
+        "SAVED_MODEL": formats.SAVED_MODEL,
+        "SAVED_MODEL_FORMAT": formats.SAVED_MODEL_FORMAT,
+        "WEIGHT_TYPES": formats.WEIGHT_TYPES,
     }
     yield _HEADER
     yield from (f"{name} = {starlark.literal(table)}" for name, table in tables.items())

@@ -8,6 +8,7 @@ import statistics
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from iree_bench.compile.statistics import dump_flags
 from speed.checkout import Checkout, fresh_checkout, seconds
@@ -28,10 +29,6 @@ _RUNS = 5
 Command = list[str]
 
 
-def _values(arguments: Command, name: str) -> list[str]:
-    return [word.partition("=")[2] for word in arguments if word.startswith(f"--{name}=")]
-
-
 @dataclasses.dataclass(frozen=True)
 class _BareTools:
     """Runs what the actions of a finished build wrap, on the same files."""
@@ -45,6 +42,10 @@ class _BareTools:
         # Bazel lists an action once for each configuration that shares it.
         return [list(each) for each in sorted({tuple(a["arguments"]) for a in graph["actions"]})]
 
+    def _request(self, action: Command) -> Any:
+        root = self.checkout.bazel("info", "execution_root").stdout.strip()
+        return json.loads(Path(root, action[-1]).read_bytes())
+
     def imports(self) -> Iterator[Command]:
         for index, action in enumerate(self._actions("IreeImport")):
             runfiles = Path(self.checkout.bazel("info", "execution_root").stdout.strip())
@@ -53,7 +54,13 @@ class _BareTools:
             (wheels,) = runfiles.glob("*/tools/locks/tflite/site-packages")
             converter = [str(python), "-m", "tosa_converter_for_tflite.cli", "--bytecode"]
             output = f"-o{self.outputs}/{index}.mlirbc"
-            yield ["env", f"PYTHONPATH={wheels}", *converter, *_values(action, "src"), output]
+            yield [
+                "env",
+                f"PYTHONPATH={wheels}",
+                *converter,
+                self._request(action)["source"]["src"],
+                output,
+            ]
 
     def libcalls(self) -> Command:
         """RV32's. Platforms also declare objects for libraries, which no module's build makes."""
@@ -62,8 +69,10 @@ class _BareTools:
 
     def compiles(self) -> Iterator[Command]:
         for index, action in enumerate(self._actions("IreeCompile")):
-            command = _values(action, "compiler") + _values(action, "mlir")
-            yield [*command, *_values(action, "flag"), f"-o={self.outputs}/{index}.vmfb"]
+            request = self._request(action)
+            linker = [f"--iree-llvmcpu-embedded-linker-path={x}" for x in [request["linker"]] if x]
+            command = [request["compiler"], request["mlir"], *linker, *request["flags"]]
+            yield [*command, f"-o={self.outputs}/{index}.vmfb"]
 
     def seconds(self, *stages: Sequence[Command]) -> float:
         root = self.checkout.bazel("info", "execution_root").stdout.strip()

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from iree_bench.ab.paired import PairedComparison
 from iree_bench.compare.pair import Pair
 from iree_bench.compare.thresholds import Thresholds
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import Run
 from iree_bench.harness.timer import Timer
 from iree_bench.results.measurements import Metric
 from iree_bench.results.schema import Result

@@ -19,7 +19,7 @@ from iree_bench.base.errors import UserError
 from iree_bench.bazel import revision
 from iree_bench.bazel.client import RULES, Bazel
 from iree_bench.bazel.collect import collect, timed_runs
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import Run
 from iree_bench.results.merging import by_id, by_target, describe_commit
 from iree_bench.results.schema import Result
 
@@ -87,24 +87,17 @@ def _copied(
 
 def stage(run: Run, checked: Result, folder: Path) -> Run:
     """Returns a run of copies in `folder`, since the next build may replace Bazel's files."""
-    needed = (
-        "vmfb",
-        "metadata",
-        "reference",
-        "run_module",
-        "benchmark_module",
-        *["caller"] * bool(run.caller),
-    )
-    copies = {name: _copied(getattr(run, name), folder) for name in needed}
+    names = "vmfb", "metadata", "run_module", "benchmark_module", "caller"
+    copies = {x: _copied(path, folder) for x in names if (path := getattr(run.module, x))}
     for digest, name in {"module": "vmfb", "runtime": "benchmark_module"}.items():
         if files.sha256(copies[name]) != checked.digests[digest]:
             raise UserError(
                 f"The {digest} of {checked.target} changed after it was checked.",
                 "Run again, and change neither the workspace nor the compiler meanwhile.",
             )
-    return msgspec.structs.replace(
-        run, **copies, parameters=[_copied(each, folder, _link) for each in run.parameters]
-    )
+    parameters = [_copied(each, folder, _link) for each in run.module.parameters]
+    run = run.with_module(**copies, parameters=parameters)
+    return msgspec.structs.replace(run, reference=_copied(run.reference, folder))
 
 
 def check(

@@ -55,3 +55,8 @@ def write_raw(path: Path, array: Array) -> None:
 def read_raw(path: Path, type_: TensorType) -> Array:
     """Raises ValueError if the file has the wrong size."""
     return np.frombuffer(path.read_bytes(), dtype_of(type_)).reshape(type_.static_shape)
+
+
+def savable(array: Array) -> Array:
+    """numpy's files have no bfloat16, so they hold its bits."""
+    return array.view(np.uint16) if array.dtype.name == "bfloat16" else array

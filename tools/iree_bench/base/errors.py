@@ -5,7 +5,7 @@ import errno
 import os
 import sys
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from iree_bench.base import signals
@@ -21,6 +21,7 @@ class UserError(Exception):
     """Shown as its cause and its remedy, with no traceback."""
 
     repeatable = True  # Whether the same inputs would give it again, so that it may be cached.
+    summary: Sequence[str] = ()  # Another program's own words, if the cause quotes any.
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(f"{cause}\n{remedy}" if remedy else cause)
@@ -102,3 +103,9 @@ def listing(items: Iterable[object]) -> str:
     if len(names) > _MAX_LISTED:
         names[_MAX_LISTED:] = [f"and {len(names) - _MAX_LISTED} more"]
     return ", ".join(names) or "none"
+
+
+def raise_unless_repeatable(error: BaseException) -> None:
+    """For code that can do without what failed, unless the machine is at fault."""
+    if isinstance(error, MemoryError | OSError) or not getattr(error, "repeatable", True):
+        raise error

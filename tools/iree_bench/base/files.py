@@ -30,7 +30,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def format_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=os.fspath)) + b"\n"
 
 
 def write(path: Path, contents: bytes) -> None:

@@ -58,6 +58,7 @@ class ToolError(UserError):
         remedy = _KILLED if status == -signal.SIGKILL else remedy
         super().__init__("\n  ".join([f"{tool} {ending}{':' if lines else '.'}", *lines]), remedy)
         self.status, self.summary, self.stderr = status, lines, stderr
+        self.ending = f"{tool} {ending}"
         self.repeatable = status > 0 or is_crash(status)
 
 

@@ -10,7 +10,8 @@ from iree_bench.base.errors import UserError
 from iree_bench.bazel import events, failures, git, progress
 from iree_bench.bazel.client import BENCHMARK_KIND, Bazel, plan_label, run_label
 from iree_bench.contracts import benchmark
-from iree_bench.contracts.benchmark import Plan, Run
+from iree_bench.contracts.benchmark import Plan
+from iree_bench.contracts.running import Run
 from iree_bench.results.compile_report import this_second
 from iree_bench.results.schema import Result, Status, parse_results
 from iree_bench.run.benchmark import blank_result

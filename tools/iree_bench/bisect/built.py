@@ -5,7 +5,7 @@ import copy
 import msgspec
 
 from iree_bench.ab.interleaving import Side
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import Run
 from iree_bench.results.schema import Result
 from iree_bench.tables.metrics import SAMPLED, judged_as
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from iree_bench.base.errors import listing
 from iree_bench.check import manifest
 from iree_bench.check.output import Finding, Output
-from iree_bench.results.checks import Check, Verdict
+from iree_bench.results.checks import Check, Mismatch, Verdict
 
 _CONSTANT = (
     "A module that ignored its inputs could pass on {outputs}, so that match proves little. Give"
@@ -38,7 +38,8 @@ _MAX_MISMATCHES = 3
 
 
 def _remedy(findings: Sequence[Finding]) -> str:
-    failed = [each for each in findings if each.mismatch]
+    if not (failed := [each for each in findings if each.mismatch]):
+        return _SATURATED
     if all(each.fails_only_when_wide for each in failed):
         return _DIAGNOSE + _ONLY_WIDE
     if not all(each.passing_atol for each in failed):
@@ -47,11 +48,9 @@ def _remedy(findings: Sequence[Finding]) -> str:
     return _DIAGNOSE + _NEAR.format(atol=f"[{', '.join(atols)}]" if atols[1:] else atols[0])
 
 
-def _failure(findings: Sequence[Finding]) -> str | None:
-    if mismatches := [each.mismatch for each in findings if each.mismatch]:
-        return "\n".join([*mismatches[:_MAX_MISMATCHES], _remedy(findings)])
-    saturated = [each.saturation for each in findings if each.saturation]
-    return "\n".join([*saturated[:_MAX_MISMATCHES], _SATURATED]) if saturated else None
+def _mismatches(findings: Sequence[Finding]) -> list[Mismatch]:
+    saturated = [Mismatch(each.saturation) for each in findings if each.saturation]
+    return ([each.mismatch for each in findings if each.mismatch] or saturated)[:_MAX_MISMATCHES]
 
 
 def _named(names: Sequence[str]) -> str:
@@ -84,8 +83,8 @@ def judge(reference_folder: Path, actual_folder: Path, input_count: int | None =
     findings = [each.judge(is_exact=exact) for each, exact in zip(outputs, are_exact, strict=True)]
 
     verdict: Verdict = "verified" if reference.independent else "cross-checked"
-    if note := _failure(findings):
-        verdict = "failed"
+    if mismatches := _mismatches(findings):
+        verdict, note = "failed", "\n".join([*(x.cause for x in mismatches), _remedy(findings)])
     elif note := " ".join(_weaknesses(reference, findings)):
         verdict = "weak"
     elif not all(are_exact[index] for index in reference.steps):
@@ -102,4 +101,5 @@ def judge(reference_folder: Path, actual_folder: Path, input_count: int | None =
         exact=all(are_exact),
         wide_input_count=sum(case.is_wide for case in reference.cases),
         stream=bool(reference.state_outputs),
+        mismatches=mismatches,
     )

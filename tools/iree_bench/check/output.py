@@ -13,7 +13,7 @@ from iree_bench.base import arrays
 from iree_bench.base.arrays import Array
 from iree_bench.check import classes, manifest, strength, tolerance
 from iree_bench.check.distance import Errors, excess_error
-from iree_bench.results.checks import OutputCheck, Tolerance
+from iree_bench.results.checks import Mismatch, OutputCheck, Tolerance
 
 # An atol is advised if it is at most this many times the present one, or the least default one.
 _SMALL_CHANGE = 4
@@ -22,7 +22,7 @@ _SMALL_CHANGE = 4
 @dataclasses.dataclass(frozen=True)
 class Finding:
     check: OutputCheck
-    mismatch: str | None = None
+    mismatch: Mismatch | None = None
     saturation: str | None = None
     fails_only_when_wide: bool = False
     passing_atol: float | None = None  # If a small change of atol would make it pass.
@@ -40,17 +40,23 @@ class _Group:
     def errors(self) -> Errors:
         return Errors.between(zip(self.actual, self.expected, strict=True), self.allowed.rtol)
 
-    def describe(self, errors: Errors) -> str:
+    def describe(self, errors: Errors) -> Mismatch:
+        """Its cause goes on from the words "differs from"."""
         allowed, pairs = self.allowed, zip(self.actual, self.expected, strict=True)
         for number, (actual, expected) in enumerate(pairs, self.first):
             excess = excess_error(actual, expected, allowed.rtol)
             if wrong := np.count_nonzero(excess > allowed.atol):
                 worst = np.unravel_index(np.argmax(excess), excess.shape)
-                return (
+                cause = (
                     f" on input {number}: {wrong} of {excess.size} values are outside atol"
                     f" {allowed.atol:.3g}, rtol {allowed.rtol:.3g}. At {[int(i) for i in worst]} it"
                     f" is {actual[worst]!s}, not {expected[worst]!s}"
                 )
+                return Mismatch(cause, number)
+        return Mismatch(self._describe_average(errors), self.first, is_on_average=True)
+
+    def _describe_average(self, errors: Errors) -> str:
+        allowed = self.allowed
         if allowed.bias is not None and abs(errors.bias) > allowed.bias:
             return (
                 f": its mean error is {errors.bias:+.3g}, and a bias of {allowed.bias:.3g} is"
@@ -94,11 +100,12 @@ class Output:
             for number, case in enumerate(self._reference.cases)
         ]
 
-    def _find_wrong_size(self, folder: Path) -> str | None:
+    def _find_wrong_size(self, folder: Path) -> Mismatch | None:
         for number, expected in enumerate(self._expected):
             size = manifest.output_file(folder, number, self._index).stat().st_size
             if size != expected.nbytes:
-                return f" on input {number}: it has {size} bytes, not {expected.nbytes}"
+                cause = f" on input {number}: it has {size} bytes, not {expected.nbytes}"
+                return Mismatch(cause, number)
         return None
 
     def equals(self, other: manifest.Implementation | None) -> bool:
@@ -170,9 +177,8 @@ class Output:
             wide_tolerance=wide[0].allowed if wide else None,
             weak=is_weak and self._index in self._reference.answers,
         )
-        differs = f"{self} differs from {self._reference.origin}"
         if self._wrong_size:
-            return Finding(check, f"{differs}{self._wrong_size}.")
+            return Finding(check, self._whole(self._wrong_size))
         errors = [] if is_exact else [each.errors() for each in groups]
         failed = [
             (x, y) for x, y in zip(groups, errors, strict=False) if not y.are_within(x.allowed)
@@ -185,11 +191,15 @@ class Output:
             check.passed = not saturation
             return Finding(check, saturation=saturation)
         (group, found), check.passed = failed[0], False
-        mismatch = f"{differs}{group.describe(found)}."
+        mismatch = self._whole(group.describe(found), is_wide=group is not ordinary)
         if group is not ordinary:
-            return Finding(check, f"{mismatch} That input is wide.", fails_only_when_wide=True)
+            return Finding(check, mismatch, fails_only_when_wide=True)
         atol = None if failed[1:] else self._passing_atol(ordinary, found)
         return Finding(check, mismatch, passing_atol=atol)
+
+    def _whole(self, found: Mismatch, *, is_wide: bool = False) -> Mismatch:
+        differs = f"{self} differs from {self._reference.origin}{found.cause}."
+        return replace(found, cause=differs + " That input is wide." * is_wide)
 
     def _saturation(self, ordinary: _Group) -> str | None:
         """What is wrong, if too many of an integer output's values lie at its type's limits."""

@@ -5,15 +5,15 @@ import resource
 import shlex
 import signal
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from absl import logging
-
 from iree_bench.base import files, process
-from iree_bench.base.errors import Interruption, UserError
+from iree_bench.base.errors import Interruption, UserError, say
 from iree_bench.compile import statistics
 from iree_bench.compile.broken_routines import BROKEN
+from iree_bench.contracts.building import Compile
+from iree_bench.contracts.faults import Fault, FaultError
 from iree_bench.results.compile_report import CompileReport
 from iree_bench.results.measurements import measured
 
@@ -41,15 +41,15 @@ _DIAGNOSE = (
 )
 
 
-class FlagError(UserError):
-    """No model would compile with these flags."""
+def _flag_error(cause: str, remedy: str) -> FaultError:
+    return FaultError(Fault(cause, remedy, is_of_flags=True))
 
 
-def _describe_crash(compiler: Path, error: process.ToolError) -> str:
+def _crash(error: process.ToolError) -> Fault:
     """Of all that a crash prints, only a failed assertion or a fatal error says anything."""
     telling = [line for line in error.summary if re.search("Assertion|LLVM ERROR|error: ", line)]
-    crash = f"{compiler.name} {process.describe_ending(error.status)}."
-    return "\n  ".join([f"{crash} A crash of the compiler is a fault in IREE.", *telling[:1]])
+    crash = f"{error.ending}. A crash of the compiler is a fault in IREE."
+    return Fault("\n  ".join([crash, *telling[:1]]), error.remedy, telling[:1])
 
 
 def compiler_version(compiler: Path) -> str:
@@ -64,7 +64,7 @@ def _refuse_other_output(output: Path, flags: Sequence[str], remedy: str) -> Non
             if _MODULE_START.match(file.read(64)):
                 return
     if causes := " ".join(_OTHER_OUTPUT.findall(" ".join(flags))):
-        raise FlagError(
+        raise _flag_error(
             f"With {causes}, the compiler writes no module that IREE's runtime can load.",
             "Remove that from the flags. To get such output, run the command that `bench explain`"
             " prints.",
@@ -92,17 +92,18 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
             raise Interruption(
                 f"{compiler.name} overran its limit of {limit} CPU seconds.", "Raise the limit."
             ) from error
-        if _LIBCALL.search(error.cause):
+        said = "\n".join(error.summary)
+        if _LIBCALL.search(said):
             raise UserError(error.cause, f"{_MISSING_LIBCALL}\n{repeat}") from error
         if process.is_crash(error.status):
-            raise UserError(_describe_crash(compiler, error), error.remedy) from error
-        if _BAD_FLAG.search(error.cause):
-            raise FlagError(error.cause, remedy) from error
+            raise FaultError(_crash(error)) from error
+        if _BAD_FLAG.search(said):
+            raise _flag_error(error.cause, remedy) from error
         raise
     if mistyped := _MISTYPED_TARGET.search(finished.stderr):
-        raise FlagError(f"{mistyped[1]}.", remedy)
+        raise _flag_error(f"{mistyped[1]}.", remedy)
     for warning in process.summarize(finished.stderr):
-        logging.warning("%s", warning)
+        say(warning)
     return finished
 
 
@@ -116,3 +117,21 @@ def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path)
         metrics = statistics.collect(partial, dump)
         metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
         return CompileReport(compiler_version(compiler), metrics)
+
+
+def report(request: Compile, compile_: Callable[[], CompileReport], *more_outputs: Path) -> None:
+    """Compiles, and writes the report. A compile that is allowed to fail leaves empty outputs."""
+    if request.cpu_limit:  # Unlike a time-out, a busy machine can't trigger this.
+        _, highest = resource.getrlimit(resource.RLIMIT_CPU)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_CPU, (request.cpu_limit, highest))
+    try:
+        found = compile_()
+    except UserError as error:
+        # A kill says nothing about the compiler, so it must never be cached.
+        if not (error.repeatable and request.may_fail):
+            raise
+        for output in request.output, *more_outputs:
+            output.touch()
+        found = CompileReport(failure=str(error))
+    found.write(request.report)

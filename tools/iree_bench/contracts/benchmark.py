@@ -1,4 +1,4 @@
-"""The one description of a module and its benchmark, as bench_rules/private/description.bzl has it."""
+"""The one description of a module and its benchmark, as description.bzl and plan.bzl write it."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,9 +6,7 @@ from typing import Any
 
 import msgspec
 
-from iree_bench.base.files import read_json
-from iree_bench.contracts.hardware import HardwareSettings
-from iree_bench.contracts.workload import Generation, Shape
+from iree_bench.contracts.running import Run
 
 Locator = Callable[[str], Path]
 
@@ -51,62 +49,6 @@ class Module(msgspec.Struct, frozen=True):
     def import_attributes(self) -> dict[str, Any]:
         """iree_import's, but for its model and its rewrites."""
         return {"flags": self.import_flags} | ({} if self.repairs else {"repairs": False})
-
-
-class Emulator(msgspec.Struct, frozen=True):
-    """A platform, and the iree_device that emulates it."""
-
-    architecture: str
-    qemu: Path
-    bridge: Path | None = None  # host.so, beside the rest of what tools/emulator builds.
-    platform_cpu: str = ""  # LLVM's name, unless features change that CPU.
-    platform_sample: Path | None = None  # RISC-V: a module built with the platform's flags alone.
-    qemu_cpu: str | None = None
-    qemu_origin: str = ""
-    own_runtime: bool = False  # Whether the run's two tools are built for the emulated CPU.
-    # If they are, the toolchain's two count the instructions.
-    host_run_module: Path | None = None
-    host_benchmark_module: Path | None = None
-    sysroot: list[Path] = []
-    stall_seconds: float = 1800
-    # If an estimate of cycles is wanted: the flags that select the CPU, and LLVM if there is one.
-    target_flags: list[str] = []
-    llvm_mca: Path | None = None
-
-
-class Run(msgspec.Struct, frozen=True):
-    """All that checking and measuring depend on. A new budget, say, changes nothing here."""
-
-    target: str
-    vmfb: Path
-    metadata: Path
-    reference: Path
-    run_module: Path
-    benchmark_module: Path
-    driver: str
-    threads: int | None = None
-    flags: list[str] = []
-    input_count: int | None = None
-    dispatch_repeats: str | None = None
-    layout: Path | None = None  # Only a library has one.
-    dataset: Path | None = None
-    batch_caller: Path | None = None  # What runs a module on the data set.
-    parameters: list[Path] = []  # The import's metadata says which of them the module reads.
-    shape: Shape | None = None
-    generate: Generation | None = None
-    caller: Path | None = None  # What has a module generate.
-    emulator: Emulator | None = None
-    # The rest is for hardware.
-    hardware: HardwareSettings = HardwareSettings()
-    cpu_target: Path | None = None  # It lists the platform's CPU features.
-    peer: bool = False
-    peer_tool: Path | None = None
-    peer_model: Path | None = None  # A folder, which is empty for a format that has no peer.
-    peer_sources: list[Path] = []  # For a peer that reads the model's own files.
-    profile: bool = False
-    trace: bool = False
-    tracy_benchmark_module: Path | None = None
-    tracy_capture: Path | None = None
 
 
 class Emulation(msgspec.Struct, frozen=True):

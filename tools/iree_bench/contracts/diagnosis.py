@@ -5,30 +5,32 @@ from pathlib import Path
 import msgspec
 
 from iree_bench.contracts.benchmark import Module
+from iree_bench.contracts.importing import Inputs, Source
 
 
-class Source(msgspec.Struct, frozen=True):
-    """The importer, and the files that its arguments of the same names give."""
+class Tools(msgspec.Struct, frozen=True):
+    """The stages' programs. The last two are there only if the module takes them."""
 
     importer: Path
-    src: Path
-    declaration: Path
-    check: Path
-    data: list[Path] = []
-    input_data: list[Path] = []
-    packages: Path | None = None
+    mlir_importer: Path
+    rewrite: Path
+    preset: Path | None
+    library: Path | None
 
 
 class Subject(msgspec.Struct, frozen=True):
     module: Module
     source: Source
+    inputs: Inputs
     reference: Path
+    parameters: list[Path]
     platform: str
-    platform_flags: list[str]  # The module's flags start with these.
+    platform_flags: list[str]
+    own_flags: list[str]
+    cpu_target: Path | None
+    builtins: Path | None
+    tools: Tools
     run_module: Path
     benchmark_module: Path
     runtime_version: str
     iree_opt: Path
-    mlir_importer: Path
-    rewriter: Path
-    parameters: list[Path] = []

@@ -1,14 +1,14 @@
 """What iree_model tells its importer, and what the importer leaves beside its MLIR."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
-from iree_bench.base import files
 from iree_bench.base.errors import UserError
 from iree_bench.base.signature import Signature
+from iree_bench.contracts.workload import Workload
 
 MAX_INPUT_COUNT = 1000
 # In a peer's folder, it says why the model couldn't be written there.
@@ -38,6 +38,20 @@ class HubPeerSettings(msgspec.Struct):
     weights: str
 
 
+class PeerRequest(msgspec.Struct, frozen=True):
+    """Has a peer write its outputs for the reference's cases, or else take one sample."""
+
+    model: Path  # The folder that the importer wrote.
+    sources: list[Path]  # For a peer that reads the model's own files.
+    reference: Path
+    threads: int
+    workload: Workload
+    outputs: Path | None = None
+    input_count: int | None = None
+    warm_up: str = "0"  # In seconds.
+    length: str = "1x"  # Such as 0.2s, or 10x for ten runs.
+
+
 class CheckSettings(msgspec.Struct):
     """iree_model's attributes of the same names."""
 
@@ -49,9 +63,9 @@ class CheckSettings(msgspec.Struct):
     reference_timeout: Annotated[int, msgspec.Meta(ge=1, le=10**7)] | None = None
 
     @classmethod
-    def read(cls, path: Path) -> "CheckSettings":
+    def of(cls, given: Mapping[str, Any]) -> "CheckSettings":
         try:
-            return files.read_json(path, cls)
+            return msgspec.convert(given, cls)
         except msgspec.ValidationError as error:
             raise UserError(
                 f"An attribute is wrong: {str(error).replace('$.', '')}.",

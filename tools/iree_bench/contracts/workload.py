@@ -1,7 +1,8 @@
-"""What a benchmark gives a module that takes more than one size of input."""
+"""What a benchmark has a model do."""
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 import msgspec
 
@@ -23,7 +24,19 @@ MAX_CONTEXT_LENGTH = 1 << 17
 Shape = int | list[str]
 
 
-class Generation(msgspec.Struct, frozen=True):
+class Inference(msgspec.Struct, frozen=True, tag=True):
+    """One inference or, for a model that has state, a stream of them."""
+
+    dataset: Path | None = None  # On which to measure the accuracy too.
+
+
+class AtShape(msgspec.Struct, frozen=True, tag=True):
+    """One inference of a model that has dynamic inputs."""
+
+    shape: Shape
+
+
+class Generation(msgspec.Struct, frozen=True, tag=True):
     """iree_benchmark's `generate`."""
 
     prompt_tokens: int
@@ -39,9 +52,7 @@ class Generation(msgspec.Struct, frozen=True):
         return self.new_tokens - 1
 
 
-class Workload(msgspec.Struct, frozen=True):
-    shape: Shape | None = None
-    generate: Generation | None = None
+Workload = Inference | AtShape | Generation
 
 
 def at_shape(inputs: Sequence[Tensor], shape: Shape) -> list[Tensor]:

@@ -12,6 +12,7 @@ from iree_bench.base import files
 from iree_bench.base.errors import UserError, listing, say
 from iree_bench.bazel.client import RULES, Bazel, working_directory, workspace_root
 from iree_bench.bazel.starlark import comment
+from iree_bench.contracts.importing import Import, Source
 from iree_bench.contracts.model import Declaration, Metadata
 from iree_bench.contracts.workload import PREFILL_TOKENS
 from iree_bench.declare import hub_model, remote_files, weight_files, writing
@@ -19,10 +20,9 @@ from iree_bench.declare.writing import Call
 from iree_bench.net import download, hub
 from iree_bench.sources import hub_folder, sniffing
 from iree_bench.sources.source import open_source
-from iree_bench.tables.formats import FORMATS, HUB_CONFIG, SAVED_MODEL
+from iree_bench.tables.formats import FORMATS, HUB_CONFIG, PRETRAINED_FORMAT, SAVED_MODEL
 
-_IMPORTERS = f"{RULES}tools/iree_bench/importers"
-_PRETRAINED = "huggingface"
+_STAGES = f"{RULES}tools/iree_bench/stages"
 _CONTEXT_LENGTH = 256
 _TOKENS = 32
 # Past this, weights inside a module make its compile take more memory than many machines have.
@@ -91,27 +91,24 @@ def _read(
         named = sniffing.by_suffix(path)
         expected = request.format or (named if named and FORMATS[named].mistaken_for else None)
         source = open_source(path, scratch, member=request.member, expected=expected)
-        if source.format != _PRETRAINED and (request.weights or request.context_length):
+        if source.format != PRETRAINED_FORMAT and (request.weights or request.context_length):
             raise UserError(
                 "--weights and --context_length are only for transformers and timm models.",
                 "Leave them out.",
             )
         keys = (key for key in Declaration.__struct_fields__ if hasattr(request, key))
         given = {key: x for key in keys if (x := getattr(request, key))}
-        files.write_json(declared := scratch / "declared", given)
-        trial = [f"--mlir={scratch / 'mlir'}", f"--parameters={scratch / 'model.irpa'}"]
         is_outside = bool(request.external_parameters or request.context_length)
-        shown = request.source if source.format == _PRETRAINED else path.name
-        status = bazel.run_tool(
-            f"{_IMPORTERS}:{source.format}",
-            f"--target={shown}",
-            f"--src={path}",
-            f"--declaration={declared}",
-            f"--metadata={scratch / 'metadata'}",
-            *(f"--data={each}" for each in data),
-            *(trial[: 1 + is_outside] if tries_import else []),
+        shown = request.source if source.format == PRETRAINED_FORMAT else path.name
+        asked = Import(
+            target=shown,
+            source=Source(path, source.format, Declaration(**given), [*data]),
+            metadata=scratch / "metadata",
+            mlir=scratch / "mlir" if tries_import else None,
+            archive=scratch / "model.irpa" if is_outside else None,
         )
-        if status:
+        files.write_json(scratch / "request", asked)
+        if bazel.run_tool(f"{_STAGES}:{source.format}", str(scratch / "request")):
             raise UserError(
                 f"{shown} can't be declared as it is.",
                 "The cause is above. Give an attribute as an option, such as --inputs.",
@@ -125,7 +122,7 @@ def _pretrained(
     """It is exported too, since only that shows whether its architecture can be."""
     config, *others = used
     size = sum(path.stat().st_size for path in others)
-    request = request._replace(format=_PRETRAINED)
+    request = request._replace(format=PRETRAINED_FORMAT)
     if request.context_length is None and not request.inputs:
         most = _read(config, others, request, bazel).most_tokens or 0
         request = request._replace(

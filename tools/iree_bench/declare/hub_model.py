@@ -5,13 +5,11 @@ from pathlib import Path
 from iree_bench.base.errors import UserError, listing
 from iree_bench.net import hub
 from iree_bench.sources import hub_folder
-from iree_bench.tables.formats import FORMATS, HUB_CONFIG
-
-_SUFFIXES = (*FORMATS["onnx"].suffixes, *FORMATS["tflite"].suffixes)
+from iree_bench.tables.formats import HUB_CONFIG, HUB_FILE_SUFFIXES
 
 
 def _refuse_lack(model: hub.HubPath, paths: list[str], what: str, remedy: str) -> UserError:
-    if others := [path for path in paths if path.lower().endswith(_SUFFIXES)]:
+    if others := [path for path in paths if path.lower().endswith(HUB_FILE_SUFFIXES)]:
         remedy = f"Add one of its other files, as hf://{model.repo}/PATH: {listing(others)}."
     return UserError(f"{model.repo} has no {what}.", remedy)
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from iree_bench.sources import sniffing
+from iree_bench.tables.formats import SIDE_WEIGHTS_FORMAT
 
 # How protobuf writes an entry of a tensor's external_data, up to the length of its value. This is
 # read without onnx, which only the importer installs.
@@ -16,7 +17,7 @@ _EXTERNAL_DATA_FIELD = 0x6A
 
 def named_in(model: Path, given: Sequence[Path]) -> list[str]:
     """Their paths from the model's folder, but for those whose names are among the `given`."""
-    if not model.is_file() or sniffing.by_contents(model) != "onnx":
+    if not model.is_file() or sniffing.by_contents(model) != SIDE_WEIGHTS_FORMAT:
         return []
     names = set()
     with model.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:

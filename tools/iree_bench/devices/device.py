@@ -2,7 +2,7 @@
 
 import abc
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from iree_bench.base import process
@@ -18,8 +18,7 @@ class Device(abc.ABC):
 
     scratch: Path  # A folder on the device, for outputs.
 
-    @abc.abstractmethod
-    def probe(self) -> None:
+    def probe(self) -> None:  # noqa: B027
         """Raises a UserError if it can't run the platform's modules."""
 
     def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:
@@ -38,6 +37,15 @@ class Device(abc.ABC):
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         """Like process.run."""
 
+    def stream(self, program: Path, given: Path, progress: Callable[[int], str]) -> Path:
+        """Runs a program on a file of this machine, and returns one that has what it wrote.
+
+        `progress` tells from the number of bytes so far how far it has got.
+        """
+        made, there = self.scratch / "made", self.put([program, given])
+        self.run(["sh", "-c", 'exec "$0" <"$1" >"$2"', *there, made], remedy="")
+        return self.fetch([made]) / made.name
+
     def exists(self, files: Sequence[Path]) -> bool:
         return all(file.exists() for file in files)
 
@@ -54,9 +62,6 @@ class Unlocked(Device):
 
     def __init__(self, scratch: Path) -> None:
         self.scratch = scratch
-
-    def probe(self) -> None:
-        pass
 
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         return process.run(command, remedy=remedy)

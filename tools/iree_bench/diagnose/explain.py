@@ -4,13 +4,12 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
-from iree_bench.contracts.benchmark import Benchmark, Module, Run, locator
+from iree_bench.contracts.benchmark import Benchmark, Module, locator
 from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.running import Run
 from iree_bench.contracts.workload import Generation
 from iree_bench.devices.device import loadable_name
 from iree_bench.harness import generation, invocations, presets
@@ -55,21 +54,22 @@ def _caller_steps(compiler: Path, generate: Generation) -> Iterator[str]:
 
 
 def _hardware_steps(run: Run, device: str) -> Iterator[str]:
-    if run.hardware.kind != "host":
-        yield _comment(f"\nThe rest runs on {device}, over {run.hardware.kind}.")
-    if run.hardware.cores:
-        yield _comment(f"\nThe benchmark pins what follows to its cores: {run.hardware.cores}")
+    settings, module = run.hardware.settings, run.module
+    if settings.kind != "host":
+        yield _comment(f"\nThe rest runs on {device}, over {settings.kind}.")
+    if settings.cores:
+        yield _comment(f"\nThe benchmark pins what follows to its cores: {settings.cores}")
     yield _comment(f"\nCheck. The expected outputs have the same names in {run.reference}")
-    for index, tensor in enumerate(files.read_json(run.metadata, Metadata).signature.outputs):
+    for index, tensor in enumerate(files.read_json(module.metadata, Metadata).signature.outputs):
         yield _comment(f"  output{index} is {shorten(tensor)}")
-    run = replace(run, vmfb=Path(loadable_name(run.vmfb)), caller=run.caller and _CALLER)
+    run = run.with_module(vmfb=Path(loadable_name(module.vmfb)), caller=_CALLER)
     cases = invocations.for_cases(run, Path())
     for invocation, outputs in cases:
-        yield _command(invocation.run_command(run.run_module, outputs))
-    for metric, timed in generation.timed(cases[0][0], run.generate).items():
+        yield _command(invocation.run_command(module.run_module, outputs))
+    for metric, timed in generation.timed(cases[0][0], run.work).items():
         divided = f", once it is divided by {timed.inferences}" * (timed.inferences > 1)
         yield _comment(f"\nMeasure. This gives one sample of the {metric}{divided}.")
-        yield _command(timed.benchmark_command(run.benchmark_module))
+        yield _command(timed.benchmark_command(module.benchmark_module))
 
 
 def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
@@ -83,8 +83,8 @@ def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
         given += [] if benchmark.module.is_library else [f"--vmfb={vmfb.name}"]
         yield _command([str(emulation.tool), *given, f"--outcome={vmfb.stem}.outcome.json"])
     elif benchmark.run:
-        if generate := benchmark.run.generate:
-            yield from _caller_steps(benchmark.module.compiler, generate)
+        if isinstance(work := benchmark.run.work, Generation):
+            yield from _caller_steps(benchmark.module.compiler, work)
         yield from _hardware_steps(benchmark.run, benchmark.device)
 
 

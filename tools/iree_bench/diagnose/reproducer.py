@@ -16,8 +16,9 @@ from iree_bench.check import manifest
 from iree_bench.compile.compiler import compiler_version
 from iree_bench.contracts.diagnosis import Subject
 from iree_bench.contracts.model import Metadata
-from iree_bench.diagnose import stages
-from iree_bench.diagnose.stages import Fault, Imported, Setup, Stage
+from iree_bench.contracts.running import Emulator, Run
+from iree_bench.contracts.workload import Generation
+from iree_bench.diagnose.attempts import Failure
 from iree_bench.harness import generation
 from iree_bench.runtime import callers
 from iree_bench.runtime.commands import Invocation
@@ -55,48 +56,43 @@ def _write_mlir(iree_opt: Path, mlir: Path, folder: Path) -> str:
     return "model.mlir"
 
 
-def _running(imported: Imported, setup: Setup, fault: Fault, folder: Path) -> Iterator[str]:
+def _running(run: Run, metadata: Metadata, failure: Failure, folder: Path) -> Iterator[str]:
     """Copies the failing case's files, and gives the commands that use them."""
-    assert setup.run
-    reference, run = manifest.Reference.read(imported.reference), setup.run
-    case, inputs = reference.cases[fault.case], []
+    reference, module = manifest.Reference.read(run.reference), run.module
+    case, inputs = reference.cases[failure.case], []
     for i, tensor in enumerate(case.inputs):
         shutil.copyfile(
-            manifest.input_file(imported.reference, fault.case, i), folder / f"input{i}.bin"
+            manifest.input_file(run.reference, failure.case, i), folder / f"input{i}.bin"
         )
         inputs.append(f"{tensor.type}=@input{i}.bin")
-    metadata = files.read_json(imported.metadata, Metadata)
-    function, caller = metadata.signature.function, None
     outputs = [Path(f"output{i}.bin") for i in range(len(case.outputs))]
-    if run.generate:
-        function, caller = generation.CHECKED, Path("caller.vmfb")
-        tokens = arrays.read_raw(folder / "input0.bin", case.inputs[0].type)
-        inputs, outputs = generation.inputs(tokens, run.generate), outputs * run.generate.new_tokens
-        source = generation.caller_source(callers.DEFAULT_MODULE, run.generate)
-        (folder / "caller.mlir").write_text(source)
-        yield _command(["iree-compile", "caller.mlir", *callers.FLAGS, f"-o={caller}"])
     archives = [
         (scope, Path(shutil.copyfile(path, folder / f"parameters{i}{path.suffix}").name))
-        for i, (scope, path) in enumerate(metadata.scoped(run.parameters))
+        for i, (scope, path) in enumerate(metadata.scoped(module.parameters))
     ]
-    settings = run.driver, run.threads, run.flags
-    invocation = Invocation(
-        Path("model.vmfb"), function, inputs, *settings, parameters=archives, caller=caller
-    )
-    if run.emulator or run.hardware.kind != "host":
+    settings = metadata.signature.function, inputs, module.driver, module.threads, module.flags
+    invocation = Invocation(Path("model.vmfb"), *settings, parameters=archives)
+    if isinstance(work := run.work, Generation):
+        tokens = arrays.read_raw(folder / "input0.bin", case.inputs[0].type)
+        invocation = generation.checked(invocation, Path("caller.vmfb"), tokens, work)
+        outputs *= work.new_tokens
+        (folder / "caller.mlir").write_text(generation.caller_source(callers.DEFAULT_MODULE, work))
+        yield _command(["iree-compile", "caller.mlir", *callers.FLAGS, "-o=caller.vmfb"])
+    if isinstance(run.place, Emulator) or run.place.settings.kind != "host":
         yield "# Set RUN_MODULE to a command that runs iree-run-module on the device or in QEMU."
     yield "${RUN_MODULE:-iree-run-module} " + _command(invocation.run_command(Path(), outputs)[1:])
     yield _COMPARE
+    is_on_average = failure.check and failure.check.mismatches[0].is_on_average
     for i, tensor in enumerate(case.outputs):
         shutil.copyfile(
-            manifest.output_file(imported.reference, fault.case, i), folder / f"expected{i}.bin"
+            manifest.output_file(run.reference, failure.case, i), folder / f"expected{i}.bin"
         )
-        output = fault.check.outputs[i] if fault.check else None
+        output = failure.check.outputs[i] if failure.check else None
         allowed = output.tolerance if output else reference.tolerances[i]
         if case.is_wide:
             allowed = reference.wide_tolerances[i]
         # An output can fail on the mean of its errors, though each is within the tolerance.
-        is_biased = output and not output.passed and "outside atol" not in fault.message
+        is_biased = output and not output.passed and is_on_average
         atol = (
             min(allowed.rms or 0, allowed.bias or allowed.atol) / 2 if is_biased else allowed.atol
         )
@@ -111,7 +107,7 @@ def _fenced(text: str) -> str:
 def _report(
     subject: Subject,
     metadata: Metadata,
-    fault: Fault,
+    failure: Failure,
     findings: Sequence[str],
     flags: Sequence[str],
 ) -> str:
@@ -125,11 +121,11 @@ def _report(
         "Host": f"{platform.system()} {platform.machine()}",
         "Flags": shlex.join(flags),
     }
-    versions |= {"Reference": str(fault.check.reference)} if fault.check else {}
+    versions |= {"Reference": str(failure.check.reference)} if failure.check else {}
     versions |= {"Changed at import": "; ".join(metadata.repairs)} if metadata.repairs else {}
     sections = [
-        f"# This model {fault.stage.value}",
-        _fenced("\n".join([*findings, "", fault.message])),
+        f"# This model {failure.stage.value}",
+        _fenced("\n".join([*findings, "", failure.fault.cause])),
         "## Steps to reproduce",
         _fenced(f"python3 -m venv venv && . venv/bin/activate\npip install {wheels}\nsh {_SCRIPT}"),
         "## Versions",
@@ -151,18 +147,19 @@ def write(
     folder: Path,
     subject: Subject,
     sources: Sequence[Path],
-    imported: Imported,
-    setup: Setup,
-    fault: Fault,
+    run: Run | None,
+    failure: Failure,
     findings: Sequence[str],
 ) -> None:
-    """`sources` are the files of the cut model that `imported` is from."""
+    """`sources` are the files of the cut model that failed."""
+    assert failure.compiled
+    metadata = files.read_json(failure.compiled.metadata, Metadata)
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent) as scratch:
         (partial := Path(scratch, "reproducer")).mkdir()
         for path in sources:
             shutil.copyfile(path, partial / path.name)
-        mlir = _write_mlir(subject.iree_opt, imported.mlir, partial)
-        flags = stages.compile_flags(imported, setup)
+        mlir = _write_mlir(subject.iree_opt, failure.compiled.mlir, partial)
+        flags = metadata.flags_with(failure.compiled.flags)
         lines = [
             "#!/bin/sh",
             "# Fails for as long as IREE has the fault.",
@@ -170,12 +167,11 @@ def write(
             'cd "$(dirname "$0")"',
         ]
         lines.append(_command(["iree-compile", mlir, *flags, "-o=model.vmfb"]))
-        if fault.stage in (Stage.RUN, Stage.CHECK):
-            lines += _running(imported, setup, fault, partial)
+        if run:
+            lines += _running(run, metadata, failure, partial)
         (partial / _SCRIPT).write_text("\n".join([*lines, "echo 'The fault did not show.'", ""]))
         (partial / _SCRIPT).chmod(0o755)
-        metadata = files.read_json(imported.metadata, Metadata)
-        (partial / REPORT).write_text(_report(subject, metadata, fault, findings, flags))
+        (partial / REPORT).write_text(_report(subject, metadata, failure, findings, flags))
         # Whatever else the user has put beside an earlier reproducer stays.
         with contextlib.suppress(FileNotFoundError):
             for old in folder.iterdir():

@@ -14,17 +14,14 @@ from iree_bench.base import files
 from iree_bench.base.errors import UserError, listing
 from iree_bench.bazel import client
 from iree_bench.bazel.client import Bazel, OutOfTime
-from iree_bench.contracts.benchmark import Benchmark, Run, locator
+from iree_bench.contracts.benchmark import Benchmark, locator
 from iree_bench.contracts.diagnosis import Subject
-from iree_bench.diagnose import reproducer, stages
+from iree_bench.contracts.running import Emulator, Run
+from iree_bench.diagnose import attempts, reproducer
 from iree_bench.diagnose.search import Search
 
 _ASPECT = f"--aspects={client.RULES}bench_rules/private:diagnosis.bzl%diagnosis"
 _NAME_A_BENCHMARK = "To run it too, name a benchmark whose device is declared."
-_LIBRARY_NOT_RUN = (
-    "The library's kernels compile, and only a module can be run in parts. To find a wrong output,"
-    " diagnose the benchmark of an iree_module of the same model, for riscv32_imc or this machine."
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,30 +70,30 @@ def _run_of(
     target: _Target, subject: Subject, described: list[Path], root: Path, scratch: Path
 ) -> Run | str:
     """How the target is run, or else why it isn't."""
-    if subject.module.is_library or not (target.is_benchmark or stages.is_for_host(subject)):
+    if not target.is_benchmark and (subject.module.is_library or not attempts.is_for_host(subject)):
         return _NAME_A_BENCHMARK
     if target.is_benchmark:
         plan = files.read_json(_one(described, ".plan.json"), Benchmark, locator(root))
         if plan.skip_reason or not plan.run:
             return plan.skip_reason or _NAME_A_BENCHMARK
-        if not (built := target.build("iree_explain", label=client.run_label(target.label))):
+        if not (built := target.build("iree_diagnose_run", label=client.run_label(target.label))):
             raise target.refusal("reference or the device")
         run = files.read_json(_one(built, ".run.benchmark.json"), Benchmark, locator(root)).run
         assert run
     elif target.build("iree_diagnose_reference") is None:
         raise target.refusal("reference")
     else:
-        run = stages.on_host(subject)
-    if run.emulator:
+        run = attempts.on_host(subject)
+    if isinstance(run.place, Emulator):
         return run
     # An illegal instruction would look like the fault of whichever node first uses it.
-    cpu_target = stages.describe_cpu(subject, scratch)
-    if run.hardware.kind == "host" and (lacking := stages.host_lacks(cpu_target)):
+    cpu_target = attempts.describe_cpu(subject, scratch)
+    if run.place.settings.kind == "host" and (lacking := attempts.host_lacks(cpu_target)):
         return (
             f"It uses {listing(lacking)}, which this machine's CPU lacks. To run it too, diagnose"
             " it on a machine that has that CPU."
         )
-    return replace(run, cpu_target=cpu_target) if run.cpu_target else run
+    return replace(run, place=replace(run.place, cpu_target=run.place.cpu_target and cpu_target))
 
 
 @contextlib.contextmanager
@@ -126,10 +123,8 @@ def diagnose(bazel: Bazel, pattern: str, output: Path, seconds: int) -> Diagnosi
             with _time_limit(seconds):
                 if target.build("iree_diagnose_import") is None:
                     search.explain_import()
-                elif not search.explain(_run_of(target, subject, described, root, Path(scratch))):
-                    if subject.module.is_library:
-                        return Diagnosis([_LIBRARY_NOT_RUN], is_settled=False)
-                    return Diagnosis(search.findings, is_settled=True)
+                else:
+                    search.explain(_run_of(target, subject, described, root, Path(scratch)))
         except OutOfTime:
             search.findings.append(
                 f"{search.stopped_at()} Raise --budget to go on past {seconds} s."

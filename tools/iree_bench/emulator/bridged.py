@@ -9,7 +9,7 @@ from pathlib import Path
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
-from iree_bench.contracts.benchmark import Emulator, Run
+from iree_bench.contracts.running import Run
 from iree_bench.emulator import counts, trace, vmfb
 from iree_bench.emulator.runner import Runner
 
@@ -29,11 +29,13 @@ class BridgedRunner(Runner):
     # Guests see only the heap. It is aligned so that constants are used in place all the same.
     can_map_module = False
 
-    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
-        _check_bridgeable(run.vmfb, emulator.architecture)
-        super().__init__(run, emulator, scratch)
-        self._threads, self._dispatches_last_time = run.threads, 0
-        self.workers = run.threads or len(os.sched_getaffinity(0))  # local-sync uses every core.
+    def __init__(self, run: Run, scratch: Path) -> None:
+        _check_bridgeable(run.module.vmfb, run.emulator.architecture)
+        super().__init__(run, scratch)
+        self._threads, self._dispatches_last_time = run.module.threads, 0
+        self.workers = run.module.threads or len(
+            os.sched_getaffinity(0)
+        )  # local-sync uses every core.
         self.cpu_seconds: collections.Counter[str] = collections.Counter()
 
     def put(self, files: Sequence[Path], spare_bytes: int = 0) -> list[Path]:

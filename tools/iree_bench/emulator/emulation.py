@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.faults import Fault
+from iree_bench.contracts.running import Run
 from iree_bench.emulator import module_cycles, vmfb
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.emulator.runner import Runner
@@ -27,9 +28,7 @@ _UNSEEN_KERNELS = (
 
 def make_runner(run: Run, scratch: Path) -> Runner:
     """Raises a UserError for a module that the device can't run."""
-    assert run.emulator
-    kind = WholeRuntimeRunner if run.emulator.own_runtime else BridgedRunner
-    return kind(run, run.emulator, scratch)
+    return (WholeRuntimeRunner if run.emulator.own_runtime else BridgedRunner)(run, scratch)
 
 
 class _MemoryMeter(checking.Meter):
@@ -83,27 +82,16 @@ class _Counter(_MemoryMeter):
 def _count_through_bridge(run: Run, scratch: Path) -> Outcome:
     """The kernels are the same under any runtime, and only the bridge's guests can count them."""
     own = run.emulator
-    assert own
-    assert own.host_run_module
-    assert own.host_benchmark_module
-    run = replace(
-        run,
-        run_module=own.host_run_module,
-        benchmark_module=own.host_benchmark_module,
-        input_count=1,
-        dataset=None,
-    )
+    tools = {"run_module": own.host_run_module, "benchmark_module": own.host_benchmark_module}
+    run = replace(run.with_module(**tools).without_dataset(), input_count=1)
     try:
-        runner = BridgedRunner(run, own, scratch)
+        runner = BridgedRunner(run, scratch)
         return checking.check_then_measure(runner, _Counter(runner), run)
     except UserError as error:
-        if not error.repeatable:
-            raise
-        return Outcome(error=error.cause)
+        return Outcome(fault=replace(Fault.of(error), remedy=""))
 
 
 def emulate(runner: Runner, run: Run) -> Outcome:
-    assert run.emulator
     if isinstance(runner, BridgedRunner):
         outcome = checking.check_then_measure(runner, _Counter(runner), run)
     elif not (outcome := checking.check_then_measure(runner, _MemoryMeter(runner), run)).failure:

@@ -4,11 +4,12 @@ import resource
 import tempfile
 from pathlib import Path
 
-import msgspec
 from absl import app, flags
 
 from iree_bench.base import errors, files
 from iree_bench.contracts import benchmark
+from iree_bench.contracts.faults import Fault
+from iree_bench.contracts.running import BuiltLibrary, Run
 from iree_bench.emulator import emulation, library
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.harness.outcome import Outcome
@@ -31,9 +32,9 @@ def _print_profile(runner: BridgedRunner) -> None:
     )
 
 
-def _emulate(run: benchmark.Run, scratch: Path) -> Outcome:
-    if run.layout:
-        return library.emulate(run, scratch)
+def _emulate(run: Run, scratch: Path) -> Outcome:
+    if isinstance(run.built, BuiltLibrary):
+        return library.emulate(run, run.built, scratch)
     outcome = emulation.emulate(runner := emulation.make_runner(run, scratch), run)
     if _PROFILE.value and isinstance(runner, BridgedRunner):
         _print_profile(runner)
@@ -43,17 +44,16 @@ def _emulate(run: benchmark.Run, scratch: Path) -> Outcome:
 def main(_argv: list[str]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # QEMU would write one for each fault.
     locate = benchmark.locator(Path(_ROOT.value)) if _ROOT.value else Path
-    run = files.read_json(Path(_RUN.value), benchmark.Run, locate)
-    run = msgspec.structs.replace(run, vmfb=Path(_VMFB.value or run.vmfb))
+    run = files.read_json(Path(_RUN.value), Run, locate)
+    run = run.with_module(vmfb=Path(_VMFB.value)) if _VMFB.value else run
     with errors.reported_for(run.target), tempfile.TemporaryDirectory() as scratch:
         try:
             outcome = _emulate(run, Path(scratch))
         except errors.UserError as error:
             # A failure that would happen again is a result. Any other must never be cached.
-            if not error.repeatable:
-                raise
-            outcome = Outcome(error=str(error).replace(f"{scratch}/", ""))
-        files.write_json(Path(_OUTCOME.value), outcome)
+            outcome = Outcome(fault=Fault.of(error))
+        written = files.format_json(outcome).replace(f"{scratch}/".encode(), b"")
+        files.write(Path(_OUTCOME.value), written)
 
 
 if __name__ == "__main__":

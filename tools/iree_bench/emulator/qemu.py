@@ -7,7 +7,7 @@ from pathlib import Path
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
-from iree_bench.contracts.benchmark import Emulator
+from iree_bench.contracts.running import Emulator
 from iree_bench.emulator import isa
 from iree_bench.harness.outcome import Outcome
 from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length

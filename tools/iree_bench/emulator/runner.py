@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import ClassVar
 
-from iree_bench.contracts.benchmark import Emulator, Run
+from iree_bench.contracts.running import Run
 from iree_bench.devices.device import Device
 from iree_bench.emulator import isa, qemu
 from iree_bench.emulator.watchdog import Watchdog
@@ -14,11 +14,15 @@ class Runner(Device):
 
     can_map_module: ClassVar[bool] = True
 
-    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
-        self.module, self.architecture, self.scratch = run.vmfb, emulator.architecture, scratch
+    def __init__(self, run: Run, scratch: Path) -> None:
+        self.emulator = emulator = run.emulator
+        self.module, self.architecture, self.scratch = (
+            run.module.vmfb,
+            emulator.architecture,
+            scratch,
+        )
         assert emulator.bridge
         self.parts = emulator.bridge.parent  # What tools/emulator builds.
-        self.emulator = emulator
         self.watchdog = Watchdog(run.target, emulator.stall_seconds)
         self.qemu = qemu.Qemu(emulator.qemu, self.parts / f"guest_{self.architecture}")
         self.cpu = self.qemu.cpu_for(emulator)

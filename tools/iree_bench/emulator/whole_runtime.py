@@ -5,7 +5,7 @@ from pathlib import Path
 
 from iree_bench.base import process
 from iree_bench.base.errors import UserError
-from iree_bench.contracts.benchmark import Emulator, Run
+from iree_bench.contracts.running import Run
 from iree_bench.emulator.runner import Runner
 
 
@@ -21,10 +21,10 @@ def _root_of(sysroot: Sequence[Path]) -> Path:
 
 
 class WholeRuntimeRunner(Runner):
-    def __init__(self, run: Run, emulator: Emulator, scratch: Path) -> None:
-        super().__init__(run, emulator, scratch)
-        if emulator.sysroot:
-            self.qemu_command += ["-L", str(_root_of(emulator.sysroot).absolute())]
+    def __init__(self, run: Run, scratch: Path) -> None:
+        super().__init__(run, scratch)
+        if run.emulator.sysroot:
+            self.qemu_command += ["-L", str(_root_of(run.emulator.sysroot).absolute())]
 
     def run(self, command: process.Command, *, remedy: str) -> process.Finished:
         return process.run(

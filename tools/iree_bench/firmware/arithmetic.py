@@ -2,20 +2,19 @@
 
 import collections
 import math
-from collections.abc import Iterator
 from typing import Any
 
 from iree.compiler import ir, passmanager
 
 from iree_bench.compile import layers
-from iree_bench.firmware.unrolling import within
+from iree_bench.mlir.walking import children, named
 
 _GENERALIZE = "builtin.module(inline,util.func(linalg-generalize-named-ops))"
 
 
 def _steps(generic: Any) -> int:
     """Of a sum of products. Any other operation has none."""
-    body = [each.name for each in within(generic)]
+    body = [each.name for each in children(generic)]
     is_product = body[-3:-1] in (["arith.muli", "arith.addi"], ["arith.mulf", "arith.addf"])
     if not (is_product and "reduction" in str(generic.attributes["iterator_types"])):
         return 0
@@ -28,16 +27,11 @@ def _steps(generic: Any) -> int:
     return math.prod(max(extent, 0) for extent in extents.values())
 
 
-def _generics(operation: Any) -> Iterator[Any]:
-    for each in within(operation):
-        yield from [each] if each.name == "linalg.generic" else _generics(each)
-
-
 def multiply_accumulates(module: Any) -> dict[str, int]:
     """`module` is from the compiler's input phase. A layer in a loop is counted once."""
     passmanager.PassManager.parse(_GENERALIZE).run(module.operation)
     counts: collections.Counter[str] = collections.Counter()
-    for generic in _generics(module.operation):
+    for generic in named(module.operation, "linalg.generic"):
         if steps := _steps(generic):
             counts[next(iter(layers.names_in(str(generic.location))), "")] += steps
     return counts

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
@@ -14,7 +14,9 @@ from iree.compiler import ir
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.signature import Signature
 from iree_bench.compile import compiler
+from iree_bench.contracts.building import Library
 from iree_bench.contracts.library import Call, Layout, Place
 from iree_bench.contracts.model import Metadata
 from iree_bench.contracts.target import Target
@@ -28,29 +30,11 @@ _PHASE = "executable-targets"
 _KERNEL_CODE = re.compile(r'^( +)"builtin.module"\(.*\n(?:\1[ ^].*\n|\n)*\1}.*\n', re.MULTILINE)
 
 
-class Request(NamedTuple):
-    compiler: Path
-    mlir: Path
-    imported: Path  # `mlir` before any preset.
-    metadata: Metadata
-    flags: Sequence[str]
-    prefix: str
-    builtins: Path  # An object file of the routines that LLVM's code may call.
-
-
-class Outputs(NamedTuple):
-    archive: Path
-    header: Path
-    image: Path
-    layout: Path
-    layers: Path
-
-
-def _compile_to(phase: str, request: Request, folder: Path, mlir: Path, *flags: str) -> Any:
+def _compile_to(phase: str, request: Library, folder: Path, mlir: Path, *flags: str) -> Any:
     # Generic text changes least between releases, and bytecode loses a composite's resources.
     options = [f"--compile-to={phase}", "--mlir-print-op-generic", "--mlir-print-debuginfo", *flags]
     output = folder / f"{phase}.mlir"
-    compiler.run(request.compiler, mlir, request.flags, [*options, f"-o={output}"])
+    compiler.run(request.compiler, mlir, request.all_flags(), [*options, f"-o={output}"])
     try:
         return ir.Module.parse(_KERNEL_CODE.sub("", output.read_text()))
     except ir.MLIRError as error:
@@ -60,14 +44,14 @@ def _compile_to(phase: str, request: Request, folder: Path, mlir: Path, *flags: 
         ) from error
 
 
-def _unroll(request: Request, folder: Path, kernels: Path) -> Inference:
+def _unroll(request: Library, signature: Signature, folder: Path, kernels: Path) -> Inference:
     """It leaves IREE's object file at `kernels`."""
     linker = f"--iree-llvmcpu-embedded-linker-path={linking.keeping_linker(folder, kernels)}"
     module = _compile_to(_PHASE, request, folder, request.mlir, linker)
-    inference = unrolling.unroll(module, request.metadata.signature, weights.read(module, folder))
+    inference = unrolling.unroll(module, signature, weights.read(module, folder))
     rest = [f"--compile-from={_PHASE}", "--compile-to=hal", "--emit-mlir-bytecode", linker]
     translated = folder / f"{_PHASE}.mlir"
-    compiler.run(request.compiler, translated, request.flags, [*rest, f"-o={os.devnull}"])
+    compiler.run(request.compiler, translated, request.all_flags(), [*rest, f"-o={os.devnull}"])
     return inference
 
 
@@ -120,21 +104,24 @@ def _layers_by_kernel(calls: Sequence[Call]) -> dict[str, list[str]]:
     return {kernel: [*names] for kernel, names in layers.items()}
 
 
-def build(request: Request, outputs: Outputs) -> CompileReport:
-    signature, started = request.metadata.signature, sum(os.times()[:4])
+def build(request: Library) -> CompileReport:
+    metadata = files.read_json(request.metadata, Metadata)
+    signature, started = metadata.signature, sum(os.times()[:4])
     if dynamic := [each for each in signature.outputs if not each.type.is_static]:
         raise unrolling.needs_runtime(f"its output {dynamic[0]} has a dynamic shape")
     with tempfile.TemporaryDirectory() as scratch, ir.Context(), ir.Location.unknown():
         folder = Path(scratch)
         plan = arena.plan(
-            _unroll(request, folder, kernels := folder / "kernels.o"), request.metadata.state
+            _unroll(request, signature, folder, kernels := folder / "kernels.o"), metadata.state
         )
         constants, starts = sources.weights(plan)
         if max(len(constants), plan.size) > sources.MAX_BYTES:
             raise unrolling.needs_runtime("its weights or its buffers take 2 GiB or more")
         (folder / "weights.bin").write_bytes(constants)
         (folder / "tables.inc").write_text(sources.tables(request.prefix, plan, starts))
-        linker = linking.Linker(folder, request.prefix, Target.of(request.flags), request.builtins)
+        linker = linking.Linker(
+            folder, request.prefix, Target.of(request.all_flags()), request.builtins
+        )
         entries = sources.entry_points(request.prefix, plan)
         archive = linker.archive(kernels, sources.kernels(plan), entries.values())
         image = linker.image(entries)
@@ -143,12 +130,12 @@ def build(request: Request, outputs: Outputs) -> CompileReport:
         products = arithmetic.multiply_accumulates(lowered)
 
     layout = _layout(plan, elf := ELFFile(io.BytesIO(image)), products)
-    files.write(outputs.archive, archive)
-    files.write(outputs.header, sources.header(request.prefix, request.metadata, plan).encode())
-    files.write(outputs.image, image)
-    outputs.image.chmod(0o755)  # QEMU insists.
-    files.write_json(outputs.layout, layout)
-    files.write_json(outputs.layers, _layers_by_kernel(layout.calls))
+    files.write(request.archive, archive)
+    files.write(request.header, sources.header(request.prefix, metadata, plan).encode())
+    files.write(request.output, image)
+    request.output.chmod(0o755)  # QEMU insists.
+    files.write_json(request.layout, layout)
+    files.write_json(request.layers, _layers_by_kernel(layout.calls))
     sizes = _sizes(elf)
     metrics = measured(
         flash=sizes["code"] + sizes["constants"] + sizes["data"],

@@ -16,6 +16,7 @@ from iree_bench.base.signature import Signature
 from iree_bench.compile import layers
 from iree_bench.firmware import scalars, steps
 from iree_bench.firmware.steps import Access, Allocation, Inference, Range, Step
+from iree_bench.mlir.walking import children
 
 MAX_OPERATIONS = 1_000_000
 
@@ -42,13 +43,6 @@ def needs_runtime(reason: str, operation: Any = None) -> UserError:
     return UserError(f"The model needs IREE's runtime, since {reason}{where}.", _REMEDY)
 
 
-def within(operation: Any) -> Iterator[Any]:
-    """The operations of its regions, without those inside them."""
-    for region in operation.regions:
-        for block in region.blocks:
-            yield from (each.operation for each in block.operations)
-
-
 def _groups(operation: Any, operands: _Values) -> list[_Values]:
     ends = [*itertools.accumulate(operation.attributes["operandSegmentSizes"], initial=0)]
     return [operands[start:end] for start, end in itertools.pairwise(ends)]
@@ -60,7 +54,7 @@ def _named(operations: Iterator[Any]) -> dict[str, Any]:
 
 class _Interpreter:
     def __init__(self, module: Any, weights: Mapping[Any, bytes]) -> None:
-        self._top_level = [*within(module.operation)]
+        self._top_level = [*children(module.operation)]
         self._symbols = _named(iter(self._top_level))
         self._weights = {value: Allocation(data) for value, data in weights.items()}
         self._globals: dict[str, Any] = {}
@@ -111,10 +105,10 @@ class _Interpreter:
             raise needs_runtime(reason, operation)
 
     def _evaluate(self, operation: Any, operands: _Values) -> _Values:
-        if operation.name in scalars.OPERATIONS:
-            return [scalars.evaluate(operation, operands)]
         if handler := _HANDLERS.get(operation.name):
             return handler(self, operation, operands) or []
+        if (number := scalars.evaluate(operation, operands)) is not None:
+            return [number]
         if operation.name.startswith(_SCHEDULING):
             return []
         reason = _REFUSED.get(operation.name, f"its host code uses {operation.name}")
@@ -175,7 +169,7 @@ class _Interpreter:
         path = operation.attributes["entry_points"][0].value
         export = self._symbols[path[0]]
         for name in path[1:]:
-            export = _named(within(export))[name]
+            export = _named(children(export))[name]
         if "workgroup_local_memory" in export.attributes:
             needed = export.attributes["workgroup_local_memory"].value
             self.scratch_size = max(self.scratch_size, needed)

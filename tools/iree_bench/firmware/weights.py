@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from iree.compiler import _mlir_libs, ir
+from iree.compiler import ir
 
 from iree_bench.base import process
-from iree_bench.firmware.unrolling import within
+from iree_bench.mlir import iree_wheel
+from iree_bench.mlir.walking import children
 
 # With a name and a type, each becomes a member of the module's zip file.
 _HOLDER = """util.func public @{name}() -> !util.buffer {{
@@ -18,11 +19,11 @@ _HOLDER = """util.func public @{name}() -> !util.buffer {{
 
 
 def _values(module: Any) -> Iterator[Any]:
-    pending = [each for each in within(module.operation) if each.name.startswith("util.")]
+    pending = [each for each in children(module.operation) if each.name.startswith("util.")]
     while pending:
         if (operation := pending.pop()).name == "util.buffer.constant":
             yield operation.attributes["value"]
-        pending += within(operation)
+        pending += children(operation)
 
 
 def read(module: Any, folder: Path) -> dict[Any, bytes]:
@@ -31,11 +32,11 @@ def read(module: Any, folder: Path) -> dict[Any, bytes]:
     if not names:
         return {}
     holder = ir.Module.parse("\n".join(_HOLDER.format(name=name) for name in names.values()))
-    for function, value in zip(within(holder.operation), names, strict=True):
-        next(within(function)).attributes["value"] = value
+    for function, value in zip(children(holder.operation), names, strict=True):
+        next(children(function)).attributes["value"] = value
     with (mlir := folder / "weights.mlir").open("w") as file:
         holder.operation.print(file=file)
-    compiler, vmfb = Path(_mlir_libs.__file__).with_name("iree-compile"), folder / "weights.vmfb"
+    compiler, vmfb = iree_wheel.compiler_tool("iree-compile"), folder / "weights.vmfb"
     process.run([compiler, mlir, "--compile-from=hal", "-o", vmfb], remedy="")
     with zipfile.ZipFile(vmfb) as archive:
         # IREE may add a number to a name, after an underscore.

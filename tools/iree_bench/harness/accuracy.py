@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from iree_bench.check.dataset import Dataset
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import Run
 from iree_bench.devices.device import Device
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.measurements import measured
@@ -32,11 +32,11 @@ def run_dataset(
 ) -> bytes:
     """The first output for each sample. `begin` is told of each batch."""
     assert run.dataset
-    assert run.batch_caller
+    assert run.module.caller
     dataset, outputs = Dataset.read(run.dataset), []
     for number, inputs in enumerate(listed := dataset.batches(run.dataset)):
         begin(f"batch {number + 1} of {len(listed)} of the data set")
-        caller, *there = device.put([run.batch_caller, *inputs])
+        caller, *there = device.put([run.module.caller, *inputs])
         output = device.scratch / f"batch{number}_output.bin"
         batch = batches.invocation(checked, caller, dataset.inputs, there, dataset.batch_size)
         runtime.infer(batch, [output] * dataset.batch_size)

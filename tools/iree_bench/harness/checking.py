@@ -6,13 +6,11 @@ import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from iree_bench.base import process
 from iree_bench.check import judge
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import BuiltLibrary, Run
 from iree_bench.devices.device import Device
-from iree_bench.harness import accuracy, invocations
+from iree_bench.harness import accuracy, invocations, library
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.checks import Check
 from iree_bench.results.measurements import Metric, measured
@@ -62,7 +60,7 @@ def check_then_measure(device: Device, meter: Meter, run: Run) -> Outcome:
     device.probe()
     cases, outputs = zip(*invocations.for_cases(run, device.scratch), strict=True)
     sizes = {x: (run.reference / x.name).stat().st_size for files in outputs for x in files}
-    tools = Runtime(run.run_module, run.benchmark_module)
+    tools = Runtime(run.module.run_module, run.module.benchmark_module)
     runtime, uploaded = invocations.upload(device, tools, cases, sizes)
     first = meter.adapt(runtime, uploaded[0])
     runtime.check_timing_flags(first)
@@ -97,6 +95,9 @@ def check(
     adapt: Callable[[Runtime, Invocation], Invocation] = lambda _, invocation: invocation,
 ) -> Check:
     """The check alone. `adapt` is as in a Meter."""
-    checked = check_then_measure(device, _NoMeter(adapt), replace(run, dataset=None)).check
+    if isinstance(run.built, BuiltLibrary):
+        library.infer_cases(device, run)
+        return judge.judge(run.reference, device.scratch, run.input_count)
+    checked = check_then_measure(device, _NoMeter(adapt), run.without_dataset()).check
     assert checked
     return checked

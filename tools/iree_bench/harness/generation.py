@@ -7,7 +7,7 @@ import dataclasses
 from pathlib import Path
 
 from iree_bench.base.arrays import Array
-from iree_bench.contracts.workload import DECODE, PREFILL, PREFILL_TOKENS, Generation
+from iree_bench.contracts.workload import DECODE, PREFILL, PREFILL_TOKENS, Generation, Workload
 from iree_bench.runtime import callers
 from iree_bench.runtime.commands import Invocation
 from iree_bench.tables.metrics import LATENCY, TIME_TO_FIRST_TOKEN
@@ -69,9 +69,13 @@ def inputs(tokens: Array, generation: Generation) -> list[str]:
     return found
 
 
-def timed(checked: Invocation, generation: Generation | None) -> dict[str, Invocation]:
+def checked(bare: Invocation, caller: Path | None, tokens: Array, work: Generation) -> Invocation:
+    return dataclasses.replace(bare, function=CHECKED, inputs=inputs(tokens, work), caller=caller)
+
+
+def timed(checked: Invocation, generation: Workload) -> dict[str, Invocation]:
     """What to time for each metric. When generating, an inference is one step."""
-    if not generation:
+    if not isinstance(generation, Generation):
         return {LATENCY: checked}
     steps = generation.decode_calls
     return {

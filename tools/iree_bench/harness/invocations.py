@@ -6,8 +6,9 @@ from pathlib import Path
 
 from iree_bench.base import arrays, files
 from iree_bench.check import manifest
-from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.model import Metadata
+from iree_bench.contracts.running import Run
+from iree_bench.contracts.workload import Generation
 from iree_bench.devices.device import Device
 from iree_bench.harness import generation
 from iree_bench.runtime.commands import Invocation
@@ -21,20 +22,21 @@ def for_cases(run: Run, folder: Path) -> list[tuple[Invocation, list[Path]]]:
 
     They run in turn, since each takes its state from the module's own outputs in the case before.
     """
-    metadata = files.read_json(run.metadata, Metadata)
-    settings = run.driver, run.threads, run.flags, run.dispatch_repeats
-    bare = Invocation(run.vmfb, metadata.signature.function, (), *settings)
-    bare = dataclasses.replace(bare, parameters=metadata.scoped(run.parameters), caller=run.caller)
+    module, work = run.module, run.work
+    metadata = files.read_json(module.metadata, Metadata)
+    settings = module.driver, module.threads, module.flags, module.dispatch_repeats
+    bare = Invocation(module.vmfb, metadata.signature.function, (), *settings)
+    bare = dataclasses.replace(bare, parameters=metadata.scoped(module.parameters))
     found = []
     for number, case in enumerate(manifest.Reference.read(run.reference, run.input_count).cases):
         given = [manifest.input_file(run.reference, number, i) for i in range(len(case.inputs))]
         outputs = [manifest.output_file(folder, number, i) for i in range(len(case.outputs))]
         for each in metadata.state if number else []:
             given[each.input] = manifest.output_file(folder, number - 1, each.output)
-        if run.generate:
-            inputs = generation.inputs(arrays.read_raw(given[0], case.inputs[0].type), run.generate)
-            invocation = dataclasses.replace(bare, function=generation.CHECKED, inputs=inputs)
-            found.append((invocation, outputs * run.generate.new_tokens))
+        if isinstance(work, Generation):
+            tokens = arrays.read_raw(given[0], case.inputs[0].type)
+            invocation = generation.checked(bare, module.caller, tokens, work)
+            found.append((invocation, outputs * work.new_tokens))
         else:
             inputs = [f"{x.type}{_FROM_FILE}{y}" for x, y in zip(case.inputs, given, strict=True)]
             found.append((dataclasses.replace(bare, inputs=inputs), outputs))

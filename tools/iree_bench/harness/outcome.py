@@ -2,13 +2,14 @@
 
 import msgspec
 
+from iree_bench.contracts.faults import Fault
 from iree_bench.results.checks import Check
 from iree_bench.results.estimates import Estimate, Layer
 from iree_bench.results.measurements import Metric
 
 
 class Outcome(msgspec.Struct):
-    error: str | None = None  # Why it couldn't be run.
+    fault: Fault | None = None  # Why it couldn't be run.
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}
@@ -23,4 +24,4 @@ class Outcome(msgspec.Struct):
     @property
     def failure(self) -> str | None:
         failed_check = self.check and self.check.verdict == "failed" and self.check.note
-        return self.error or failed_check or None
+        return str(self.fault) if self.fault else failed_check or None

@@ -3,16 +3,24 @@
 import dataclasses
 
 from iree_bench.base.errors import Interruption, listing
+from iree_bench.contracts.running import Run
 from iree_bench.devices import governors, gpus
 from iree_bench.devices.hardware import Hardware
 from iree_bench.harness import workers
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
+from iree_bench.tables.architectures import features_of_target
 from iree_bench.tables.backends import BY_GPU_DRIVER
 
 _LEAVE_OUT = (
     "To leave this benchmark out of a suite, name one of its tags in --test_tag_filters=-TAG."
 )
+
+
+def cpu_features(run: Run) -> set[str]:
+    """Those that its code may use."""
+    target = run.hardware.cpu_target
+    return features_of_target(target.read_text()) if target else set()
 
 
 def _take_cores(device: Hardware, runtime: Runtime, invocation: Invocation) -> Invocation:

@@ -4,9 +4,9 @@ import dataclasses
 import math
 from pathlib import Path
 
-from iree_bench.contracts.benchmark import Run
 from iree_bench.contracts.hardware import HardwareSettings
-from iree_bench.contracts.workload import Generation
+from iree_bench.contracts.running import Run
+from iree_bench.contracts.workload import Inference, Workload
 from iree_bench.devices.hardware import Hardware
 from iree_bench.harness import generation, invocations
 from iree_bench.harness.setup import set_up
@@ -24,19 +24,19 @@ class Timer:
     runtime: Runtime
     invocation: Invocation
     hardware: HardwareSettings = dataclasses.field(default_factory=HardwareSettings)
-    generate: Generation | None = None
+    work: Workload = dataclasses.field(default_factory=Inference)
     metric: str = LATENCY
 
     @classmethod
     def of(cls, run: Run) -> "Timer":
         """Times the run's module on its first input."""
         invocation, _ = invocations.for_cases(run, Path())[0]
-        runtime = Runtime(run.run_module, run.benchmark_module)
-        return cls(runtime, invocation, run.hardware, run.generate)
+        runtime = Runtime(run.module.run_module, run.module.benchmark_module)
+        return cls(runtime, invocation, run.hardware.settings, run.work)
 
     @property
     def timed(self) -> Invocation:
-        return generation.timed(self.invocation, self.generate)[self.metric]
+        return generation.timed(self.invocation, self.work)[self.metric]
 
     def on(self, device: Hardware) -> "Timer":
         """The same timer on the device, which is set up as it was for the check."""

@@ -29,6 +29,14 @@ class OutputCheck(msgspec.Struct, omit_defaults=True):
     weak: bool = False  # Whether a constant answer could pass, or one that is a tenth out.
 
 
+class Mismatch(msgspec.Struct, frozen=True):
+    """How one output fails."""
+
+    cause: str
+    input: int = 0  # The number of the first input that shows it.
+    is_on_average: bool = False  # Whether each value is within atol and rtol all the same.
+
+
 class Check(msgspec.Struct, omit_defaults=True):
     verdict: Verdict
     max_abs_error: float | None  # None for NaN, an infinity or a wrong size.
@@ -39,3 +47,4 @@ class Check(msgspec.Struct, omit_defaults=True):
     exact: bool | None = None  # Whether every output equals that of `reference`, bit for bit.
     wide_input_count: int = 0  # They are among `input_count`.
     stream: bool = False  # Whether the module carried its state from each input to the next.
+    mismatches: list[Mismatch] = []  # The first few, if it failed.

@@ -5,20 +5,20 @@ from collections.abc import Collection
 
 from iree.compiler import ir
 
+from iree_bench.mlir import walking
 from iree_bench.rewrites import tosa
 from iree_bench.rewrites.patterns import REWRITES
 from iree_bench.tables.formats import PORTABLE_BYTECODE_VERSION
 
 
-def _apply(module: tosa.Operation, name: str) -> int:
+def _apply(module: walking.Operation, name: str) -> int:
     operator, rewrite = REWRITES[name]
     count = 0
-    for operation in tosa.operations(module, operator):
+    for operation in walking.named(module, operator):
         with ir.InsertionPoint(operation), operation.location:
             replacement = rewrite(operation)
         if replacement is not None:
-            operation.result.replace_all_uses_with(replacement)
-            operation.erase()
+            walking.replace(operation, replacement)
             count += 1
     return count
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from iree_bench.mlir.walking import Operation, Value, producer
 from iree_bench.rewrites import tosa
-from iree_bench.rewrites.tosa import Operation, Value
 
 # Input and result. With others, a convolution and a matmul may not accumulate alike.
 _MATMUL_TYPES = (("f32", "f32"), ("i8", "i32"))
@@ -34,7 +34,7 @@ def _is_pointwise(convolution: Operation) -> bool:
 
 def _transposed(weights: Value) -> Value | None:
     """Transposes the weights now, since IREE would fold a transpose back into the kernel."""
-    cast = tosa.producer(weights, "tosa.cast")
+    cast = producer(weights, "tosa.cast")
     stored = tosa.constant_in(weights if cast is None else cast.operands[0])
     if stored is None:
         return None

@@ -1,32 +1,13 @@
 """Reads and writes TOSA's operators, through the generic part of MLIR's bindings."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
 
 import numpy as np
 from iree.compiler import ir
 
 from iree_bench.base.arrays import Array
-
-Operation: TypeAlias = Any
-Value: TypeAlias = Any
-
-
-def operations(module: Operation, *names: str) -> list[Operation]:
-    found = []
-
-    def visit(operation: Operation) -> Any:
-        if operation.name in names:
-            found.append(operation)
-        return ir.WalkResult.ADVANCE
-
-    module.walk(visit)
-    return found
-
-
-def producer(value: Value, name: str) -> Operation | None:
-    owner = value.owner
-    return owner if not isinstance(owner, ir.Block) and owner.name == name else None
+from iree_bench.mlir import constants, walking
+from iree_bench.mlir.walking import Operation, Value
 
 
 def element(value: Value) -> str:
@@ -39,11 +20,9 @@ def is_static(value: Value) -> bool:
 
 def constant_in(value: Value) -> Array | None:
     """A constant's values, or None if they are computed or stored outside the operator."""
-    made_by = producer(value, "tosa.const")
-    if made_by is None or element(value) not in ("f16", "f32", "i8"):
-        return None
-    values = made_by.attributes["values"]
-    return np.array(values) if isinstance(values, ir.DenseElementsAttr) else None
+    made_by = walking.producer(value, "tosa.const")
+    values = None if made_by is None else constants.dense(made_by.attributes["values"])
+    return None if values is None else np.broadcast_to(values, value.type.shape)
 
 
 def create(name: str, operands: Sequence[Value], shape: Sequence[int], element_type: str) -> Value:
@@ -68,6 +47,6 @@ def reshape(value: Value, shape: Sequence[int]) -> Value:
 
 
 def erase_unused_weights(module: Operation) -> None:
-    for operation in reversed(operations(module, "tosa.cast", "tosa.const")):
+    for operation in reversed(walking.named(module, "tosa.cast", "tosa.const")):
         if not list(operation.result.uses):
             operation.erase()

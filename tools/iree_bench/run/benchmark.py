@@ -8,9 +8,10 @@ from msgspec.structs import asdict, replace
 
 from iree_bench.base import files
 from iree_bench.base.errors import Interruption, UserError, listing
-from iree_bench.contracts.benchmark import Benchmark, Module, Plan, Run
+from iree_bench.contracts.benchmark import Benchmark, Module, Plan
+from iree_bench.contracts.faults import Fault
 from iree_bench.contracts.model import Metadata
-from iree_bench.contracts.workload import at_shape, size_of
+from iree_bench.contracts.workload import AtShape, Generation, Workload, at_shape, size_of
 from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.budgets import overruns
@@ -40,7 +41,7 @@ def _outcome(benchmark: Benchmark, outputs: Path, deadline: float) -> Outcome:
     except Interruption:
         raise
     except UserError as error:
-        return Outcome(error=str(error))
+        return Outcome(fault=Fault(error.cause, error.remedy, error.summary))
 
 
 def budget_overruns(
@@ -88,12 +89,12 @@ def _add_derived_metrics(benchmark: Benchmark, outcome: Outcome) -> None:
         outcome.metrics |= measured(tflite_micro_arena=size)
 
 
-def _add_workload(result: Result, run: Run, metadata: Metadata) -> None:
-    if run.shape:
-        result.shape = [str(each.type) for each in at_shape(metadata.signature.inputs, run.shape)]
-        result.size = size_of(metadata.signature.inputs, run.shape)
-    if run.generate:
-        result.generate = asdict(run.generate)
+def _add_workload(result: Result, work: Workload, metadata: Metadata) -> None:
+    if isinstance(work, AtShape):
+        result.shape = [str(each.type) for each in at_shape(metadata.signature.inputs, work.shape)]
+        result.size = size_of(metadata.signature.inputs, work.shape)
+    elif isinstance(work, Generation):
+        result.generate = asdict(work)
     result.add_rates()
 
 
@@ -116,19 +117,19 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     preset = _add_preset(module, report)
     try:
         if report.failure:
-            outcome = Outcome(error=report.failure)
+            outcome = Outcome(fault=Fault(report.failure))
         else:
             outcome = _outcome(benchmark, outputs, deadline)
     except Interruption as error:  # The device's fault, which is no known failure of the module.
         return blank_result(benchmark, "failed", str(error))
-    if outcome.error and runtime_version and not report.failure:
-        outcome.error = mismatch.explained(outcome.error, report.compiler, runtime_version)
+    if outcome.fault and runtime_version and not report.failure:
+        outcome.fault = mismatch.explained(outcome.fault, report.compiler, runtime_version)
     _add_derived_metrics(benchmark, outcome)
 
     found = {x: value for x, value in asdict(outcome).items() if x in Result.__struct_fields__}
     result = replace(blank_result(benchmark, "ok"), **found)
     if benchmark.run:
-        _add_workload(result, benchmark.run, metadata)
+        _add_workload(result, benchmark.run.work, metadata)
     sizes = measured(parameter_size=metadata.parameter_size) | report.metrics
     result.metrics = {} if outcome.failure else result.metrics | sizes
     result.reason = outcome.failure or budget_overruns(
@@ -139,7 +140,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     result.profile = _profile(outcome, benchmark.layers)
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}
     if benchmark.run and not module.is_library:  # A local build keeps its version as it changes.
-        result.digests["runtime"] = files.sha256(benchmark.run.benchmark_module)
+        result.digests["runtime"] = files.sha256(benchmark.run.module.benchmark_module)
     result.versions = {"importer": metadata.importer, "compiler": report.compiler}
     result.versions |= ({"runtime": runtime_version} if runtime_version else {}) | outcome.versions
     if benchmark.known_failure:

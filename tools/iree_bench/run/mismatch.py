@@ -2,6 +2,8 @@
 
 import re
 
+from iree_bench.contracts.faults import Fault
+
 # From the bytecode verifier, the resolution of imports, and the loader of kernels.
 _REFUSAL = re.compile(r"version mismatch|required module features|required import|import function")
 _RELEASE = re.compile(r"\d+\.\d+")
@@ -12,15 +14,15 @@ def _are_different_releases(compiler: str, runtime: str) -> bool:
     return len(releases) > 1
 
 
-def explained(error: str, compiler: str, runtime: str) -> str:
-    """A run's error, naming both versions if they may be its cause."""
-    if _REFUSAL.search(error):
-        cause = error.rpartition("\n")[0]  # Without its remedy, which is the wrong one.
-        return (
-            f"The compiler ({compiler}) and the runtime ({runtime}) don't match. {cause}\n"
+def explained(fault: Fault, compiler: str, runtime: str) -> Fault:
+    """A run's fault, naming both versions if they may be its cause."""
+    both = f"The compiler ({compiler}) and the runtime ({runtime})"
+    if any(map(_REFUSAL.search, fault.summary)):
+        return Fault(
+            f"{both} don't match. {fault.cause}",
             "Give the iree_toolchain, or an iree_device that has its own, a run_module and a"
-            " benchmark_module from the compiler's build."
+            " benchmark_module from the compiler's build.",
         )
     if _are_different_releases(compiler, runtime):
-        return f"{error}\nThe compiler ({compiler}) and the runtime ({runtime}) differ in release."
-    return error
+        return Fault(str(fault), f"{both} differ in release.")
+    return fault

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import OnHardware
 from iree_bench.devices.hardware import LOOPBACK, Hardware, free_port
 from iree_bench.runtime.commands import Invocation
 from iree_bench.runtime.programs import Runtime
@@ -21,7 +21,7 @@ _REMEDY = "Give a Tracy build of the same release as iree-tracy-capture, or run 
 
 @dataclasses.dataclass(frozen=True)
 class Profiler:
-    run: Run
+    place: OnHardware
     folder: Path  # For its files.
 
     def _capture(self, port: int, traced: concurrent.futures.Future[process.Finished]) -> None:
@@ -31,7 +31,14 @@ class Profiler:
 
         deadline = time.monotonic() + _CONNECTING_SECONDS
         with files.replacing(self.folder / "profile.tracy") as partial:
-            command = [str(self.run.tracy_capture), "-a", LOOPBACK, f"-p{port}", "-o", str(partial)]
+            command = [
+                str(self.place.tracy_capture),
+                "-a",
+                LOOPBACK,
+                f"-p{port}",
+                "-o",
+                str(partial),
+            ]
             # A forwarded port accepts a connection, and drops it, until the runtime listens.
             while not partial.exists():
                 if traced.done() or time.monotonic() > deadline:
@@ -46,7 +53,7 @@ class Profiler:
             traced.result()
 
     def _trace(self, device: Hardware, invocation: Invocation) -> None:
-        if not (tool := self.run.tracy_benchmark_module):
+        if not (tool := self.place.tracy_benchmark_module):
             raise Interruption(
                 "There is no Tracy capture, since the runtime has no build with Tracy.",
                 "Give the runtime a tracy_benchmark_module, or run without --trace.",
@@ -67,12 +74,12 @@ class Profiler:
     ) -> tuple[dict[str, int], list[str]]:
         """Does what the run asks for. Returns each kernel's ns, and any warnings."""
         warnings = []
-        if times := runtime.dispatch_times(invocation) if self.run.profile else {}:
+        if times := runtime.dispatch_times(invocation) if self.place.profile else {}:
             files.write_json(self.folder / "dispatch_times.json", times)
-        elif self.run.profile:
+        elif self.place.profile:
             warnings.append(
                 f"There are no dispatch times: this runtime's {invocation.driver} gives none."
             )
-        if self.run.trace:
+        if self.place.trace:
             self._trace(device, invocation)
         return times, warnings

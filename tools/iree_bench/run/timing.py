@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from iree_bench.contracts.benchmark import Run
+from iree_bench.contracts.running import Run
 from iree_bench.devices import facts, governors, kinds
 from iree_bench.devices.conditions import Conditions, describe_machine
 from iree_bench.devices.gpus import Gpu
@@ -23,7 +23,7 @@ from iree_bench.run.peer import PeerTimer
 from iree_bench.run.profiling import Profiler
 from iree_bench.runtime.commands import LATENCY_SAMPLES, Invocation
 from iree_bench.runtime.programs import Runtime
-from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, features_of_target, vector_length
+from iree_bench.tables.architectures import MIN_VECTOR_LENGTH, vector_length
 from iree_bench.tables.metrics import LATENCY
 
 _NO_MEMORY = "There is no peak memory, since the runtime's allocator reported none."
@@ -107,23 +107,25 @@ class _Timer(checking.Meter):
         resident = measured(peak_rss=resident_memory.peak_rss(self.device, runtime, checked))
 
         run, peer = self.run, PeerTimer(self.run, self.device, self._threads(checked))
-        timed = generation.timed(checked, run.generate)
+        timed = generation.timed(checked, run.work)
         timers: dict[str, Callable[[], int]] = {
             name: functools.partial(runtime.latency, each) for name, each in timed.items()
         }
-        if run.peer:
+        if run.hardware.peer:
             peer.check()
-        if run.peer and not peer.warning:
+        if run.hardware.peer and not peer.warning:
             timers["peer"] = lambda: peer.sample(checked)
         samples = self._take_samples(timers, peer).samples
-        self.peer_result = peer.result(samples["peer"]) if run.peer else None
+        self.peer_result = peer.result(samples["peer"]) if run.hardware.peer else None
 
         warnings = [*self._warnings(checked, len(samples[LATENCY])), *filter(None, [peer.warning])]
         if not resident:
             warnings.append(
                 f"There is no peak_rss, since /proc on {self.device.name} didn't tell it."
             )
-        times, gaps = Profiler(run, self.outputs).profile(self.device, runtime, timed[LATENCY])
+        times, gaps = Profiler(run.hardware, self.outputs).profile(
+            self.device, runtime, timed[LATENCY]
+        )
         metrics = {name: Metric("ns", samples[name]) for name in timed} | memory | resident
         note = None if memory else _NO_MEMORY
         return Outcome(metrics=metrics, dispatch_times=times, note=note, warnings=warnings + gaps)
@@ -140,8 +142,7 @@ def _doubts(cpu_features: Set[str]) -> list[str]:
 
 
 def measure(run: Run, outputs: Path, deadline: float) -> TimedOutcome:
-    cpu_features = features_of_target(run.cpu_target.read_text()) if run.cpu_target else set()
-    with kinds.holding(run.hardware, cpu_features) as device:
+    with kinds.holding(run.hardware.settings, cpu_features := setup.cpu_features(run)) as device:
         timer = _Timer(run, device, outputs, deadline)
         outcome = checking.check_then_measure(device, timer, run)
     if outcome.failure:

@@ -40,11 +40,18 @@ class Invocation:
     def timing_flags(self) -> list[str]:
         return [flag for flag in self.flags if flag.startswith(_TIMING_PREFIX)]
 
+    def _timing(self, name: str) -> str:
+        """The last such flag counts."""
+        flags = (flag.partition("=") for flag in [*_TIMING_DEFAULTS, *self.timing_flags])
+        return {key: value for key, _, value in flags}[_TIMING_PREFIX + name]
+
     @property
-    def sample_length(self) -> list[str]:
-        """The flags that say how long to warm up and to run. The last of each counts."""
-        names = tuple(flag.partition("=")[0] for flag in _TIMING_DEFAULTS)
-        return [flag for flag in [*_TIMING_DEFAULTS, *self.flags] if flag.startswith(names)]
+    def warm_up(self) -> str:
+        return self._timing("min_warmup_time")
+
+    @property
+    def sample_length(self) -> str:
+        return self._timing("min_time")
 
     @property
     def has_workers(self) -> bool:

@@ -40,3 +40,10 @@ _ROWS = [
 PRESETS = {row.name: row for row in _ROWS}
 
 NO_PRESET = "none"  # On a command line, where it overrides a module's own.
+
+# A library's, with or without a preset.
+LIBRARY_FLAGS = [
+    "--iree-llvmcpu-debug-symbols=false",
+    # Each binding is then the range that its kernel uses, and not a whole allocation.
+    "--iree-scheduling-optimize-bindings=false",
+]

@@ -5,8 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, say
 from iree_bench.bazel.client import Bazel
@@ -90,8 +88,8 @@ class CandidateBuilder:
             trial.result, trial.failure = result, result.reason
         for _, run in timed_runs(bazel, results):
             # IREE would end the module's path at an @, which a home folder's name can have.
-            (link := self._scratch / f"{_name_in(run.target)}.vmfb").symlink_to(run.vmfb)
-            own = replace(run, vmfb=link, flags=self._subject.benchmark.get("flags", []))
+            (link := self._scratch / f"{_name_in(run.target)}.vmfb").symlink_to(run.module.vmfb)
+            own = run.with_module(vmfb=link, flags=self._subject.benchmark.get("flags", []))
             trials[_name_in(run.target)].timer = Timer.of(own)
 
     def _judge_budgets(self, trial: Trial) -> None:

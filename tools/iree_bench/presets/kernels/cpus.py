@@ -1,26 +1,11 @@
 """What a kernel's shape depends on, from a platform's CPU features."""
 
 import dataclasses
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Set
 
+from iree_bench.presets.kernels import instructions
 from iree_bench.presets.kernels.elements import Element
-from iree_bench.tables.architectures import ARCHITECTURES, vector_length
-
-
-@dataclasses.dataclass(frozen=True)
-class DotProduct:
-    """An instruction that adds several products of narrow integers to each 32-bit lane."""
-
-    intrinsics: Mapping[int, str]  # LLVM's names, by the number of lanes.
-    element: Element  # Of both operands.
-    is_unsigned: bool = False  # Whether the activations are. The weights are always signed.
-    accumulates: bool = True
-    # Whether it adds only two products, so that each word is first split into two of 16-bit pairs.
-    splits_words: bool = False
-
-    @property
-    def group(self) -> int:
-        return 32 // self.element.bits
+from iree_bench.tables.architectures import vector_length
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,46 +15,34 @@ class Cpu:
     # How many registers an instruction may treat as one. RISC-V calls it LMUL.
     register_groups: tuple[int, ...] = (1,)
     scalar_only: frozenset[Element] = frozenset()  # The types that its vectors can't hold.
-    dot_product: DotProduct | None = None
+    dot_product: instructions.Instruction | None = None
     multiplies_by_scalar: bool = False  # Without a vector register for the scalar.
     multiplies_by_lane: bool = False  # So one load serves several steps of a reduction.
-    # Whether it runs about one instruction a cycle, loads included, and has little memory.
-    is_small: bool = False
+    is_in_order: bool = False  # Whether it runs about one instruction a cycle, loads included.
+    avoids_floats: bool = False  # Whether products of dequantized tensors are made in integers.
+    saves_memory: bool = False  # Whether a smaller weight is worth an addition each time.
+    rounds_high_products: bool = False  # Whether (a * b + 2^31) >> 32 is the cheapest rescaling.
     float_registers: int | None = None  # If scalar floats have more than integers do.
     is_serial: bool = False  # Whether one core runs all of each kernel.
 
 
+def _microcontroller(cpu: Cpu) -> Cpu:
+    return dataclasses.replace(
+        cpu, is_in_order=True, avoids_floats=True, saves_memory=True, rounds_high_products=True
+    )
+
+
 def _x86(features: Set[str]) -> Cpu:
     bits = 512 if "avx512bw" in features else 256 if "avx2" in features else 128
-    if {"avx512vnni", "avx512vl"} <= features or ("avxvnni" in features and bits == 256):
-        names = {lanes: f"llvm.x86.avx512.vpdpbusd.{32 * lanes}" for lanes in (4, 8, 16)}
-        dot = DotProduct(names, Element.I8, is_unsigned=True)
-    else:
-        names = {
-            4: "llvm.x86.sse2.pmadd.wd",
-            8: "llvm.x86.avx2.pmadd.wd",
-            16: "llvm.x86.avx512.pmaddw.d.512",
-        }
-        dot = DotProduct(names, Element.I16, accumulates=False)
-    return Cpu(bits, 32 if bits == 512 else 16, dot_product=dot)
-
-
-def _arm(features: Set[str]) -> Cpu:
-    dot = DotProduct({4: "llvm.aarch64.neon.sdot"}, Element.I8) if "dotprod" in features else None
-    return Cpu(128, dot_product=dot, multiplies_by_lane=True)
+    return Cpu(bits, 32 if bits == 512 else 16)
 
 
 def _arm32(features: Set[str]) -> Cpu:
     if "mve" in features or "mve.fp" in features:
         scalar_only = frozenset({Element.I64, *([] if "mve.fp" in features else [Element.F32])})
-        return Cpu(128, 8, scalar_only=scalar_only, multiplies_by_scalar=True, is_small=True)
-    dot = (
-        DotProduct({1: "llvm.arm.smlad"}, Element.I8, splits_words=True)
-        if "dsp" in features
-        else None
-    )
+        return _microcontroller(Cpu(128, 8, scalar_only=scalar_only, multiplies_by_scalar=True))
     # Of 16 registers, three are taken, and a loop needs two pointers and a count.
-    return Cpu(0, 10, dot_product=dot, is_small=True, float_registers=32)
+    return _microcontroller(Cpu(0, 10, float_registers=32))
 
 
 def _riscv(features: Set[str]) -> Cpu:
@@ -87,10 +60,23 @@ def _riscv(features: Set[str]) -> Cpu:
     )
 
 
+def _riscv32(features: Set[str]) -> Cpu:
+    if (cpu := _riscv(features)).vector_bits:
+        return cpu
+    # LLVM keeps each product apart from its sum, which takes the other half of the registers.
+    return _microcontroller(dataclasses.replace(cpu, registers=16))
+
+
+_BY_ARCHITECTURE: dict[str, Callable[[Set[str]], Cpu]] = {
+    "aarch64": lambda _: Cpu(128, multiplies_by_lane=True),
+    "arm": _arm32,
+    "riscv32": _riscv32,
+    "riscv64": _riscv,
+    "x86_64": _x86,
+}
+
+
 def describe(architecture: str, features: Set[str]) -> Cpu:
-    if ARCHITECTURES[architecture].is_riscv:
-        cpu = _riscv(features)
-        is_small = architecture == "riscv32" and not cpu.vector_bits
-        # LLVM keeps each product apart from its sum, which takes the other half of the registers.
-        return dataclasses.replace(cpu, registers=16, is_small=True) if is_small else cpu
-    return {"aarch64": _arm, "arm": _arm32, "x86_64": _x86}[architecture](features)
+    cpu = _BY_ARCHITECTURE[architecture](features)
+    best = instructions.best(architecture, features, lanes=max(cpu.vector_bits // 32, 1))
+    return dataclasses.replace(cpu, dot_product=best)

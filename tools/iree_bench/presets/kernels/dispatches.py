@@ -6,7 +6,7 @@ from typing import Any
 
 from iree.compiler import ir, passmanager
 
-from iree_bench.presets.kernels import emitting, folding, packing, quantized, schedule
+from iree_bench.presets.kernels import dot_products, emitting, folding, packing, schedule
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
@@ -90,7 +90,7 @@ class Dispatcher:
                     expression = folding.replaced(expression, each, self.copy(each, along))
         nest = Nest(nest.loops, expression, nest.destination)
         chosen = schedule.choose(nest, along, self.cpu, is_compact=self.is_compact)
-        return packing.packed(chosen, saves_memory=self.cpu.is_small)
+        return packing.packed(chosen, saves_memory=self.cpu.saves_memory)
 
     def _executable(self, text: str, stem: str) -> str:
         """Returns its name. Layers of the same shape share one."""
@@ -110,7 +110,7 @@ class Dispatcher:
         loops = [*main.loops, *(main.reduction.over if main.reduction else ())]
         shape = "x".join(str(loop.extent) for loop in loops) or "1"
         name = self._executable(text, f"{_kind(main)}_{shape}")
-        is_dot_product = main.reduction and quantized.is_dot_product(main.reduction)
+        is_dot_product = main.reduction and dot_products.is_one(main.reduction)
         self.counts.update([_kind(main), *([DOT_PRODUCT] if is_dot_product else [])])
         operands = [*map(_tensor, emitting.inputs_of(schedules))]
         attributes = {

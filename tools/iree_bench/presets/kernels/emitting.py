@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from iree_bench.presets.kernels import quantized, reading
+from iree_bench.presets.kernels import dot_products, reading, rescaling
 from iree_bench.presets.kernels.code import Code, Register, type_text
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.elements import Element
@@ -150,7 +150,7 @@ class _NestWriter:
         self, node: Expression, operands: Sequence[Register], point: Point, lanes: int
     ) -> Register:
         code, total = self._code, self._nest.reduction
-        if isinstance(node, Operation) and node.name == quantized.HIGH_PRODUCT:
+        if isinstance(node, Operation) and node.name == rescaling.HIGH_PRODUCT:
             wide = [code.apply("arith.extsi", each, to=Element.I64) for each in operands]
             high = code.apply("arith.shrui", code.apply("arith.muli", *wide), 32)
             result = code.apply("arith.trunci", high, to=Element.I32)
@@ -175,40 +175,6 @@ class _NestWriter:
                 result = self._load(node, operands, point, lanes)
         return result
 
-    def _halves(self, word: Register, instruction: str, *addends: Register) -> list[Register]:
-        """Its even bytes, and its odd ones, each as a pair of 16-bit numbers."""
-        code = self._code
-        shifted = code.apply("arith.shrui", word, 8), code.apply("arith.shli", word, 24)
-        words = word, code.apply("arith.ori", *shifted)
-        return [code.intrinsic(f"llvm.arm.{instruction}", *addends, each) for each in words]
-
-    def _dot_product(self, term: Operation, point: Point, accumulator: Register) -> Register:
-        code, dot, lanes = self._code, self._cpu.dot_product, accumulator.lanes
-        assert dot
-        x, weights, *offsets = (self._evaluate(each, point, lanes, {}) for each in term.operands)
-        if dot.splits_words:
-            halves = self._halves(
-                x, "uxtb16" if term.name == quantized.UNSIGNED_DOT_PRODUCT else "sxtb16"
-            )
-            widened = self._halves(weights, "sxtab16" if offsets else "sxtb16", *offsets)
-            for pair in zip(halves, widened, strict=True):
-                accumulator = code.intrinsic(dot.intrinsics[lanes], *pair, accumulator)
-            return accumulator
-        if term.name == quantized.FLIPPED_DOT_PRODUCT:
-            x = code.apply("arith.xori", x, -0x7F7F7F80)
-        x = code.bitcast(x, Element.I8)
-        if dot.element is not Element.I8:
-            widen = "arith.extui" if term.name == quantized.UNSIGNED_DOT_PRODUCT else "arith.extsi"
-            x = code.apply(widen, x, to=dot.element)
-        weights = code.bitcast(code.broadcast(weights, lanes), dot.element)
-        operands = [accumulator, x, weights]
-        if self._cpu.multiplies_by_lane:  # Only the last operand can be a lane.
-            operands = [accumulator, weights, x]
-        result = code.intrinsic(
-            dot.intrinsics[lanes], *operands[not dot.accumulates :], lanes=lanes
-        )
-        return result if dot.accumulates else code.apply("arith.addi", accumulator, result)
-
     def _moved(self, point: Point, loop: Loop | None, by: int) -> Point:
         if not loop:
             return point
@@ -225,8 +191,9 @@ class _NestWriter:
         for row in range(tile.rows):
             at = row * len(tile.vector_offsets) + vector
             here = self._moved(point, tile.across, row)
-            if isinstance(term, Operation) and term.name in quantized.DOT_PRODUCTS:
-                sums[at] = self._dot_product(term, here, sums[at])
+            if self._cpu.dot_product and isinstance(term, Operation) and dot_products.is_one(total):
+                operands = [self._evaluate(x, here, sums[at].lanes, {}) for x in term.operands]
+                sums[at] = dot_products.write(code, self._cpu.dot_product, term, operands, sums[at])
             else:
                 value = self._evaluate(term, here, tile.lanes, {})
                 combined = code.apply(total.combiner, sums[at], value)

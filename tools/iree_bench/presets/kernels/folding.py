@@ -1,12 +1,10 @@
 """Builds expressions, and computes at once whatever is constant."""
 
-import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from iree_bench.base.arrays import Array
+from iree_bench.mlir import arith
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
     Affine,
@@ -26,61 +24,6 @@ from iree_bench.presets.kernels.expressions import (
 _SMALL = 4096
 
 
-def _unsigned(array: Array) -> Array:
-    return array.view(f"u{array.itemsize}")
-
-
-def _signed(array: Array) -> Array:
-    return -array.astype(np.int8) if array.dtype == bool else array
-
-
-def _extreme(choose: Callable[..., Array], of_zeros: Callable[..., Array]) -> Callable[..., Array]:
-    """MLIR orders -0 before +0, and numpy doesn't."""
-    return lambda a, b: np.where(
-        a == b, of_zeros(_unsigned(a), _unsigned(b)).view(a.dtype), choose(a, b)
-    )
-
-
-# Only those that are exact, so that a folded value is the one that the device would compute.
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "arith.addf": np.add,
-    "arith.addi": lambda a, b: _signed(a) + _signed(b) & (1 if a.dtype == bool else -1),
-    "arith.andi": np.bitwise_and,
-    "arith.divf": np.divide,
-    "arith.extf": np.asarray,
-    "arith.extsi": _signed,
-    "arith.extui": _unsigned,
-    "arith.maximumf": _extreme(np.maximum, np.bitwise_and),
-    "arith.maxsi": lambda a, b: np.maximum(_signed(a), _signed(b)),
-    "arith.minimumf": _extreme(np.minimum, np.bitwise_or),
-    "arith.minsi": lambda a, b: np.minimum(_signed(a), _signed(b)),
-    "arith.mulf": np.multiply,
-    "arith.muli": np.multiply,
-    "arith.negf": np.negative,
-    "arith.ori": np.bitwise_or,
-    "arith.select": np.where,
-    "arith.shli": np.left_shift,
-    "arith.shrsi": np.right_shift,
-    "arith.shrui": lambda a, b: _unsigned(a) >> _unsigned(b),
-    "arith.sitofp": _signed,
-    "arith.subf": np.subtract,
-    "arith.subi": lambda a, b: _signed(a) - _signed(b),
-    "arith.truncf": np.asarray,
-    "arith.trunci": np.asarray,
-    "arith.uitofp": _unsigned,
-    "arith.xori": np.bitwise_xor,
-    "math.absf": np.abs,
-    "math.ceil": np.ceil,
-    "math.floor": np.floor,
-    "math.roundeven": np.rint,
-    "math.rsqrt": lambda a: 1 / np.sqrt(a),
-    "math.sqrt": np.sqrt,
-}
-
-# By the number of arith.cmpi's predicate. The unsigned forms of the last four follow them.
-_COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
-SIGNED_AT_LEAST = _COMPARISONS.index(operator.ge)
-
 # The right operand that leaves the left one as it is.
 _NEUTRAL = {"arith.muli": 1, "arith.mulf": 1, "arith.divf": 1, "arith.andi": -1} | dict.fromkeys(
     ["arith.addi", "arith.subi", "arith.shli", "arith.shrsi", "arith.shrui", "arith.xori"], 0
@@ -88,20 +31,12 @@ _NEUTRAL = {"arith.muli": 1, "arith.mulf": 1, "arith.divf": 1, "arith.andi": -1}
 _COMMUTATIVE = {"arith.addi", "arith.muli", "arith.mulf", "arith.andi"}
 
 
-def _function(name: str, predicate: int | None) -> Callable[..., Any] | None:
-    if name != "arith.cmpi" or predicate is None:
-        return _FUNCTIONS.get(name)
-    if predicate < len(_COMPARISONS):
-        return lambda a, b: _COMPARISONS[predicate](_signed(a), _signed(b))
-    return lambda a, b: _COMPARISONS[predicate - 4](_unsigned(a), _unsigned(b))
-
-
 def loops_of(expressions: Sequence[Expression]) -> list[Loop]:
     return sorted(frozenset().union(*(each.loops for each in expressions)))
 
 
 def _folded(node: Operation) -> Expression | None:
-    function, loops = _function(node.name, node.predicate), loops_of(node.operands)
+    function, loops = arith.on_elements(node.name, node.predicate), loops_of(node.operands)
     if not (function and all(each.is_constant for each in node.operands)):
         return None
     if volume(loops) > max(_SMALL, *(volume(each.loops) for each in node.operands)):

@@ -9,6 +9,7 @@ from typing import Any
 
 from iree.compiler import ir
 
+from iree_bench.mlir.walking import Value, producer, within
 from iree_bench.presets.kernels import dispatches, folding, quantized, reading, schedule, sharing
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
@@ -22,7 +23,7 @@ from iree_bench.presets.kernels.expressions import (
     load,
     volume,
 )
-from iree_bench.presets.kernels.reading import Generic, MlirOperation, ScalarReader, Value
+from iree_bench.presets.kernels.reading import Generic, MlirOperation, ScalarReader
 from iree_bench.presets.kernels.schedule import Nest
 from iree_bench.presets.kernels.tensors import Tensor
 
@@ -90,7 +91,7 @@ class BlockRewriter:
 
     def _tensor(self, value: Value) -> Tensor:
         if value not in self._tensors:
-            made_by, attribute = reading.producer(value), None
+            made_by, attribute = producer(value), None
             if made_by and made_by.name == "arith.constant":
                 attribute = made_by.attributes["value"]
             elif made_by and made_by.name == "util.global.load":
@@ -353,7 +354,7 @@ class BlockRewriter:
 
     def _keeps_its_form(self, value: Value) -> bool:
         """IREE gives each scan its own copy of a linalg.fill to write to, but of nothing else."""
-        made_by = reading.producer(value)
+        made_by = producer(value)
         is_fill = made_by is not None and made_by.name == "linalg.fill"
         return is_fill or self._tensors[value].expression.is_constant
 
@@ -371,7 +372,7 @@ class BlockRewriter:
     def _leave(self, operation: MlirOperation, *, is_constant: bool) -> None:
         if operation.name.startswith(("linalg.", "iree_linalg_ext.")):
             self._dispatcher.counts[dispatches.LEFT_TO_IREE] += 1
-        for user in sharing.within(operation):
+        for user in within(operation):
             for position, value in enumerate(user.operands):
                 if value in self._replaced and not self._keeps_its_form(value):
                     if value not in self._in_row_major:

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from iree_bench.presets.kernels import folding, quantized
+from iree_bench.presets.kernels import dot_products, folding, quantized, rescaling
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
     Affine,
@@ -22,7 +22,7 @@ from iree_bench.presets.kernels.expressions import (
 from iree_bench.presets.kernels.schedule import Nest, Schedule
 
 # The operations whose right operand may be a layer's scale or zero point.
-_QUANTIZING = {"arith.addi", "arith.subi", "arith.muli", "arith.shrsi", quantized.HIGH_PRODUCT}
+_QUANTIZING = {"arith.addi", "arith.subi", "arith.muli", "arith.shrsi", rescaling.HIGH_PRODUCT}
 # These are the same in every layer, and some have shorter instructions.
 _USUAL_NUMBERS = {-128, -1, 1, 31, 128, 2**30}
 
@@ -58,7 +58,7 @@ def _in_panels(schedule: Schedule, saves_memory: bool) -> Expression:
     """Lays the weights out in the order in which the reduction reads them."""
     nest, tile, total = schedule.nest, schedule.tile, schedule.nest.reduction
     in_term = set(total.term.nodes) if total else set()
-    is_dot = bool(total and quantized.is_dot_product(total))
+    is_dot = bool(total and dot_products.is_one(total))
 
     def pack(node: Expression) -> Expression:
         if not (isinstance(node, Load) and node.is_constant and node.loops):
@@ -96,7 +96,7 @@ def _with_parameters(expression: Expression, schedule: Schedule) -> Expression:
         if node.type not in (Element.I32, Element.I64) or not literal.is_constant or literal.loops:
             return node
         number, index = int(values_of(literal)), Affine(len(numbers))
-        if node.name == quantized.HIGH_PRODUCT and schedule.tile.along in value.loops:
+        if node.name == rescaling.HIGH_PRODUCT and schedule.tile.along in value.loops:
             # LLVM finds the instruction for this product only between two whole vectors.
             index += Affine.of({schedule.place_in_panel: 1})
         elif number in _USUAL_NUMBERS or abs(number) >= 2**31:

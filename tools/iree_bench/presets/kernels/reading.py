@@ -9,7 +9,9 @@ from iree.compiler import ir
 from iree.compiler._mlir_libs._mlirDialectsLinalg import get_indexing_maps
 
 from iree_bench.base.arrays import Array
-from iree_bench.presets.kernels import folding, indices, quantized
+from iree_bench.mlir import constants
+from iree_bench.mlir.walking import Value, producer
+from iree_bench.presets.kernels import folding, indices, quantized, rescaling
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
@@ -26,14 +28,12 @@ from iree_bench.presets.kernels.expressions import (
 )
 from iree_bench.presets.kernels.tensors import Tensor
 
-Value: TypeAlias = Any
-MlirOperation: TypeAlias = Any
+MlirOperation: TypeAlias = Any  # Apart from an expression's `Operation`.
 
 # A gather's offsets are 32 bits wide.
 MAX_ELEMENTS = 2**29
 
 _ELEMENTS = {str(each): each for each in Element if each is not Element.INDEX}
-_BLOB_HEADER = 4  # A resource's alignment comes before its bytes.
 
 
 def identity(combiner: str, type_: Element) -> float:
@@ -79,30 +79,11 @@ def shape_of(value: Value) -> list[int]:
     return list(type_.shape)
 
 
-def producer(value: Value) -> MlirOperation | None:
-    return None if isinstance(value.owner, ir.Block) else value.owner.operation
-
-
-def _resource_bytes(attribute: Any) -> bytes | None:
-    """MLIR's bindings give a resource's bytes only in a printed operation."""
-    if not str(attribute).startswith("dense_resource<"):
-        return None
-    holder = ir.Operation.create(
-        "arith.constant", [attribute.type], attributes={"value": attribute}, ip=False
-    )
-    text = holder.get_asm()
-    holder.erase()
-    return bytes.fromhex(text.partition(': "0x')[2].partition('"')[0])
-
-
 def elements_of(attribute: Any, type_: Element) -> Array | None:
     """A constant tensor's values, or only one if they are all the same."""
-    if not isinstance(attribute, ir.DenseElementsAttr):
-        data = _resource_bytes(attribute)
-        return np.frombuffer(data, type_.dtype, offset=_BLOB_HEADER) if data else None
-    if attribute.is_splat:
-        return np.array([attribute.get_splat_value().value]).astype(type_.dtype)
-    return np.asarray(attribute).view(type_.dtype).reshape(-1)
+    if (values := constants.dense(attribute)) is not None:
+        return values.view(type_.dtype).reshape(-1)
+    return constants.resource(attribute, type_.dtype)
 
 
 def read_tensor(value: Value, attribute: Any) -> Tensor:
@@ -241,7 +222,7 @@ class ScalarReader:
         if any(map(_is_index, operation.operands)):
             return indices.apply(name, operands, predicate)
         applied = folding.apply(name, *operands, to=_element(result.type), predicate=predicate)
-        return quantized.rescaled_in_32_bits(applied, self._cpu)
+        return rescaling.rescaled_in_32_bits(applied, self._cpu)
 
     def _extract(self, tensor: Tensor, places: Sequence[Expression]) -> Expression:
         source = tensor.expression

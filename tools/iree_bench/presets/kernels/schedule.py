@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from iree_bench.presets.kernels import folding, quantized
+from iree_bench.presets.kernels import dot_products, folding
 from iree_bench.presets.kernels.cpus import Cpu
 from iree_bench.presets.kernels.elements import Element
 from iree_bench.presets.kernels.expressions import (
@@ -31,7 +31,7 @@ _NEAR_BYTES, _MOST_DISTANT_ROWS = 256, 8
 # Larger weights are read a panel at a time, since they wouldn't stay in the cache.
 _CACHED_BYTES = 128 << 10
 _LANES_PER_LOAD = 4
-# On a small CPU, the bytes that a load can reach from one pointer. Floats and vectors have less.
+# On an in-order CPU, the bytes that a load can reach from one pointer. Floats and vectors get less.
 _REACH, _SHORT_REACH = 2047, 1020
 
 
@@ -171,7 +171,7 @@ def _unrollings(total: Reduction, tile: Tile, cpu: Cpu) -> Iterator[Tile]:
         return
     if inner.extent <= _MOST_UNROLLED:
         yield dataclasses.replace(tile, unrolled=inner.extent)
-    elif cpu.is_small and (total.type is Element.F32 or quantized.is_dot_product(total)):
+    elif cpu.is_in_order and (total.type is Element.F32 or dot_products.is_one(total)):
         # LLVM would reorder a longer sum of plain integers, and run out of registers.
         yield from (dataclasses.replace(tile, unrolled=n) for n in (2, 4) if inner.extent % n == 0)
     scalars = [each for each in loads if tile.along not in each.loops]
@@ -215,10 +215,10 @@ def _tiles(nest: Nest, along: Loop, cpu: Cpu, *, is_compact: bool) -> Iterator[t
                 yield each, registers
 
 
-def _small_step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
+def _in_order_step_cost(total: Reduction, tile: Tile, cpu: Cpu) -> tuple[float, int]:
     """`_step_cost` for a CPU on which every instruction counts, and none hides another."""
     vectors, inner = len(tile.vector_offsets), total.over[-1]
-    accumulators, parts = tile.rows * vectors, 2 if quantized.is_dot_product(total) else 1
+    accumulators, parts = tile.rows * vectors, 2 if dot_products.is_one(total) else 1
     loads, live, pointers = 0, 0, 0
     for each in (x for x in total.term.loads if x.loops):
         by_row, by_step = each.index.stride(tile.across), each.index.stride(inner)
@@ -267,7 +267,7 @@ def _cost(nest: Nest, tile: Tile, registers: int, cpu: Cpu) -> float:
     operations = nest.expression.operation_count + len(nest.expression.loads)
     cost: float = _TILE + tile.rows * (vectors * operations + _LOOP)
     if total := nest.reduction:
-        step, needed = (_small_step_cost if cpu.is_small else _step_cost)(total, tile, cpu)
+        step, needed = (_in_order_step_cost if cpu.is_in_order else _step_cost)(total, tile, cpu)
         if needed > registers and tile.rows * vectors * tile.unrolled > 1:
             return np.inf
         cost += step * int(np.prod([*map(tile.count, total.over)]))
@@ -296,7 +296,7 @@ def choose(nest: Nest, along: Loop | None, cpu: Cpu, *, is_compact: bool) -> Sch
     if along:
         if total and cpu.dot_product and along in nest.loops:
             fits = _widest(nest.expression, along, cpu)[-1] in cpu.dot_product.intrinsics
-            if fits and (summed := quantized.as_dot_products(total, along, cpu.dot_product)):
+            if fits and (summed := dot_products.rewritten(total, along, cpu.dot_product)):
                 expression = folding.replaced(nest.expression, total, summed)
                 nest = Nest(nest.loops, expression, nest.destination)
         tiles = _tiles(nest, along, cpu, is_compact=is_compact)

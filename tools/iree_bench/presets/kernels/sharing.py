@@ -1,19 +1,11 @@
 """Finds the tensors that more than one kernel will read."""
 
 import collections
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
+from iree_bench.mlir.walking import Value, producer, within
 from iree_bench.presets.kernels import reading
-from iree_bench.presets.kernels.reading import MlirOperation, Value, producer
-
-
-def within(operation: MlirOperation) -> Iterator[MlirOperation]:
-    """The operation, and all those in its regions."""
-    yield operation
-    for region in operation.regions:
-        for block in region.blocks:
-            for inner in block.operations:
-                yield from within(inner.operation)
+from iree_bench.presets.kernels.reading import MlirOperation
 
 
 def read_from_outside(operation: MlirOperation) -> set[Value]:

@@ -1,0 +1,1 @@
+"""ONNX. Its graphs are those of the library onnx-ir."""

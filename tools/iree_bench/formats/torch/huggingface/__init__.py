@@ -1,0 +1,1 @@
+"""Hugging Face's models, as the importer and the peer both load them."""

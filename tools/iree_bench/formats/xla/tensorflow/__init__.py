@@ -1,0 +1,1 @@
+"""The formats that TensorFlow reads."""

@@ -1,1 +1,0 @@
-"""Converts each source format to MLIR, and runs it in its own framework."""

@@ -1,0 +1,1 @@
+"""Reads, converts and evaluates MLIR, for every stage that handles it."""

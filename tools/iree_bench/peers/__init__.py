@@ -1,1 +1,0 @@
-"""Runs a model in its own framework, to time it beside IREE."""

@@ -1,0 +1,1 @@
+"""Has a model's own framework compute the outputs that modules are checked against."""
