@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from iree_bench.base import process
+from iree_bench.base.errors import raise_unless_repeatable
 
 _UNTIL_DISPATCHES = [
     "--compile-to=flow",
@@ -51,8 +52,7 @@ def find(compiler: Path, mlir: Path, flags: Sequence[str]) -> dict[str, list[str
         try:
             process.run([compiler, mlir, *flags, *_UNTIL_DISPATCHES, "-o", output], remedy="")
         except process.ToolError as error:
-            if not error.repeatable:
-                raise
+            raise_unless_repeatable(error)
             return {}  # The compile itself reports it.
         with output.open() as lines:
             return parse(lines)

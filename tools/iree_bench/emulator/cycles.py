@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from iree_bench.base import process
-from iree_bench.base.errors import UserError, shorten
+from iree_bench.base.errors import UserError, raise_unless_repeatable, shorten
 from iree_bench.contracts.target import Target
 from iree_bench.results.estimates import Estimate
 
@@ -116,8 +116,7 @@ class Estimator:
                     command, remedy="", reading=given, writing=(made := Path(scratch, "made"))
                 )
             except process.ToolError as error:
-                if not error.repeatable:
-                    raise
+                raise_unless_repeatable(error)
                 raise _none(shorten(error.cause)) from error
             return made.read_text(errors="replace")
 

@@ -6,7 +6,7 @@ from collections.abc import Set
 from pathlib import Path
 
 from iree_bench.base import process
-from iree_bench.base.errors import UserError
+from iree_bench.base.errors import UserError, raise_unless_repeatable
 from iree_bench.contracts.running import Emulator
 from iree_bench.emulator import isa
 from iree_bench.harness.outcome import Outcome
@@ -39,8 +39,7 @@ class Qemu:
         try:
             process.run([self.program, *options, self.guest], remedy=_REMEDY)
         except process.ToolError as error:
-            if not error.repeatable:
-                raise
+            raise_unless_repeatable(error)
             return error.cause
         return None
 

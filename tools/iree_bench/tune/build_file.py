@@ -13,7 +13,6 @@ from iree_bench.tune.candidates import Candidate
 _LOAD = (
     'load("@rules_iree_bench//bench_rules/private:candidate.bzl", "candidate", "candidate_import")'
 )
-IMPORT_PREFIX = "import_"
 # The test is only for the check. The samples that count are taken afterwards, in turns.
 _BRIEFLY = ["--benchmark_min_time=1x", "--benchmark_min_warmup_time=0"]
 
@@ -44,7 +43,7 @@ def _declarations(subject: Subject, candidate: Candidate, cpu_limit: int) -> Ite
     if [*candidate.rewrites] != module.rewrites:
         imported = {"model": module.model, **module.import_attributes}
         imported["rewrites"] = [*candidate.rewrites]
-        attributes["src"] = IMPORT_PREFIX + _digest(imported)
+        attributes["src"] = f"import_{_digest(imported)}"
         yield starlark.call("candidate_import", {"name": attributes["src"], **imported})
     briefly = [] if module.is_library else _BRIEFLY
     arguments = {

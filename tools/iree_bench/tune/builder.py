@@ -1,14 +1,15 @@
 """Builds, checks and measures the candidates of `bench tune`."""
 
 import dataclasses
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import files
 from iree_bench.base.errors import UserError, say
+from iree_bench.bazel import failures
 from iree_bench.bazel.client import Bazel
 from iree_bench.bazel.collect import collect, timed_runs
+from iree_bench.bazel.events import Events
 from iree_bench.harness.timer import Timer
 from iree_bench.results.budgets import overruns
 from iree_bench.results.compile_report import CompileReport
@@ -58,13 +59,13 @@ class CandidateBuilder:
     def _labels(self, trials: dict[str, Trial], suffix: str = "") -> list[str]:
         return [f"{self._subject.module.candidates_package}:{name}{suffix}" for name in trials]
 
-    def _complaint(self, name: str) -> str:
-        """The error of a candidate's action that failed. Our errors begin with their target."""
-        log = (self._scratch / "log").read_text(errors="replace")
-        for target in (name, build_file.IMPORT_PREFIX):
-            if found := re.search(rf"^@\S*:{target}\S*: (.*)", log, re.MULTILINE):
-                return found[1]
-        say(log)
+    def _complaint(self, built: Events, name: str) -> str:
+        """The error of the action that kept a candidate's module from being built."""
+        for label, target in built.targets.items():
+            has_failed_action = any(output for output, _ in target.causes)
+            if _name_in(label) == f"{name}.module" and has_failed_action:
+                return failures.of_target(built, label)
+        say((self._scratch / "log").read_text(errors="replace"))
         raise UserError("Bazel can't build the candidates.", "Its error is above.")
 
     def _compile(self, bazel: Bazel, trials: dict[str, Trial]) -> None:
@@ -75,7 +76,7 @@ class CandidateBuilder:
             if vmfb := outputs.get(f"{name}.module.vmfb") or outputs.get(f"{name}.module.elf"):
                 trial.failure = CompileReport.read(outputs[f"{name}.module.compile.json"]).failure
             else:
-                trial.failure = self._complaint(name)
+                trial.failure = self._complaint(built, name)
             if vmfb and not trial.failure:
                 first = self._by_digest.setdefault(files.sha256(vmfb), trial)
                 trial.duplicate_of = None if first is trial else first
