@@ -35,7 +35,7 @@ def _without_traceback(message: str) -> str:
     return " ".join(last.split())[:_MAX_LINE]
 
 
-def _printed(cause: Cause) -> str:
+def printed(cause: Cause) -> str:
     """The end of what an action printed. Bazel's next command deletes the file."""
     lines = []
     with contextlib.suppress(OSError):
@@ -46,7 +46,7 @@ def _printed(cause: Cause) -> str:
 
 def describe(cause: Cause) -> str:
     stage = _STAGES.get(cause.stage, f"The action {cause.stage}")
-    return f"{stage} failed: {_printed(cause) or _without_traceback(cause.message)}"
+    return f"{stage} failed: {printed(cause) or _without_traceback(cause.message)}"
 
 
 def _console(events: Events) -> str:

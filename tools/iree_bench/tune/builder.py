@@ -9,7 +9,7 @@ from iree_bench.base.errors import UserError, say
 from iree_bench.bazel import failures
 from iree_bench.bazel.client import Bazel
 from iree_bench.bazel.collect import collect, timed_runs
-from iree_bench.bazel.events import Events
+from iree_bench.bazel.events import Events, Target
 from iree_bench.harness.timer import Timer
 from iree_bench.results.budgets import overruns
 from iree_bench.results.compile_report import CompileReport
@@ -61,10 +61,10 @@ class CandidateBuilder:
 
     def _complaint(self, built: Events, name: str) -> str:
         """The error of the action that kept a candidate's module from being built."""
-        for label, target in built.targets.items():
-            has_failed_action = any(output for output, _ in target.causes)
-            if _name_in(label) == f"{name}.module" and has_failed_action:
-                return failures.of_target(built, label)
+        targets = {_name_in(label): target for label, target in built.targets.items()}
+        for output, label in targets.get(f"{name}.module", Target()).causes:
+            if output:  # A candidate's label would mean nothing to the user.
+                return failures.printed(built.causes[output, label]).rpartition(f"{label}: ")[2]
         say((self._scratch / "log").read_text(errors="replace"))
         raise UserError("Bazel can't build the candidates.", "Its error is above.")
 
