@@ -33,19 +33,20 @@ _RunInfo = provider(
 def _emulated_run(ctx, plan, emulator):
     llvm = emulator.llvm or llvm_in(*(ctx.attr.device + (ctx.attr.module or []) + [ctx.attr.llvm]))
     emulated = emulate(ctx, plan, emulator, llvm[0] if llvm else None)
-    description, tool = emulated.description, emulator.tool.files_to_run
+    description, module = emulated.description, plan.module
     outcome = description["emulation"]["outcome"]
 
     # Bazel lays out a tool's runfiles only for an action that has the tool.
     marker = ctx.actions.declare_file(ctx.label.name + ".tools")
-    ctx.actions.run_shell(command = ': >"$1"', arguments = [marker.path], tools = [tool], outputs = [marker], mnemonic = "IreeExplain")
+    tools = [emulator.tool] + ([module.cuda.translator] if module.cuda else [])
+    ctx.actions.run_shell(command = ': >"$1"', arguments = [marker.path], tools = [tool.files_to_run for tool in tools], outputs = [marker], mnemonic = "IreeExplain")
     file = write_description(ctx, ".benchmark.json", description)
-    run, module = description["run"], plan.module
-    checking = depset([file] + emulated.files + check_inputs(run))
+    run = description["run"]
+    checking = depset([file, marker] + emulated.files + check_inputs(run), transitive = [tool.default_runfiles.files for tool in tools])
 
     # The commands that explain a module's run compile it themselves.
-    compiled = [each for each in files_in(run) if each != module.vmfb or module.library]
-    explained = depset([marker] + compiled + compile_inputs(module), transitive = [checking, emulator.tool.default_runfiles.files])
+    compiled = [each for each in files_in(run) if module.library or each not in [module.vmfb, run["place"].get("kernels")]]
+    explained = depset(compiled + compile_inputs(module), transitive = [checking])
     runtime = [] if module.library else [run["built"]["benchmark_module"]]
     return [
         DefaultInfo(files = depset([outcome])),
@@ -102,7 +103,7 @@ def _iree_benchmark_test_impl(ctx):
     command = [ctx.executable._runner.short_path, "--benchmark=" + file.short_path]
     script = ctx.actions.declare_file(script_name(ctx.label, ".sh"))
     ctx.actions.write(script, "#!/bin/sh\nexec %s \"$@\"\n" % " ".join([shell.quote(word) for word in command]), is_executable = True)
-    optional = [each for each in [module["preset_report"], run.description["layers"], run.description.get("micro_arena")] if each]
+    optional = [each for each in [module["assembly"], module["preset_report"], run.description["layers"], run.description.get("micro_arena")] if each]
     runfiles = ctx.runfiles([file, module["metadata"], module["report"], module["vmfb"]] + optional)
     runfiles = runfiles.merge_all([run.runfiles, ctx.attr._runner[DefaultInfo].default_runfiles])
 

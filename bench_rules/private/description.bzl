@@ -21,6 +21,7 @@ def describe_module(module):
     imported, preset = module.imported, module.preset
     return {
         "architecture": module.platform.architecture,
+        "assembly": module.cuda.assembly if module.cuda else None,
         "attributes": module.attributes,
         "candidates_package": str(Label("@iree_bench_candidates//:all")).removesuffix(":all"),
         "compiler": module.iree.compiler,

@@ -47,7 +47,7 @@ def iree_device(
       folder: For ssh and adb, where to make the folder `rules_iree_bench`, which holds the uploaded files. For ssh it defaults to `.cache`
         in the user's home, and for adb to `/data/local/tmp`.
       qemu_cpu: For the emulator, QEMU's `-cpu`. By default it follows from the platform.
-      stall_timeout: The seconds after which a run counts as hung. On the emulator this limits one workgroup, and on
+      stall_timeout: The seconds after which a run counts as hung. On the emulator this limits one workgroup, or one launch of a CUDA kernel, and on
         hardware it limits one process. Defaults to 1,800.
       run_module: An iree-run-module built for the device. Defaults to that of IREE's wheel.
       benchmark_module: The iree-benchmark-module that goes with it.

@@ -1,4 +1,4 @@
-"""The iree_device that is QEMU, and the action that runs a module on it. That is deterministic, so it is cached."""
+"""The iree_device that is an emulator, and the action that runs a module on it. That is deterministic, so it is cached."""
 
 load(":compile_flags.bzl", "parse_flags")
 load(":labels.bzl", "refuse")
@@ -13,11 +13,12 @@ visibility("private")
 
 def _emulator_impl(ctx):
     return [IreeDeviceInfo(
-        architectures = ARCHITECTURES.keys(),
+        architectures = ARCHITECTURES.keys() + ["cuda"],
         emulator = struct(
             benchmark_module = ctx.file.benchmark_module,
             bridge = ctx.files.bridge,
             clock_mhz = json.decode(ctx.attr.clock_mhz),
+            cpu_attributes = ctx.attr.cpu_attributes,
             llvm = llvm_in(ctx.attr.llvm),
             qemu = ctx.attr.qemu[QemuInfo] if ctx.attr.qemu else None,
             qemu_cpu = ctx.attr.qemu_cpu,
@@ -39,6 +40,7 @@ _emulator = rule(
         "bridge": attr.label(),
         "clock_mhz": attr.string(doc = "As JSON, since attributes can't hold floats."),
         "constraints": attr.label(),
+        "cpu_attributes": attr.string_list(doc = "Those that were given, and that apply only to a CPU."),
         "llvm": attr.label(),
         "qemu": attr.label(),
         "qemu_cpu": attr.string(),
@@ -54,10 +56,12 @@ _emulator = rule(
 def emulator_device(name, sysroot = [], clock_mhz = None, **kwargs):
     if clock_mhz != None and (type(clock_mhz) not in ["int", "float"] or clock_mhz <= 0 or clock_mhz > 100000):
         refuse(name, "clock_mhz = %r. Give the clock rate as a number of MHz, such as 120." % (clock_mhz,))
+    for_cpu = {"a runtime of its own": kwargs["runtime_version"], "clock_mhz": clock_mhz, "qemu_cpu": kwargs.get("qemu_cpu")}
     _emulator(
         name = name,
         bridge = only_for_a_run(Label("//tools/emulator:bridge")),
         clock_mhz = json.encode(clock_mhz),
+        cpu_attributes = [attribute for attribute, value in for_cpu.items() if value],
         llvm = Label(":llvm") if clock_mhz else None,
         qemu = only_for_a_run(Label("@iree_bench_qemu//:files")),
         sysroot = only_for_a_run(sysroot if type(sysroot) == "list" else [sysroot], []),
@@ -73,18 +77,7 @@ def _named(files, name):
     matching = [file for file in files if file.basename == name]
     return matching[0] if matching else None
 
-def emulate(ctx, plan, emulator, llvm):
-    """Checks the module and counts its instructions.
-
-    Args:
-      ctx: The rule's context.
-      plan: A PlanInfo.
-      emulator: IreeDeviceInfo.emulator.
-      llvm: An LlvmInfo if the cycles are to be estimated too, or else None.
-
-    Returns:
-      A struct of the benchmark's `description` with this action in it, and the `files` that it reads but doesn't name.
-    """
+def _on_cpu(plan, emulator, llvm):
     platform, run = plan.module.platform, plan.description["run"]
     qemu = emulator.qemu.programs.get(platform.architecture)
     if not qemu:
@@ -106,15 +99,36 @@ def emulate(ctx, plan, emulator, llvm):
         "sysroot": emulator.sysroot,
         "target_flags": ["--%s=%s" % each for each in parse_flags(plan.module.flags) if each[0].startswith("iree-llvmcpu-target-")] if llvm else [],
         "type": "Emulator",
-    } | ({"stall_seconds": emulator.stall_timeout} if emulator.stall_timeout else {})
+    }
     if emulator.run_module and not library:
         built = built | {"benchmark_module": emulator.benchmark_module, "run_module": emulator.run_module}
-    run = run | {"built": built, "place": settings}
+    return built, settings, bridge + emulator.qemu.libraries + (llvm.files if llvm else [])
+
+def _on_gpu(plan):
+    cuda = plan.module.cuda
+    settings = {"driver": cuda.driver, "kernels": cuda.translated, "translator": cuda.translator.files_to_run.executable, "type": "GpuEmulator"}
+    return plan.description["run"]["built"], settings, []
+
+def emulate(ctx, plan, emulator, llvm):
+    """Checks the module and counts its instructions.
+
+    Args:
+      ctx: The rule's context.
+      plan: A PlanInfo.
+      emulator: IreeDeviceInfo.emulator.
+      llvm: An LlvmInfo if the cycles are to be estimated too, or else None.
+
+    Returns:
+      A struct of the benchmark's `description` with this action in it, and the `files` that it reads but doesn't name.
+    """
+    built, settings, unnamed = _on_gpu(plan) if plan.module.cuda else _on_cpu(plan, emulator, llvm)
+    settings |= {"stall_seconds": emulator.stall_timeout} if emulator.stall_timeout else {}
+    run = plan.description["run"] | {"built": built, "place": settings}
 
     # The action reads only this part of the description, so a new budget doesn't emulate again.
     run_file = write_description(ctx, ".input.json", run)
     outcome = ctx.actions.declare_file(ctx.label.name + ".json")
-    files = [run_file] + bridge + emulator.qemu.libraries + (llvm.files if llvm else [])
+    files = [run_file] + unnamed
     ctx.actions.run(
         executable = emulator.tool.files_to_run,
         arguments = [ctx.actions.args().add(run_file, format = "--run=%s").add(outcome, format = "--outcome=%s")],

@@ -5,6 +5,7 @@ load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load(":caller.bzl", "CALLER_ATTRS", "compile_caller")
 load(":compile_flags.bzl", "REPEAT_COUNT", "check_compile_flags", "parse_flags")
 load(":compiler.bzl", "reporting", "run_compiler")
+load(":cuda.bzl", "CUDA_ATTRS", "read_ptx")
 load(":description.bzl", "compile_inputs", "describe_module", "label_of")
 load(":labels.bzl", "refuse", "script_name")
 load(":library.bzl", "LIBRARY_ATTRS", "build_library", "declare_library")
@@ -137,9 +138,11 @@ def _iree_module_impl(ctx):
     iree = ctx.attr.compiler[IreeToolchainInfo] if ctx.attr.compiler else default_iree(ctx)
     customised = own_flags or ctx.attr.compiler or imported.flags or imported.rewrites or not imported.repairs
     preset = apply_preset(ctx, imported, platform, platform.flags + flags, is_library)
+    vmfb = ctx.actions.declare_file(ctx.label.name + (".elf" if library else ".vmfb"))
     module = IreeModuleInfo(
         attributes = _attributes(ctx, library),
         batch_caller = ctx.actions.declare_file(ctx.label.name + ".batch.vmfb") if imported.model.dataset and not library else None,
+        cuda = read_ptx(ctx, vmfb) if platform.architecture == "cuda" else None,
         device = _default_device(ctx, platform),
         flags = platform.flags + (LIBRARY_FLAGS if library else []) + preset.flags + flags,
         imported = imported,
@@ -153,7 +156,7 @@ def _iree_module_impl(ctx):
         preset = preset,
         report = ctx.actions.declare_file(ctx.label.name + ".compile.json"),
         variant = ctx.attr.variant or (ctx.label.name if customised else ctx.attr.preset or "default"),
-        vmfb = ctx.actions.declare_file(ctx.label.name + (".elf" if library else ".vmfb")),
+        vmfb = vmfb,
     )
     if library:
         providers = build_library(ctx, module)
@@ -192,7 +195,7 @@ _COMMON_ATTRS = COMPILER_ATTRS | PRESET_ATTRS | {
     "_for_run": attr.label(default = ":for_run"),
 }
 
-_MODULE = CALLER_ATTRS | {
+_MODULE = CALLER_ATTRS | CUDA_ATTRS | {
     "dispatch_repeats": attr.int(
         default = 1,
         doc = "Runs each kernel this many times in a row, and divides its benchmarks' times by as much. That hides a GPU's cost of starting work.",

@@ -62,7 +62,9 @@ def _choose_device(ctx, label, module):
         refuse(label, "the device %s can't run modules for %s. Choose another device, or leave it out." % (device.name, platform.name))
     if module.library and not device.emulator:
         refuse(label, "a library runs only on the emulator, and %s isn't one. Leave device out, or use an iree_module." % device.name)
-    if device.emulator and not (module.library or ARCHITECTURES[platform.architecture]["has_bridge"]):
+    if device.emulator and module.cuda and device.emulator.cpu_attributes:
+        refuse(label, "the device %s has %s, which a CUDA module has no use for. Use //platforms:emulator." % (device.name, device.emulator.cpu_attributes[0]))
+    if device.emulator and not (module.library or module.cuda or ARCHITECTURES[platform.architecture]["has_bridge"]):
         refuse(label, "for %s, the emulator runs only libraries. Use iree_cc_library in place of iree_module." % platform.name)
     return device
 
@@ -154,7 +156,7 @@ def _flags_by_stage(ctx, module):
 
 def check_inputs(run):
     """What repeating a run's check reads, apart from what is compiled for it."""
-    compiled = [run["built"].get(name) for name in ["caller", "image", "layout", "vmfb"]]
+    compiled = [run["built"].get(name) for name in ["caller", "image", "layout", "vmfb"]] + [run["place"].get("kernels")]
     place = {name: value for name, value in run["place"].items() if name != "peer"}
     return [file for file in files_in(run | {"place": place, "work": None}) if file not in compiled]
 

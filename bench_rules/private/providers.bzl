@@ -51,6 +51,7 @@ IreeModuleInfo = provider(
     fields = {
         "attributes": "Opaque: iree_module's attributes, for `bench tune`.",
         "batch_caller": "Opaque: what runs it on its model's data set, or None.",
+        "cuda": "Opaque: what is made from its PTX, or None for any other backend.",
         "device": "Opaque: where it runs by default.",
         "flags": "list of str: iree-compile's flags, the platform's included.",
         "imported": "IreeImportInfo: what was compiled.",

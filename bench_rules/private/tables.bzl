@@ -251,6 +251,22 @@ METRICS = {
         "is_estimate": False,
         "unit": "bytes",
     },
+    "gpu_memory_traffic": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "gpu_registers": {
+        "is_estimate": False,
+        "unit": "count",
+    },
+    "gpu_shared_memory": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
+    "gpu_spills": {
+        "is_estimate": False,
+        "unit": "bytes",
+    },
     "init_instructions": {
         "is_estimate": False,
         "unit": "count",

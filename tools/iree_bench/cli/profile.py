@@ -37,13 +37,16 @@ def show(result: Result) -> None:
         return
     unit, kernels = result.profile.unit, result.profile.kernels
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for heading in "Time" if unit == "ns" else "Instructions", "Share":
+    others = {METRICS[x]: parts for x, parts in result.kernel_metrics.items() if x in METRICS}
+    for heading in "Time" if unit == "ns" else "Instructions", "Share", *(x.label for x in others):
         table.add_column(heading, justify="right")
     for heading in "Layers", "Kernel":
         table.add_column(heading)
     total = sum(kernel.cost for kernel in kernels) or 1
     for kernel in kernels[:_MOST_KERNELS]:
         cost, share = format_value(kernel.cost, unit), f"{kernel.cost / total:.1%}"
-        table.add_row(*map(Text, [cost, share, layers_in_brief(kernel.layers) or "-", kernel.name]))
+        more = [format_value(parts.get(kernel.name, 0), x.unit) for x, parts in others.items()]
+        layers = layers_in_brief(kernel.layers) or "-"
+        table.add_row(*map(Text, [cost, share, *more, layers, kernel.name]))
     print(f"\n{printable(result.id)}: the costliest of {len(kernels)} kernels, in one inference")
     print_whole(table, [])

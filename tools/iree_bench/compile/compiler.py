@@ -10,7 +10,7 @@ from pathlib import Path
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError, say
-from iree_bench.compile import statistics
+from iree_bench.compile import shared_memory, statistics
 from iree_bench.compile.broken_routines import BROKEN
 from iree_bench.contracts.building import Compile
 from iree_bench.contracts.faults import Fault, FaultError
@@ -82,6 +82,7 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
     repeat = _how_to_repeat(compiler, mlir, flags)
     remedy = f"{_CHECK_FLAGS} {repeat}"
     try:
+        flags = shared_memory.limited(compiler, flags, remedy)
         finished = process.run(
             [compiler, mlir, *flags, "--mlir-print-op-on-diagnostic=false", *own],
             remedy=f"{_DIAGNOSE} {repeat}",

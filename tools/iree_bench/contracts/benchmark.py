@@ -26,6 +26,7 @@ class Module(msgspec.Struct, frozen=True):
     report: Path
     is_library: bool = False
     linker: Path | None = None
+    assembly: Path | None = None  # For CUDA, an AssemblyReport.
     # These two are built only on request.
     layers: Path | None = None
     kernels: Path | None = None

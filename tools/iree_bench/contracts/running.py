@@ -52,6 +52,15 @@ class Emulator(msgspec.Struct, frozen=True, tag=True):
     llvm_mca: Path | None = None
 
 
+class GpuEmulator(msgspec.Struct, frozen=True, tag=True):
+    """The emulator, for a CUDA module."""
+
+    driver: Path  # The stand-in for libcuda.so.
+    translator: Path  # The stage that makes `kernels`.
+    kernels: Path | None = None  # Without them, the run translates its module first.
+    stall_seconds: float = 1800
+
+
 class PeerProgram(msgspec.Struct, frozen=True):
     """A format that has no peer has no tool, or an empty folder."""
 
@@ -76,7 +85,7 @@ class Run(msgspec.Struct, frozen=True):
     built: BuiltModule | BuiltLibrary
     reference: Path
     work: Workload = Inference()
-    place: Emulator | OnHardware = OnHardware()
+    place: Emulator | GpuEmulator | OnHardware = OnHardware()
     input_count: int | None = None
     target: str = ""
 
@@ -103,6 +112,12 @@ class Run(msgspec.Struct, frozen=True):
 
     def with_module(self, **changes: Any) -> "Run":
         return replace(self, built=replace(self.module, **changes))
+
+    def with_vmfb(self, vmfb: Path) -> "Run":
+        """It drops what was made from the module that it had."""
+        place = self.place
+        place = replace(place, kernels=None) if isinstance(place, GpuEmulator) else place
+        return replace(self.with_module(vmfb=vmfb), place=place)
 
     def without_dataset(self) -> "Run":
         return replace(self, work=Inference()) if self.dataset else self

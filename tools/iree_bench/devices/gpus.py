@@ -1,14 +1,18 @@
 """Finds a device's GPUs through IREE's runtime, and chooses one."""
 
+import contextlib
 import dataclasses
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from iree_bench.base import process
-from iree_bench.base.errors import Interruption, listing, shorten
+from iree_bench.base.errors import Interruption, UserError, listing, shorten
 from iree_bench.contracts.hardware import FLAGS
+from iree_bench.runtime import gpu_code
 from iree_bench.runtime.programs import Launcher
 from iree_bench.tables.backends import BY_GPU_DRIVER
+from iree_bench.tables.gpus import max_shared_bytes, runs_on
 
 _HEADING = re.compile(r"^# --device=(\S+)\n#   (.*)$", re.MULTILINE)
 
@@ -19,6 +23,14 @@ class Gpu:
     name: str
     driver: str
     is_software: bool = False
+    architecture: str | None = None  # Such as sm_80 or gfx942.
+
+
+def _architecture(fields: dict[str, str]) -> str | None:
+    if amd := fields.get("gpu-arch-name"):
+        return amd.partition(":")[0]
+    capability = fields.get("gpu-compute-capability")
+    return capability and f"sm_{capability.replace('.', '')}"
 
 
 def parse(dump: str) -> list[Gpu]:
@@ -31,7 +43,8 @@ def parse(dump: str) -> list[Gpu]:
             driver = f"CUDA {cuda}"
         else:
             driver = f"{fields.get('driver', 'unknown')} {fields.get('driver_info', '')}".strip()
-        found.append(Gpu(uri, fields.get("name") or title, driver, fields.get("type") == "cpu"))
+        name, is_software = fields.get("name") or title, fields.get("type") == "cpu"
+        found.append(Gpu(uri, name, driver, is_software, _architecture(fields)))
     return found
 
 
@@ -46,6 +59,27 @@ def find(launch: Launcher, run_module: Path, driver: str) -> list[Gpu]:
     if not found:
         raise Interruption(f"There is no {driver} GPU.", remedy)
     return found
+
+
+def _misfits(architecture: str, vmfb: Path) -> Iterator[str]:
+    if architecture.startswith("gfx"):
+        if (targets := gpu_code.amd_architectures(vmfb)) and architecture not in targets:
+            yield f"is compiled for {listing(sorted(targets))}"
+        return
+    for image in gpu_code.cuda_images(vmfb):
+        if not runs_on(target := gpu_code.target_of(image.ptx), architecture):
+            yield f"is compiled for {target}"
+        needed, limit = max(image.dynamic_shared_bytes.values()), max_shared_bytes(architecture)
+        if needed > limit:
+            yield f"needs {needed:,} bytes of shared memory, where a block can have {limit:,}"
+
+
+def misfit(gpu: Gpu, vmfb: Path) -> str | None:
+    """Why the GPU can't load the module. The driver is the judge of one that we can't read."""
+    with contextlib.suppress(UserError):
+        for cause in _misfits(gpu.architecture, vmfb) if gpu.architecture else ():
+            return f"The module doesn't fit {gpu.name}, which is {gpu.architecture}: it {cause}."
+    return None
 
 
 def choose(gpus: list[Gpu], wanted: str | None) -> Gpu:

@@ -22,6 +22,7 @@ from iree_bench.contracts.workload import Workload
 from iree_bench.devices import features
 from iree_bench.devices.facts import Facts
 from iree_bench.results.checks import Check
+from iree_bench.runtime.stage_programs import as_program
 from iree_bench.stages import pipeline
 from iree_bench.stages.pipeline import Recipe
 from iree_bench.tables.architectures import features_of_target
@@ -69,10 +70,10 @@ class Setup(NamedTuple):
 def recipe_of(subject: Subject) -> Recipe:
     module, tools, preset, library = subject.module, subject.tools, None, None
     if module.preset and tools.preset:
-        stage = pipeline.as_program(tools.preset)
+        stage = as_program(tools.preset)
         preset = pipeline.PresetStep(stage, module.preset, module.architecture, subject.cpu_target)
     if tools.library and subject.builtins:
-        library = pipeline.LibraryStep(pipeline.as_program(tools.library), subject.builtins)
+        library = pipeline.LibraryStep(as_program(tools.library), subject.builtins)
     flags = subject.platform_flags, subject.own_flags
     return Recipe(module.compiler, *flags, module.linker, preset, library)
 

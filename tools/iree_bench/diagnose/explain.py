@@ -9,7 +9,7 @@ from iree_bench.base.errors import UserError, shorten
 from iree_bench.bazel.client import BENCHMARK_KIND, MODULE_KINDS, Bazel, plan_label, run_label
 from iree_bench.contracts.benchmark import Benchmark, Module, locator
 from iree_bench.contracts.model import Metadata
-from iree_bench.contracts.running import Run
+from iree_bench.contracts.running import Emulator, Run
 from iree_bench.contracts.workload import Generation
 from iree_bench.devices.device import loadable_name
 from iree_bench.harness import generation, invocations, presets
@@ -77,7 +77,9 @@ def _benchmark_steps(benchmark: Benchmark, root: Path) -> Iterator[str]:
     if benchmark.skip_reason:
         yield _comment(f"\nThe rest is skipped here. {benchmark.skip_reason}")
     if emulation := benchmark.emulation:
-        yield _comment("\nCheck and count under QEMU. Add --profile to see where the time goes.")
+        has_qemu = benchmark.run and isinstance(benchmark.run.place, Emulator)
+        how = "under QEMU. Add --profile to see where the time goes" if has_qemu else "with no GPU"
+        yield _comment(f"\nCheck and count {how}.")
         vmfb = Path(loadable_name(benchmark.module.vmfb))
         given = [f"--run={emulation.run}", f"--execution_root={root}"]
         given += [] if benchmark.module.is_library else [f"--vmfb={vmfb.name}"]

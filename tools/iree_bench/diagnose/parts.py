@@ -20,6 +20,7 @@ from iree_bench.contracts.parts import Node, location_label
 from iree_bench.contracts.workload import Inference, Workload
 from iree_bench.diagnose import attempts
 from iree_bench.diagnose.attempts import Failure, Imported, Setup
+from iree_bench.runtime.stage_programs import as_program
 from iree_bench.stages import pipeline
 from iree_bench.tables.formats import IMPORT_FORMAT
 
@@ -51,7 +52,7 @@ class Parts:
 
     def _send(self, request: importing.SourceRequest) -> None:
         tools = self.subject.tools
-        pipeline.as_program(tools.importer if self.is_from_source else tools.mlir_importer)(request)
+        as_program(tools.importer if self.is_from_source else tools.mlir_importer)(request)
 
     def _import(self, source: Source, folder: Path, rewrites: Sequence[str], repairs: bool) -> Path:
         mlir, metadata = folder / "imported.mlirbc", folder / "metadata.json"
@@ -62,7 +63,7 @@ class Parts:
             )
         )
         if rewrites and self.is_from_source:
-            rewrite = pipeline.as_program(self.subject.tools.rewrite)
+            rewrite = as_program(self.subject.tools.rewrite)
             rewrite(Rewrite(names=[*rewrites], mlir=mlir, output=mlir))
         return mlir
 

@@ -16,7 +16,7 @@ from iree_bench.check import manifest
 from iree_bench.compile.compiler import compiler_version
 from iree_bench.contracts.diagnosis import Subject
 from iree_bench.contracts.model import Metadata
-from iree_bench.contracts.running import Emulator, Run
+from iree_bench.contracts.running import Emulator, OnHardware, Run
 from iree_bench.contracts.workload import Generation
 from iree_bench.diagnose.attempts import Failure
 from iree_bench.harness import generation
@@ -78,7 +78,8 @@ def _running(run: Run, metadata: Metadata, failure: Failure, folder: Path) -> It
         outputs *= work.new_tokens
         (folder / "caller.mlir").write_text(generation.caller_source(callers.DEFAULT_MODULE, work))
         yield _command(["iree-compile", "caller.mlir", *callers.FLAGS, "-o=caller.vmfb"])
-    if isinstance(run.place, Emulator) or run.place.settings.kind != "host":
+    is_remote = isinstance(run.place, OnHardware) and run.place.settings.kind != "host"
+    if is_remote or isinstance(run.place, Emulator):
         yield "# Set RUN_MODULE to a command that runs iree-run-module on the device or in QEMU."
     yield "${RUN_MODULE:-iree-run-module} " + _command(invocation.run_command(Path(), outputs)[1:])
     yield _COMPARE

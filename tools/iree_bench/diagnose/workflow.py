@@ -16,7 +16,7 @@ from iree_bench.bazel import client
 from iree_bench.bazel.client import Bazel, OutOfTime
 from iree_bench.contracts.benchmark import Benchmark, locator
 from iree_bench.contracts.diagnosis import Subject
-from iree_bench.contracts.running import Emulator, Run
+from iree_bench.contracts.running import OnHardware, Run
 from iree_bench.diagnose import attempts, reproducer
 from iree_bench.diagnose.search import Search
 
@@ -84,7 +84,7 @@ def _run_of(
         raise target.refusal("reference")
     else:
         run = attempts.on_host(subject)
-    if isinstance(run.place, Emulator):
+    if not isinstance(run.place, OnHardware):
         return run
     # An illegal instruction would look like the fault of whichever node first uses it.
     cpu_target = attempts.describe_cpu(subject, scratch)

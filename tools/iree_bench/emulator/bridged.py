@@ -51,7 +51,7 @@ class BridgedRunner(Runner):
             "LD_PRELOAD": str(self.parts / "host.so"),
             "TMPDIR": str(self.scratch),  # The runtime writes each stub there to load it.
             "BRIDGE_MODULE": str(self.module),
-            "BRIDGE_TRACE": str(self._trace.path),
+            "EMULATOR_TRACE": str(self._trace.path),
             "BRIDGE_WORKERS": str(self.workers),
             **({} if self._threads else {"BRIDGE_FAN_OUT": "1"}),
             **{f"BRIDGE_ARGUMENT_{index}": word for index, word in enumerate(command)},

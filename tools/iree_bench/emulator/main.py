@@ -9,8 +9,8 @@ from absl import app, flags
 from iree_bench.base import errors, files
 from iree_bench.contracts import benchmark
 from iree_bench.contracts.faults import Fault
-from iree_bench.contracts.running import BuiltLibrary, Run
-from iree_bench.emulator import emulation, library
+from iree_bench.contracts.running import BuiltLibrary, GpuEmulator, Run
+from iree_bench.emulator import emulation, gpu_emulation, library
 from iree_bench.emulator.bridged import BridgedRunner
 from iree_bench.harness.outcome import Outcome
 
@@ -35,6 +35,8 @@ def _print_profile(runner: BridgedRunner) -> None:
 def _emulate(run: Run, scratch: Path) -> Outcome:
     if isinstance(run.built, BuiltLibrary):
         return library.emulate(run, run.built, scratch)
+    if isinstance(run.place, GpuEmulator):
+        return gpu_emulation.emulate(run, scratch)
     outcome = emulation.emulate(runner := emulation.make_runner(run, scratch), run)
     if _PROFILE.value and isinstance(runner, BridgedRunner):
         _print_profile(runner)
@@ -45,7 +47,7 @@ def main(_argv: list[str]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # QEMU would write one for each fault.
     locate = benchmark.locator(Path(_ROOT.value)) if _ROOT.value else Path
     run = files.read_json(Path(_RUN.value), Run, locate)
-    run = run.with_module(vmfb=Path(_VMFB.value)) if _VMFB.value else run
+    run = run.with_vmfb(Path(_VMFB.value)) if _VMFB.value else run
     with errors.reported_for(run.target), tempfile.TemporaryDirectory() as scratch:
         try:
             outcome = _emulate(run, Path(scratch))

@@ -1,13 +1,11 @@
 """Finds the kernels in a .vmfb, and makes the copy that the host's runtime loads."""
 
-import dataclasses
 import platform
 import re
 import struct
-from collections.abc import Iterator
 
 from iree_bench.base.errors import listing
-from iree_bench.runtime.flatbuffer import Flatbuffer, unsupported
+from iree_bench.runtime.flatbuffer import Flatbuffer, Segment, aligned, unsupported
 from iree_bench.tables.architectures import ARCHITECTURES
 
 # IREE's name for each architecture's kernels, and QEMU's.
@@ -16,11 +14,6 @@ _ARCHITECTURES = {f"embedded-elf-{a.iree_name}".encode(): a.name for a in ARCHIT
 _HOST_FORMAT = f"system-elf-{ARCHITECTURES[platform.machine()].iree_name}".encode()
 _STUB_PLACEHOLDER = b"@OFFSET@@LENGTH@"
 _ELF_MAGIC = b"\x7fELF"
-_ALIGNMENT = 64
-
-# Flatbuffer field numbers: of the module, and of a segment.
-_SEGMENTS = 9
-_INLINE_DATA, _EXTERNAL_OFFSET, _EXTERNAL_SIZE = 2, 3, 4
 
 
 def has_kernels(module: bytes) -> bool:
@@ -28,22 +21,12 @@ def has_kernels(module: bytes) -> bool:
     return bool(re.search(rb"hal\.executable\.(?!format|target)|hal_inline\.", module))
 
 
-@dataclasses.dataclass(frozen=True)
-class Executable:
-    offset: int
-    size: int
-    # Where the flatbuffer stores those two.
-    offset_field: int
-    size_field: int
-
-
 class Module(Flatbuffer):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         self._format_names: dict[int, bytes] = {}  # By position.
-        self.executables: list[Executable] = []
-        self._external_start = _aligned(self.end)
-        for segment in self._segments(self.root):
+        self.executables: list[Segment] = []
+        for segment in self.segments():
             self._read_segment(segment)
 
         architectures = {_ARCHITECTURES[name] for name in self._format_names.values()}
@@ -52,30 +35,18 @@ class Module(Flatbuffer):
             raise unsupported(f"its embedded kernels are for {listing(sorted(architectures))}")
         self.architecture = next(iter(architectures), None)
 
-    def _segments(self, root: int) -> Iterator[int]:
-        if (field := self.field(root, _SEGMENTS)) is not None:
-            vector = self.follow(field)
-            for index in range(self.number("I", vector)):
-                yield self.follow(vector + 4 + 4 * index)
-
-    def _read_segment(self, segment: int) -> None:
-        if (field := self.field(segment, _INLINE_DATA)) is not None:
-            vector = self.follow(field)
-            head = bytes(self.bytes_at(vector + 4, self.number("I", vector))[:64])
+    def _read_segment(self, segment: Segment) -> None:
+        head = bytes(self.bytes_at(segment.offset, segment.size)[:64])
+        if segment.is_inline:
             if head in _ARCHITECTURES:
-                self._format_names[vector] = head
+                self._format_names[segment.offset - 4] = head
             elif head.startswith((_ELF_MAGIC, b"embedded-elf-", b"system-elf-")):
                 raise unsupported("its kernels are of an unknown kind")
-            return
-        offset_field = self.field(segment, _EXTERNAL_OFFSET)
-        size_field = self.field(segment, _EXTERNAL_SIZE)
-        offset = self._external_start + (self.number("Q", offset_field) if offset_field else 0)
-        size = self.number("Q", size_field) if size_field else 0
-        if self.bytes_at(offset, size)[:4] == _ELF_MAGIC:
-            # A flatbuffer leaves out a field that is zero, and then there is none to overwrite.
-            if offset_field is None or size_field is None:
+        elif head.startswith(_ELF_MAGIC):
+            # Without its two fields, there is nothing to overwrite.
+            if not (segment.offset_field and segment.size_field):
                 raise unsupported("it was built with --iree-vm-emit-polyglot-zip=false")
-            self.executables.append(Executable(offset, size, offset_field, size_field))
+            self.executables.append(segment)
 
     def for_host(self, stub: bytes) -> bytearray:
         """A copy in which each executable is a stub that points at the original. All else stays."""
@@ -83,12 +54,10 @@ class Module(Flatbuffer):
         for position, name in self._format_names.items():
             struct.pack_into(f"<I{len(name)}s", copy, position, len(_HOST_FORMAT), _HOST_FORMAT)
         for each in self.executables:
-            copy += bytes(_aligned(len(copy)) - len(copy))
-            struct.pack_into("<Q", copy, each.offset_field, len(copy) - self._external_start)
+            assert each.offset_field
+            assert each.size_field
+            copy += bytes(aligned(len(copy)) - len(copy))
+            struct.pack_into("<Q", copy, each.offset_field, len(copy) - self.external_start)
             struct.pack_into("<Q", copy, each.size_field, len(stub))
             copy += stub.replace(_STUB_PLACEHOLDER, struct.pack("<QQ", each.offset, each.size))
         return copy
-
-
-def _aligned(position: int) -> int:
-    return -(-position // _ALIGNMENT) * _ALIGNMENT

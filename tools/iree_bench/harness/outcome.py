@@ -13,6 +13,8 @@ class Outcome(msgspec.Struct):
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}
+    kernel_metrics: dict[str, dict[str, int]] = {}
+    approximate_instructions: list[str] = []
     dispatch_times: dict[str, int] = {}  # In ns, if a profile is wanted.
     layers: list[Layer] = []
     estimate: Estimate | None = None

@@ -1,6 +1,7 @@
 """Fits a benchmark to the hardware at hand: its cores, its governor and its GPU."""
 
 import dataclasses
+from pathlib import Path
 
 from iree_bench.base.errors import Interruption, listing
 from iree_bench.contracts.running import Run
@@ -34,7 +35,7 @@ def _take_cores(device: Hardware, runtime: Runtime, invocation: Invocation) -> I
     return workers.place(device, runtime, invocation) if invocation.has_workers else invocation
 
 
-def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | None:
+def _find_gpu(device: Hardware, runtime: Runtime, driver: str, vmfb: Path) -> gpus.Gpu | None:
     """The GPU to run on, or None for a driver that uses the CPU."""
     if driver not in BY_GPU_DRIVER:
         return None
@@ -46,15 +47,22 @@ def _find_gpu(device: Hardware, runtime: Runtime, driver: str) -> gpus.Gpu | Non
             f"It needs a GPU of the {family} family, and {device.name} has {names}.",
             f"Run the platform for that GPU. {_LEAVE_OUT}",
         )
-    return gpus.choose(fitting, device.settings.given_gpu())
+    wanted = device.settings.given_gpu()
+    able = [] if wanted else [gpu for gpu in fitting if not gpus.misfit(gpu, vmfb)]
+    chosen = gpus.choose(able or fitting, wanted)
+    if misfit := gpus.misfit(chosen, vmfb):
+        raise Interruption(
+            misfit, f'Use an iree_platform with gpu = "{chosen.architecture}". {_LEAVE_OUT}'
+        )
+    return chosen
 
 
 def set_up(
-    device: Hardware, runtime: Runtime, invocation: Invocation
+    device: Hardware, vmfb: Path, runtime: Runtime, invocation: Invocation
 ) -> tuple[Invocation, gpus.Gpu | None]:
-    """`runtime` is on the device already."""
+    """`vmfb` is on this machine. The runtime and the invocation are on the device already."""
     invocation = _take_cores(device, runtime, invocation)
-    gpu = _find_gpu(device, runtime, invocation.driver)
+    gpu = _find_gpu(device, runtime, invocation.driver, vmfb)
     if device.settings.governor:
         governors.switch(device, device.settings.governor)
     return dataclasses.replace(invocation, gpu=gpu.uri if gpu else None), gpu

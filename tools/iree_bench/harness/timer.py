@@ -41,9 +41,8 @@ class Timer:
     def on(self, device: Hardware) -> "Timer":
         """The same timer on the device, which is set up as it was for the check."""
         runtime, (uploaded,) = invocations.upload(device, self.runtime, [self.invocation])
-        return dataclasses.replace(
-            self, runtime=runtime, invocation=set_up(device, runtime, uploaded)[0]
-        )
+        invocation, _ = set_up(device, self.invocation.vmfb, runtime, uploaded)
+        return dataclasses.replace(self, runtime=runtime, invocation=invocation)
 
     def shortened(self, latency_ns: float) -> "Timer":
         """The same timer with short samples, unless its own flags say how long to run."""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import files, process
+from iree_bench.compile import shared_memory
 from iree_bench.contracts.kernels import INDEX, Index, KernelCode
 from iree_bench.kernels import disassembly, listings
 
@@ -55,6 +56,8 @@ def write(compiler: Path, mlir: Path, flags: Sequence[str], folder: Path) -> Non
         kinds = ("configurations", "intermediates", "binaries")
         dumps = [f"--iree-hal-dump-executable-{kind}-to={scratch}" for kind in kinds]
         output = ["--mlir-print-op-on-diagnostic=false", f"-o={scratch}/module.vmfb"]
-        process.run([compiler, mlir, *flags, *dumps, *output], remedy="Get the module to compile.")
+        remedy = "Get the module to compile."
+        flags = shared_memory.limited(compiler, flags, remedy)
+        process.run([compiler, mlir, *flags, *dumps, *output], remedy=remedy)
         folder.mkdir(exist_ok=True)
         _sort_by_kernel(Path(scratch), folder)

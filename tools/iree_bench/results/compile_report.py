@@ -35,6 +35,16 @@ class CompileReport(msgspec.Struct):
         return report
 
 
+class AssemblyReport(msgspec.Struct):
+    """What ptxas says of a CUDA module."""
+
+    metrics: dict[str, Metric] = {}
+    kernel_metrics: dict[str, dict[str, int]] = {}
+    versions: dict[str, str] = {}
+    failure: str | None = None  # Why it refuses the PTX.
+    note: str | None = None  # Why it couldn't be asked.
+
+
 class PresetReport(msgspec.Struct):
     applied: list[str]
     cpu_nanoseconds: int

@@ -93,6 +93,8 @@ class Result(msgspec.Struct, omit_defaults=True):
     check: Check | None = None
     metrics: dict[str, Metric] = {}
     dispatch_instructions: dict[str, int] = {}  # kernel_instructions by kernel, costliest first.
+    kernel_metrics: dict[str, dict[str, int]] = {}  # For CUDA, other metrics by kernel.
+    approximate_instructions: list[str] = []  # A real GPU may give other last bits for these.
     profile: Profile | None = None
     layers: list[Layer] = []  # A library's, in the order in which they run.
     estimate: Estimate | None = None  # Whenever there are estimated metrics.
@@ -154,6 +156,12 @@ class Result(msgspec.Struct, omit_defaults=True):
         if self.profile or not self.dispatch_instructions:
             return self.profile
         return Profile("count", [Kernel(k, [], n) for k, n in self.dispatch_instructions.items()])
+
+    def kernels_by(self, metric: str) -> list[Kernel]:
+        """Each with its part of one of the `kernel_metrics` as its cost."""
+        layers = {each.name: each.layers for each in self.profile.kernels} if self.profile else {}
+        parts = self.kernel_metrics.get(metric, {})
+        return [Kernel(name, layers.get(name, []), part) for name, part in parts.items()]
 
     @property
     def peer_ratio(self) -> float | None:

@@ -15,7 +15,7 @@ from iree_bench.contracts.workload import AtShape, Generation, Workload, at_shap
 from iree_bench.harness import presets
 from iree_bench.harness.outcome import Outcome
 from iree_bench.results.budgets import overruns
-from iree_bench.results.compile_report import CompileReport
+from iree_bench.results.compile_report import AssemblyReport, CompileReport
 from iree_bench.results.measurements import Metric, measured
 from iree_bench.results.schema import Kernel, Preset, Profile, Result, Status
 from iree_bench.run import mismatch
@@ -89,6 +89,13 @@ def _add_derived_metrics(benchmark: Benchmark, outcome: Outcome) -> None:
         outcome.metrics |= measured(tflite_micro_arena=size)
 
 
+def _add_assembly(outcome: Outcome, assembly: AssemblyReport) -> None:
+    outcome.metrics |= assembly.metrics
+    outcome.kernel_metrics |= assembly.kernel_metrics
+    outcome.versions |= assembly.versions
+    outcome.note = outcome.note or assembly.note
+
+
 def _add_workload(result: Result, work: Workload, metadata: Metadata) -> None:
     if isinstance(work, AtShape):
         result.shape = [str(each.type) for each in at_shape(metadata.signature.inputs, work.shape)]
@@ -115,16 +122,20 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     module, runtime_version = benchmark.module, benchmark.runtime_version
     metadata, report = files.read_json(module.metadata, Metadata), CompileReport.read(module.report)
     preset = _add_preset(module, report)
+    assembly = files.read_json(x, AssemblyReport) if (x := module.assembly) else AssemblyReport()
+    unfit = report.failure or assembly.failure
     try:
-        if report.failure:
-            outcome = Outcome(fault=Fault(report.failure))
+        if unfit:
+            outcome = Outcome(fault=Fault(unfit))
         else:
             outcome = _outcome(benchmark, outputs, deadline)
     except Interruption as error:  # The device's fault, which is no known failure of the module.
         return blank_result(benchmark, "failed", str(error))
-    if outcome.fault and runtime_version and not report.failure:
+    if outcome.fault and runtime_version and not unfit:
         outcome.fault = mismatch.explained(outcome.fault, report.compiler, runtime_version)
     _add_derived_metrics(benchmark, outcome)
+    if not outcome.failure:
+        _add_assembly(outcome, assembly)
 
     found = {x: value for x, value in asdict(outcome).items() if x in Result.__struct_fields__}
     result = replace(blank_result(benchmark, "ok"), **found)

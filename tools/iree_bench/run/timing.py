@@ -48,7 +48,7 @@ class _Timer(checking.Meter):
     workers: Workers | None = None
 
     def adapt(self, runtime: Runtime, invocation: Invocation) -> Invocation:
-        invocation, self.gpu = setup.set_up(self.device, runtime, invocation)
+        invocation, self.gpu = setup.set_up(self.device, self.run.module.vmfb, runtime, invocation)
         if invocation.has_workers:
             self.workers = Workers.of(runtime, invocation)
         return invocation

@@ -1,44 +1,24 @@
 """Sends the rules' requests in the rules' order, for whatever builds a model without Bazel."""
 
 import dataclasses
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from iree_bench.base import files, process
 from iree_bench.contracts import building
-from iree_bench.contracts.faults import Fault, FaultError
-from iree_bench.contracts.requests import Request
-from iree_bench.contracts.running import BuiltLibrary, Emulator, OnHardware, Run
+from iree_bench.contracts.running import BuiltLibrary, Emulator, GpuEmulator, OnHardware, Run
 from iree_bench.contracts.workload import Generation
 from iree_bench.devices import kinds
 from iree_bench.devices.device import Device, Unlocked
-from iree_bench.emulator import emulation
+from iree_bench.emulator import emulation, gpu_emulation
 from iree_bench.emulator.library import LibraryRunner
 from iree_bench.harness import checking, setup
 from iree_bench.results.checks import Check
+from iree_bench.runtime.stage_programs import Stage
 from iree_bench.stages import caller, compile
 from iree_bench.tables.presets import LIBRARY_FLAGS, PRESETS
-
-# A stage's `answer`, or `as_program` of its tool. Either raises a UserError if the stage fails.
-Stage = Callable[[Any], object]
-
-
-def as_program(tool: Path) -> Stage:
-    """For a stage whose packages this program lacks."""
-
-    def send(request: Request) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            fault, file = Path(scratch, "fault.json"), Path(scratch, "request.json")
-            files.write_json(file, replace(request, fault=fault))
-            process.run([tool, file], remedy="")
-            if fault.exists():
-                raise FaultError(files.read_json(fault, Fault))
-
-    return send
 
 
 class PresetStep(NamedTuple):
@@ -118,7 +98,7 @@ def running(compiled: building.Compile, like: Run) -> Run:
     vmfb, metadata = compiled.output, compiled.metadata
     if isinstance(compiled, building.Library):
         return replace(like, built=BuiltLibrary(vmfb, metadata, compiled.layout))
-    run = like.with_module(vmfb=vmfb, metadata=metadata)
+    run = like.with_vmfb(vmfb).with_module(metadata=metadata)
     if not (run.dataset or isinstance(run.work, Generation)):
         return run
     given: dict[str, Any] = {"compiler": compiled.compiler, "metadata": metadata, "vmfb": vmfb}
@@ -137,7 +117,12 @@ def shared_device(run: Run, scratch: Path) -> Device:
 
 
 def check(run: Run, scratch: Path) -> Check:
+    if isinstance(run.place, GpuEmulator):
+        checked = gpu_emulation.emulate(run.without_dataset(), scratch).check
+        assert checked
+        return checked
     if isinstance(run.place, Emulator) or run.place == OnHardware():
         return checking.check(shared_device(run, scratch), run)
     with kinds.holding(run.place.settings, setup.cpu_features(run)) as device:
-        return checking.check(device, run, lambda *given: setup.set_up(device, *given)[0])
+        vmfb = run.module.vmfb
+        return checking.check(device, run, lambda *given: setup.set_up(device, vmfb, *given)[0])

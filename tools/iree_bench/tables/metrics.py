@@ -44,10 +44,22 @@ _ROWS = [
                "For a dynamic module, the size of its input over its latency.",
                "3", is_exact=False, higher_is_better=True, is_column=True),
     MetricKind("kernel_instructions", "count", "Instructions",
-               "The instructions that the kernels run in one inference, on the emulator.",
+               "The instructions that the kernels run in one inference, on the emulator. For CUDA,"
+               " the PTX instructions of all threads. It isn't a time.",
                "0.5", is_speed=True, is_column=True, is_objective=True),
     MetricKind("init_instructions", "count", "Initializer instructions",
                "The instructions that kernels run while the module loads, on the emulator.", "0.5"),
+    MetricKind("gpu_memory_traffic", "bytes", "GPU traffic",
+               "The bytes of global memory that CUDA's threads load and store in one inference, on"
+               " the emulator. It takes no account of caches.",
+               "0.5", is_column=True, is_objective=True),
+    MetricKind("gpu_registers", "count", "Registers",
+               "The most registers that a thread of any CUDA kernel has, from `ptxas`.", "0"),
+    MetricKind("gpu_spills", "bytes", "Spills",
+               "The bytes that the code of all CUDA kernels stores for lack of registers, from"
+               " `ptxas`.", "0"),
+    MetricKind("gpu_shared_memory", "bytes", "Shared memory",
+               "The most shared memory that a block of any CUDA kernel has.", "0"),
     MetricKind("modelled_critical_path", "count", "Critical path (model)",
                "A model of the longest chain of instructions with `threads`, on the emulator.",
                "0.5", is_column=True),
