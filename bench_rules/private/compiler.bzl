@@ -21,7 +21,7 @@ def run_compiler(ctx, module, tool, kind, request, **kwargs):
         ctx,
         tool,
         kind,
-        request | {"compiler": module.iree.compiler, "flags": module.flags, "metadata": module.imported.metadata},
+        request | {"compiler": module.iree.compiler, "flags": module.flags, "metadata": module.imported.metadata, "repairs": module.imported.repairs},
         tools = [module.iree.compiler_files],
         resource_set = resources(module.imported.model.importer.memory_gib),
         toolchain = TOOLCHAIN_TYPE,

@@ -18,8 +18,13 @@ class Entry(msgspec.Struct, frozen=True):
         return any(fnmatch.fnmatchcase(case, pattern) for pattern in self.cases)
 
 
-def read(path: Path) -> list[Entry]:
-    return msgspec.toml.decode(path.read_bytes(), type=dict[str, list[Entry]])["known"]
+class Lists(msgspec.Struct, frozen=True):
+    known: list[Entry]
+    on_cuda: list[Entry] = []  # Where CUDA differs from the CPU.
+
+
+def read(path: Path) -> Lists:
+    return msgspec.toml.decode(path.read_bytes(), type=Lists)
 
 
 def surprises(
@@ -31,5 +36,5 @@ def surprises(
             yield f"{case} verifies, but is listed as {listed}. Remove it from the list."
         elif outcome.status != listed:
             yield f"{case} should be {listed}, but is {outcome.status}. {outcome.detail}"
-        if bare[case].status == "verified" and outcome.status != "verified":
+        if case in bare and bare[case].status == "verified" and outcome.status != "verified":
             yield f"{case} verifies with bare IREE, but not with these rules."

@@ -5,9 +5,11 @@
 
 INLINE u8 *reach(Launch *launch, u32 region, u64 offset, u32 size, bool writes,
                  const char *instruction) {
+  // LLVM widens a load past its buffer's end if it stays aligned, and ignores the extra bytes.
+  u64 end = launch->regions[region].size + (writes ? 0 : size - 1);
   // The rotation makes a misaligned offset huge, so that one comparison finds both faults.
   u32 shift = __builtin_ctz(size);
-  if (__builtin_rotateright64(offset, shift) >= launch->regions[region].size >> shift) {
+  if (__builtin_rotateright64(offset, shift) >= end >> shift) {
     launch->fail_access(START_OF(region) + offset, size, instruction);
   }
   if (writes) launch->regions[region].is_written = true;

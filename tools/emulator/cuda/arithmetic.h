@@ -60,16 +60,15 @@ INLINE double flushed_f64(double value) {
     whole;                         \
   })
 
-INLINE u32 permuted(u32 a, u32 b, u32 selectors) {
-  u64 bytes = (u64)b << 32 | a;
-  u32 result = 0;
-#pragma unroll
-  for (int place = 0; place < 4; place++) {
-    u32 selector = selectors >> 4 * place;
-    s8 byte = bytes >> 8 * (selector & 7);
-    result |= (u32)(u8)(selector & 8 ? byte >> 7 : byte) << 8 * place;
-  }
-  return result;
+INLINE u32 selected_byte(u64 bytes, u32 selector) {
+  s8 byte = bytes >> 8 * (selector & 7);
+  return (u8)(byte >> (selector & 8 ? 7 : 0));
+}
+
+// A loop here would make the C compiler ten times slower on an int8 model.
+INLINE u32 permuted(u64 bytes, u32 selectors) {
+  return selected_byte(bytes, selectors) | selected_byte(bytes, selectors >> 4) << 8 |
+         selected_byte(bytes, selectors >> 8) << 16 | selected_byte(bytes, selectors >> 12) << 24;
 }
 
 // A signed `a` arrives with its sign extended, which a field past its end then takes.

@@ -7,7 +7,7 @@
 #include "cuda/api.h"
 #include "host/trace.h"
 
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = 256, WIDEST_LOAD = 32 };
 // A new buffer is all NaN, so that a kernel that relies on its contents fails the check.
 enum { UNWRITTEN = 0xff };
 
@@ -24,10 +24,13 @@ typedef struct Buffer {
 static Buffer *buffers;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+// As floats of any width, the usual value is a NaN, and the other one is huge.
+u32 undefined() { return getenv("EMULATOR_OTHER_UNDEFINED") ? 0x7b7b7b7b : 0xffffffff; }
+
 void *allocate(u64 size) {
   void *start;
-  // The spare byte keeps one buffer's end from being the next one's start.
-  if (posix_memalign(&start, ALIGNMENT, size + 1)) trace_fatal("full");
+  if (posix_memalign(&start, ALIGNMENT, size + WIDEST_LOAD)) trace_fatal("full");
+  memset((u8 *)start + size, (u8)undefined(), WIDEST_LOAD);
   return start;
 }
 

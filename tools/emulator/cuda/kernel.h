@@ -39,13 +39,7 @@ typedef union {
 
 typedef enum { TO_NEAREST, TO_ZERO, DOWNWARD, UPWARD } Rounding;
 
-typedef enum { RUNNING, EXITED, AT_BARRIER, AT_WARP_INSTRUCTION } State;
-
-typedef struct {
-  State state;
-  u32 key;  // A barrier's number, or the mask of the lanes that take part.
-  const char *instruction;
-} Wait;
+typedef enum { EXITED, AT_BARRIER, AT_WARP_INSTRUCTION } State;
 
 typedef struct {
   // These change with the thread that runs.
@@ -61,7 +55,8 @@ typedef struct {
   u64 parameters[REGION_COUNT - FIRST_BUFFER];
   Region regions[REGION_COUNT];
 
-  void (*wait)(Wait);
+  // `key` is a barrier's number, or the mask of the lanes that take part.
+  void (*wait)(State state, u32 key, const char *instruction);
   void (*round)(Rounding);
   __attribute__((noreturn)) void (*fail)(const char *format, ...);
   __attribute__((noreturn)) void (*fail_access)(u64 address, u32 size, const char *instruction);

@@ -14,8 +14,6 @@
 #include "cuda/buffers.h"
 #include "host/trace.h"
 
-// As floats of any width, the first is a NaN, and the second is huge.
-static const u32 usual_undefined = 0xffffffff, other_undefined = 0x7b7b7b7b;
 static const u32 max_block[] = {1024, 1024, 64}, max_grid[] = {INT32_MAX, 65535, 65535};
 
 static Launch launch;
@@ -43,7 +41,7 @@ __attribute__((noreturn)) static void fail_access(u64 address, u32 size, const c
     fail("uses an address that is in no buffer, at `%s`", instruction);
   }
   const char *name = names[region < FIRST_BUFFER ? region : FIRST_BUFFER];
-  if (offset >= 0 && (u64)offset + size <= limit) {
+  if ((u64)offset < limit && offset % size) {
     fail("makes a misaligned access of %u bytes at offset %" PRId64 " of %s, at `%s`", size, offset,
          name, instruction);
   }
@@ -121,7 +119,7 @@ API cuLaunchKernel(const Kernel *launched, u32 grid_x, u32 grid_y, u32 grid_z, u
   launch = (Launch){
       .ntid = {block_x, block_y, block_z},
       .nctaid = {grid_x, grid_y, grid_z},
-      .undefined = getenv("EMULATOR_OTHER_UNDEFINED") ? other_undefined : usual_undefined,
+      .undefined = undefined(),
       .regions[VARIABLES] = kernel->variables,
       .round = set_rounding,
       .fail = fail,

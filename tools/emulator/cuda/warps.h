@@ -5,12 +5,12 @@
 #include "cuda/kernel.h"
 
 static void barrier(Launch *launch, u32 number, const char *instruction) {
-  launch->wait((Wait){AT_BARRIER, number, instruction});
+  launch->wait(AT_BARRIER, number, instruction);
 }
 
 static void exchange(Launch *launch, u32 word, u32 members, const char *instruction) {
   launch->own_offer->word = word;
-  launch->wait((Wait){AT_WARP_INSTRUCTION, members, instruction});
+  launch->wait(AT_WARP_INSTRUCTION, members, instruction);
 }
 
 typedef enum { SHUFFLE_up, SHUFFLE_down, SHUFFLE_bfly, SHUFFLE_idx } Shuffle;
@@ -50,7 +50,7 @@ static u32 ballot(Launch *launch) {
 // A group has rows g and g + 8 of the first matrix and of the sums, and column g of the second.
 static void multiply_fragments(Launch *launch, Offer own, float sums[4], const char *instruction) {
   *launch->own_offer = own;
-  launch->wait((Wait){AT_WARP_INSTRUCTION, ~0u, instruction});
+  launch->wait(AT_WARP_INSTRUCTION, ~0u, instruction);
   if (launch->arrived != ~0u) {
     launch->fail("has a warp in which some threads never reach `%s`", instruction);
   }

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError, say
-from iree_bench.compile import shared_memory, statistics
+from iree_bench.compile import cuda_repairs, shared_memory, statistics
 from iree_bench.compile.broken_routines import BROKEN
 from iree_bench.contracts.building import Compile
 from iree_bench.contracts.faults import Fault, FaultError
@@ -108,16 +108,22 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
     return finished
 
 
-def compile_module(compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path) -> CompileReport:
+def compile_module(
+    compiler: Path, mlir: Path, flags: Sequence[str], vmfb: Path, repairs: bool = True
+) -> CompileReport:
     """Writes `vmfb` whole, or not at all."""
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
-        finished = run(compiler, mlir, flags, [*statistics.dump_flags(dump), "-o", str(partial)])
+        finished, applied = cuda_repairs.compile_repaired(
+            lambda more: run(compiler, mlir, flags, [*statistics.dump_flags(dump), *more]),
+            partial,
+            cuda_repairs.available(flags) if repairs else [],
+        )
         remedy = f"{_CHECK_FLAGS} {_how_to_repeat(compiler, mlir, flags)}"
         _refuse_other_output(partial, flags, remedy)
         metrics = statistics.collect(partial, dump)
         metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
-        return CompileReport(compiler_version(compiler), metrics)
+        return CompileReport(compiler_version(compiler), metrics, repairs=[*map(str, applied)])
 
 
 def report(request: Compile, compile_: Callable[[], CompileReport], *more_outputs: Path) -> None:

@@ -90,7 +90,7 @@ _BITWISE = [
     Row("brev b32|b64", "__builtin_bitreverse{bits}(a)"),
     Row(f"bfe {_LONG}", "extracted(a, {is_signed}, b, c)", {"b": "u32", "c": "u32"}),
     Row("bfi b32|b64", "inserted(a, b, c, d)", {"c": "u32", "d": "u32"}),
-    Row("prmt b32", "permuted(a, b, c)"),
+    Row("prmt b32", f"permuted({_PAIR}, c)"),
     Row(f"selp {_BITS}|{_INTEGER}|f32|f64", "c ? a : b", {"c": "pred"}),
 ]
 

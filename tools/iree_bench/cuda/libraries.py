@@ -20,6 +20,11 @@ _CPUS = {"x86_64": "x86_64_v3", "aarch64": "generic"}
 # The runtime's process has the C library already.
 _OPTIONS = "-std=gnu23 -O1 -s -w -shared -fPIC -nostdlib -fno-sanitize=all -fno-stack-protector"
 _AS_PTX_DOES = "-ffp-contract=off -fno-math-errno -fno-strict-aliasing -fwrapv"
+# Otherwise LLVM moves work past each later access's check, and spills all that the work reads.
+_FASTER = (
+    "-mllvm -instcombine-code-sinking=false -mllvm -disable-machine-sink"
+    " -fomit-frame-pointer -fno-slp-vectorize -fno-unroll-loops"
+)
 
 
 def compile_ptx(text: str, folder: Path) -> set[str]:
@@ -33,7 +38,7 @@ def compile_ptx(text: str, folder: Path) -> set[str]:
         compiler = [sys.executable, "-m", "ziglang", "cc", "-I.", "kernels.c"]
         target = ["-target", f"{machine}-linux-gnu.2.28", f"-mcpu={_CPUS[machine]}"]
         process.run(
-            [*compiler, *target, *_OPTIONS.split(), *_AS_PTX_DOES.split(), "-o", library],
+            [*compiler, *target, *f"{_OPTIONS} {_AS_PTX_DOES} {_FASTER}".split(), "-o", library],
             cwd=Path(scratch),
             name="The C compiler",
             remedy="The emulator's translation of the PTX is at fault. Run the module on a GPU.",

@@ -112,8 +112,9 @@ def translate(module: ptx.Module, max_shared_bytes: int) -> str:
             lines.append(_description(function, names, waits, max_shared_bytes))
 
     contents = "".join(f"\\{byte:o}" for byte in common.variables)
+    # It has room for a load that LLVM has widened past the end.
     variables = [
         f"enum {{ VARIABLES_SIZE = {len(common.variables)} }};",
-        f'alignas(16) static u8 variables[] = "{contents}";',
+        f'alignas(32) static u8 variables[VARIABLES_SIZE + 32] = "{contents}";',
     ]
     return "\n".join([*_INCLUDES, *variables, *lines, ""])

@@ -75,7 +75,7 @@ def recipe_of(subject: Subject) -> Recipe:
     if tools.library and subject.builtins:
         library = pipeline.LibraryStep(as_program(tools.library), subject.builtins)
     flags = subject.platform_flags, subject.own_flags
-    return Recipe(module.compiler, *flags, module.linker, preset, library)
+    return Recipe(module.compiler, *flags, module.linker, preset, library, module.repairs)
 
 
 def is_for_host(subject: Subject) -> bool:

@@ -18,7 +18,7 @@ from iree_bench.runtime.programs import Runtime
 _Infer = Callable[[], process.Finished]
 
 _CAUSES = {
-    Variation.OTHER_UNDEFINED: "uninitialised shared or local memory, or on a lane that has exited",
+    Variation.OTHER_UNDEFINED: "an undefined value, such as one in uninitialised shared memory",
     Variation.BACKWARDS: "the order of its threads",
 }
 

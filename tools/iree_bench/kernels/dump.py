@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import files, process
-from iree_bench.compile import shared_memory
+from iree_bench.compile import cuda_repairs, shared_memory
 from iree_bench.contracts.kernels import INDEX, Index, KernelCode
 from iree_bench.kernels import disassembly, listings
 
@@ -51,13 +51,21 @@ def _sort_by_kernel(dumped: Path, folder: Path) -> None:
     files.write_json(folder / INDEX, index)
 
 
-def write(compiler: Path, mlir: Path, flags: Sequence[str], folder: Path) -> None:
+def write(
+    compiler: Path, mlir: Path, flags: Sequence[str], folder: Path, repairs: bool = True
+) -> None:
+    remedy, available = "Get the module to compile.", cuda_repairs.available(flags) if repairs else []
+    flags = shared_memory.limited(compiler, flags, remedy)
+
+    def attempt(more: Sequence[str]) -> process.Finished:
+        brief = "--mlir-print-op-on-diagnostic=false"
+        return process.run([compiler, mlir, *flags, brief, *more], remedy=remedy)
+
     with tempfile.TemporaryDirectory() as scratch:
+        vmfb = Path(scratch, "module.vmfb")
+        applied = cuda_repairs.compile_repaired(attempt, vmfb, available)[1] if available else []
         kinds = ("configurations", "intermediates", "binaries")
         dumps = [f"--iree-hal-dump-executable-{kind}-to={scratch}" for kind in kinds]
-        output = ["--mlir-print-op-on-diagnostic=false", f"-o={scratch}/module.vmfb"]
-        remedy = "Get the module to compile."
-        flags = shared_memory.limited(compiler, flags, remedy)
-        process.run([compiler, mlir, *flags, *dumps, *output], remedy=remedy)
+        attempt([*(each.flag for each in applied), *dumps, f"-o={vmfb}"])
         folder.mkdir(exist_ok=True)
         _sort_by_kernel(Path(scratch), folder)

@@ -21,6 +21,7 @@ class CompileReport(msgspec.Struct):
     compiler: str = "unknown"
     metrics: dict[str, Metric] = {}
     failure: str | None = None  # Only a known failure gets this far.
+    repairs: list[str] = []
     compiled_at: datetime.datetime = msgspec.field(default_factory=this_second)
 
     def write(self, path: Path) -> None:

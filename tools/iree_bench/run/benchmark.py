@@ -147,7 +147,7 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
         benchmark.budgets, result.metrics, outcome.note
     )
     result.status, result.compiled_at = "failed" if result.reason else "ok", report.compiled_at
-    result.repairs, result.preset = metadata.repairs, preset
+    result.repairs, result.preset = metadata.repairs + report.repairs, preset
     result.profile = _profile(outcome, benchmark.layers)
     result.digests = {"source": metadata.source_sha256, "module": files.sha256(module.vmfb)}
     if benchmark.run and not module.is_library:  # A local build keeps its version as it changes.

@@ -6,7 +6,7 @@ from iree_bench.stages import program
 
 
 def answer(request: Kernels) -> None:
-    dump.write(request.compiler, request.mlir, request.all_flags(), request.output)
+    dump.write(request.compiler, request.mlir, request.all_flags(), request.output, request.repairs)
 
 
 if __name__ == "__main__":

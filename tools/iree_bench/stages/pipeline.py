@@ -44,6 +44,7 @@ class Recipe:
     linker: Path | None = None
     preset: PresetStep | None = None
     library: LibraryStep | None = None
+    repairs: bool = True
 
     @property
     def flags(self) -> list[str]:
@@ -55,7 +56,7 @@ class Recipe:
     def request(self, mlir: Path, metadata: Path, folder: Path) -> building.Compile:
         """Applies any preset, and returns the request that compiles into the folder."""
         imported, preset, library = mlir, self.preset, self.library
-        given: dict[str, Any] = {"metadata": metadata, "flags": self.flags}
+        given: dict[str, Any] = {"metadata": metadata, "flags": self.flags, "repairs": self.repairs}
         if preset and preset.cpu_target:
             preset.stage(
                 building.Preset(
