@@ -25,6 +25,7 @@ jobs:
           - test //tests/remote:remote_execution_test
           - test //benchmarks:onnx_conformance
           - test //benchmarks:tflite_conformance
+          - test //benchmarks:onnx_conformance_cuda //benchmarks:tflite_conformance_cuda
           - run //tools/fuzz
         bazel: [9.x]
         include:

@@ -25,7 +25,7 @@ IreeImportInfo = provider(
         "model": "IreeModelInfo: the source.",
         "named_mlir": "File: `mlir` with the layers' names as its locations. Only a profile builds it, since the names would enlarge a module.",
         "parameters": "list of File: the archives that hold the weights outside the module.",
-        "repairs": "bool: whether the importer was allowed to work around IREE's faults.",
+        "repairs": "bool: whether the importer and the compile are allowed to work around IREE's faults.",
         "rewrites": "list of str: the rewrites that were applied after the import.",
     },
 )

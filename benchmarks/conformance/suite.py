@@ -51,7 +51,7 @@ def _run_all(
     # Each case gets a new process, forked from one that has the frameworks loaded already.
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([suite.convert_barely.__module__, suite.model_class.__module__])
-    cores, ours, bare = len(os.sched_getaffinity(0)), {}, {}
+    cores, ours, bare = len(os.sched_getaffinity(0)), {}, dict[str, Outcome]()
     with concurrent.futures.ProcessPoolExecutor(cores, context, max_tasks_per_child=1) as pool:
         results = pool.map(functools.partial(_both_ways, suite, on), cases)
         for case, (outcome, of_bare) in zip(cases, results, strict=True):
@@ -77,7 +77,9 @@ def run(suite: Suite) -> int:
     known = lists.known if on == trial.HOST else lists.on_cuda + lists.known
     with tempfile.TemporaryDirectory() as scratch:
         every_case = suite.cases(Path(scratch))
-        cases = [case for case in every_case if re.search(arguments.match, case.name)][:: arguments.every]
+        cases = [case for case in every_case if re.search(arguments.match, case.name)][
+            :: arguments.every
+        ]
         ours, bare = _run_all(suite, on, cases)
     problems = [*known_failures.surprises(known, ours, bare), *["No case ran."] * (not cases)]
     if cases == every_case:

@@ -67,7 +67,9 @@ def _checked(source: Source, model: Model, case: Case, compiled: Compile, on: Pl
         framework.answer_with(Reference(source=source, output=folder, inputs=inputs), model)
         run_module, benchmark_module = map(iree_wheel.runtime_tool, _RUN_TOOLS)
         driver = "cuda" if isinstance(on.place, GpuEmulator) else "local-sync"
-        built = BuiltModule(compiled.output, compiled.metadata, run_module, benchmark_module, driver)
+        built = BuiltModule(
+            compiled.output, compiled.metadata, run_module, benchmark_module, driver
+        )
         check = pipeline.check(Run(built, folder, place=on.place), model.scratch)
         status: Status = "verified" if check.verdict == "cross-checked" else check.verdict
         return Outcome(status, check.note or "", model.metadata().repairs)

@@ -106,6 +106,7 @@ def test_a_tflite_or_onnx_user_gets_no_other_framework(workspace, file, own):
     dependencies = workspace.bazel("cquery", "deps(//light:s)").stdout
     frameworks = ("huggingface", "jax", "onnx", "tensorflow", "tflite", "torch")
     assert [each for each in frameworks if f"locks:{each}" in dependencies] == [own]
+    assert not workspace.bazel("aquery", 'inputs(".*/ptxas", deps(//light:s))').stdout
 
 
 def test_remote_files(workspace, served, tmp_path):

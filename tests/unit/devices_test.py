@@ -108,7 +108,7 @@ def test_features(wanted, cpuinfo, missing):
 def test_gpus():
     software, real = found = gpus.parse(GPUS)
     assert (software.driver, software.is_software) == ("llvmpipe Mesa 22.3.6", True)
-    assert real == gpus.Gpu("cuda://GPU-0a1b", "NVIDIA A100", "CUDA 12.4")
+    assert real == gpus.Gpu("cuda://GPU-0a1b", "NVIDIA A100", "CUDA 12.4", architecture="sm_80")
     for wanted, chosen in {None: real, "0": software, "a100": real, "GPU-6d": software}.items():
         assert gpus.choose(found, wanted) == chosen
     with pytest.raises(UserError, match=r"one of: 0 \(llvmpipe.*, 1 \(NVIDIA A100\)"):

@@ -12,7 +12,10 @@ INLINE u8 *reach(Launch *launch, u32 region, u64 offset, u32 size, bool writes,
   if (__builtin_rotateright64(offset, shift) >= end >> shift) {
     launch->fail_access(START_OF(region) + offset, size, instruction);
   }
-  if (writes) launch->regions[region].is_written = true;
+  if (writes && region != LOCAL) {
+    launch->regions[region].is_written = true;
+    if (__builtin_expect(launch->is_reordered, false)) launch->wait(AT_STORE, 0, instruction);
+  }
   return launch->regions[region].start + offset;
 }
 

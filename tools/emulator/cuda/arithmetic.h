@@ -87,6 +87,6 @@ INLINE u64 inserted(u64 field, u64 into, u8 start, u8 length) {
 
 // Of the four bytes of each, with the signs that their types have.
 #define BYTE_OF(x, place) ((typeof(x))((x) << (24 - 8 * (place))) >> 24)
-#define DOT_PRODUCT(a, b)                                          \
-  (BYTE_OF(a, 0) * BYTE_OF(b, 0) + BYTE_OF(a, 1) * BYTE_OF(b, 1) + \
-   BYTE_OF(a, 2) * BYTE_OF(b, 2) + BYTE_OF(a, 3) * BYTE_OF(b, 3))
+#define DOT_PRODUCT(a, b)                                                                          \
+  (BYTE_OF(a, 0) * BYTE_OF(b, 0) + BYTE_OF(a, 1) * BYTE_OF(b, 1) + BYTE_OF(a, 2) * BYTE_OF(b, 2) + \
+   BYTE_OF(a, 3) * BYTE_OF(b, 3))

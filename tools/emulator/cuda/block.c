@@ -1,5 +1,6 @@
-// A thread runs until it must wait, and a warp runs until its threads are at a barrier. That is
-// as far from a real GPU's lockstep as PTX allows, so a missing barrier changes the result.
+// Usually a thread runs until it must wait, and a warp until its threads are at a barrier. That
+// is as far from a real GPU's lockstep as PTX allows. A reordered launch is close to lockstep,
+// since a thread also gives way before each store. So a race gives the two different results.
 
 #include "cuda/block.h"
 
@@ -39,23 +40,21 @@ typedef struct {
 
 static Launch *launch;
 static const Kernel *kernel;
-static bool is_backwards;
 static Thread threads[MAX_THREADS], *current, driver;
 static u32 thread_count, warp_count;
 
-// The warp whose turn it is. Each mask has a bit for each of its lanes.
-static Thread *warp;
-static u32 warp_turn, live, ready, exchanging;
+// Each mask has a bit for each lane.
+typedef struct {
+  Thread *lanes;
+  u32 live, exchanging, awaiting_turn;
+} Warp;
+
+static Warp warps[MAX_THREADS / WARP_SIZE], *warp;  // In the order of their turns.
+static u32 ready;  // The lanes of `warp` that are yet to run in its turn.
 static Offer offers[WARP_SIZE];
 
 #define FOR_EACH_LANE(lane, mask) \
   for (u32 rest = (mask), lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
-
-static void start_warp(u32 turn) {
-  u32 first = in_turn(warp_turn = turn, warp_count, is_backwards) * WARP_SIZE;
-  warp = &threads[first];
-  ready = live = thread_count - first < WARP_SIZE ? (1u << (thread_count - first)) - 1 : ~0u;
-}
 
 static bool has_same_opcode(const char *first, const char *second) {
   return first == second || !strncmp(first, second, strcspn(first, " ") + 1);
@@ -63,26 +62,42 @@ static bool has_same_opcode(const char *first, const char *second) {
 
 // Lets a lane and its partners go on, if each of those waits for the same thing or has exited.
 static void release_lanes(u32 lane) {
-  Wait wait = warp[lane].wait;
-  u32 partners = wait.key & live;
+  Thread *lanes = warp->lanes;
+  Wait wait = lanes[lane].wait;
+  u32 partners = wait.key & warp->live;
   if (!(partners >> lane & 1)) {
     launch->fail("has a thread that isn't in its own mask, at `%s`", wait.instruction);
   }
-  if (partners & ~exchanging) return;
+  if (partners & ~warp->exchanging) return;
   FOR_EACH_LANE(other, partners) {
-    const Wait *theirs = &warp[other].wait;
+    const Wait *theirs = &lanes[other].wait;
     if (theirs->key != wait.key || !has_same_opcode(theirs->instruction, wait.instruction)) return;
   }
   FOR_EACH_LANE(other, partners) {
-    offers[other] = warp[other].offer;
-    warp[other].arrived = partners;
+    offers[other] = lanes[other].offer;
+    lanes[other].arrived = partners;
   }
-  exchanging &= ~partners;
+  warp->exchanging &= ~partners;
   ready |= partners;
 }
 
+static void give_turn(Warp *next) {
+  warp = next;
+  ready = warp->awaiting_turn;
+  warp->awaiting_turn = 0;
+}
+
+static void start_all_warps() {
+  for (u32 turn = 0; turn < warp_count; turn++) {
+    u32 first = in_turn(launch, turn, warp_count) * WARP_SIZE;
+    u32 all = thread_count - first < WARP_SIZE ? (1u << (thread_count - first)) - 1 : ~0u;
+    warps[turn] = (Warp){.lanes = &threads[first], .live = all, .awaiting_turn = all};
+  }
+  give_turn(warps);
+}
+
 // Returns false if every thread has exited.
-static bool release_barrier() {
+static bool are_all_at_barrier() {
   Thread *waiting = threads, *end = threads + thread_count;
   while (waiting < end && waiting->wait.state == EXITED) waiting++;
   if (waiting == end) return false;
@@ -99,19 +114,18 @@ static bool release_barrier() {
 
 // Makes some lanes ready, unless the block is done.
 static __attribute__((noinline)) void find_ready_lanes() {
-  if (exchanging) {
-    for (u32 untried = exchanging; untried; untried &= (untried - 1) & exchanging) {
-      release_lanes(__builtin_ctz(untried));
-    }
-    if (ready) return;
+  for (u32 untried = warp->exchanging; untried; untried &= (untried - 1) & warp->exchanging) {
+    release_lanes(__builtin_ctz(untried));
+  }
+  if (ready) return;
+  if (warp->exchanging && !warp->awaiting_turn) {
     launch->fail("has a warp in which some threads never reach `%s`",
-                 warp[__builtin_ctz(exchanging)].wait.instruction);
+                 warp->lanes[__builtin_ctz(warp->exchanging)].wait.instruction);
   }
-  if (warp_turn + 1 < warp_count) {
-    start_warp(warp_turn + 1);
-  } else if (release_barrier()) {
-    start_warp(0);
+  for (u32 tried = 0; tried < warp_count && !ready; tried++) {
+    give_turn(warp + 1 < warps + warp_count ? warp + 1 : warps);
   }
+  if (!ready && are_all_at_barrier()) start_all_warps();
 }
 
 INLINE void become(Thread *thread) {
@@ -125,9 +139,9 @@ INLINE void become(Thread *thread) {
 static __attribute__((noinline)) void resume_next() {
   if (!ready) find_ready_lanes();
   if (!ready) RESUME(&driver);
-  u32 lane = is_backwards ? WARP_SIZE - 1 - __builtin_clz(ready) : __builtin_ctz(ready);
+  u32 lane = launch->is_reordered ? WARP_SIZE - 1 - __builtin_clz(ready) : __builtin_ctz(ready);
   ready ^= 1u << lane;
-  become(&warp[lane]);
+  become(&warp->lanes[lane]);
   launch->own_offer = &current->offer;
   launch->arrived = current->arrived;
   RESUME(current);
@@ -135,8 +149,10 @@ static __attribute__((noinline)) void resume_next() {
 
 static void wait(State state, u32 key, const char *instruction) {
   current->wait = (Wait){state, key, instruction};
-  if (state == EXITED) live ^= 1u << current->lane;
-  if (state == AT_WARP_INSTRUCTION) exchanging |= 1u << current->lane;
+  u32 own = 1u << current->lane;
+  if (state == EXITED) warp->live ^= own;
+  if (state == AT_WARP_INSTRUCTION) warp->exchanging |= own;
+  if (state == AT_STORE) warp->awaiting_turn |= own;
   if (!PAUSE(current)) resume_next();
 }
 
@@ -150,6 +166,8 @@ static void thread_loop() {
   }
 }
 
+static bool needs_stacks() { return kernel->waits || launch->is_reordered; }
+
 static void make_stack(Thread *thread) {
   ucontext_t context;
   getcontext(&context);
@@ -160,8 +178,8 @@ static void make_stack(Thread *thread) {
   if (!PAUSE(&driver)) setcontext(&context);
 }
 
-void prepare_threads(Launch *new_launch, const Kernel *new_kernel, bool backwards) {
-  launch = new_launch, kernel = new_kernel, is_backwards = backwards;
+void prepare_threads(Launch *new_launch, const Kernel *new_kernel) {
+  launch = new_launch, kernel = new_kernel;
   if (kernel->local_bytes > MAX_LOCAL_BYTES) {
     launch->fail("needs %u bytes of local memory for each thread, and the limit is %u",
                  kernel->local_bytes, MAX_LOCAL_BYTES);
@@ -178,7 +196,7 @@ void prepare_threads(Launch *new_launch, const Kernel *new_kernel, bool backward
     memcpy(thread->tid, tid, sizeof tid);
     thread->lane = number % WARP_SIZE;
     if (kernel->local_bytes && !thread->local) thread->local = allocate(MAX_LOCAL_BYTES);
-    if (kernel->waits && !thread->stack) make_stack(thread);
+    if (needs_stacks() && !thread->stack) make_stack(thread);
   }
 }
 
@@ -187,13 +205,13 @@ void run_block() {
   for (u32 number = 0; kernel->local_bytes && number < thread_count; number++) {
     memset(threads[number].local, (u8)launch->undefined, kernel->local_bytes);
   }
-  if (kernel->waits) {
-    start_warp(0);
+  if (needs_stacks()) {
+    start_all_warps();
     if (!PAUSE(&driver)) resume_next();
     return;
   }
-  for (u32 turn = 0; turn < thread_count; turn++) {
-    become(&threads[in_turn(turn, thread_count, is_backwards)]);
+  for (u32 number = 0; number < thread_count; number++) {
+    become(&threads[number]);
     kernel->run_thread(launch);
   }
 }

@@ -6,12 +6,12 @@
 enum { MAX_THREADS = 1024 };
 
 // The place, among `count`, of the one whose turn it is.
-INLINE u64 in_turn(u64 turn, u64 count, bool is_backwards) {
-  return is_backwards ? count - 1 - turn : turn;
+INLINE u64 in_turn(const Launch *launch, u64 turn, u64 count) {
+  return launch->is_reordered ? count - 1 - turn : turn;
 }
 
 // Call it before a launch's first block.
-void prepare_threads(Launch *launch, const Kernel *kernel, bool is_backwards);
+void prepare_threads(Launch *launch, const Kernel *kernel);
 
 // The one at the launch's `ctaid`.
 void run_block();

@@ -2,11 +2,11 @@
 // work inside the call that asks for it, so streams and events have nothing to do.
 //
 // tools/iree_bench/emulator/gpu.py sets these variables:
-//   EMULATOR_TRACE         The file to which it adds a line for each launch, and any fault.
-//   EMULATOR_KERNELS       The folder of the translated PTX.
-//   EMULATOR_BACKWARDS     If it is set, blocks, warps and lanes run in the opposite order.
+//   EMULATOR_TRACE            The file to which it adds a line for each launch, and any fault.
+//   EMULATOR_KERNELS          The folder of the translated PTX.
+//   EMULATOR_REORDERED        If it is set, threads run in another order.
 //   EMULATOR_OTHER_UNDEFINED  If it is set, undefined values are not the usual ones.
-//   EMULATOR_DIGESTS       If it is set, the trace has a digest of what each launch wrote.
+//   EMULATOR_DIGESTS          If it is set, the trace has a digest of what each launch wrote.
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -33,12 +33,9 @@ enum {
 
 // The limits are left to each launch, whose error can name the kernel.
 static const int attributes[ATTRIBUTE_COUNT] = {
-    [MAX_BLOCK_DIM_X] = INT_MAX,
-    [MAX_BLOCK_DIM_Y] = INT_MAX,
-    [MAX_BLOCK_DIM_Z] = INT_MAX,
-    [COMPUTE_CAPABILITY_MAJOR] = 8,
-    [CONCURRENT_MANAGED_ACCESS] = 1,
-    [MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = INT_MAX,
+    [MAX_BLOCK_DIM_X] = INT_MAX,     [MAX_BLOCK_DIM_Y] = INT_MAX,
+    [MAX_BLOCK_DIM_Z] = INT_MAX,     [COMPUTE_CAPABILITY_MAJOR] = 8,
+    [CONCURRENT_MANAGED_ACCESS] = 1, [MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = INT_MAX,
     [MEMORY_POOLS_SUPPORTED] = 1,
 };
 

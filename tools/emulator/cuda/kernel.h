@@ -39,7 +39,7 @@ typedef union {
 
 typedef enum { TO_NEAREST, TO_ZERO, DOWNWARD, UPWARD } Rounding;
 
-typedef enum { EXITED, AT_BARRIER, AT_WARP_INSTRUCTION } State;
+typedef enum { EXITED, AT_BARRIER, AT_WARP_INSTRUCTION, AT_STORE } State;
 
 typedef struct {
   // These change with the thread that runs.
@@ -50,7 +50,8 @@ typedef struct {
   u32 arrived;
 
   u32 ctaid[3], ntid[3], nctaid[3];
-  u32 undefined;  // What a thread reads where PTX leaves the value undefined.
+  bool is_reordered;  // Whether threads take their turns backwards, and end each one at a store.
+  u32 undefined;      // What a thread reads where PTX leaves the value undefined.
   u64 instructions, global_bytes;
   u64 parameters[REGION_COUNT - FIRST_BUFFER];
   Region regions[REGION_COUNT];

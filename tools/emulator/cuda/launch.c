@@ -99,12 +99,11 @@ static u64 digest_of_written() {
 }
 
 static void run_blocks() {
-  bool is_backwards = getenv("EMULATOR_BACKWARDS");
-  prepare_threads(&launch, kernel, is_backwards);
+  prepare_threads(&launch, kernel);
   const u32 *size = launch.nctaid;
   u64 count = (u64)size[0] * size[1] * size[2];
   for (u64 turn = 0; turn < count; turn++) {
-    u64 number = in_turn(turn, count, is_backwards);
+    u64 number = in_turn(&launch, turn, count);
     u32 ctaid[] = {number % size[0], number / size[0] % size[1], number / size[0] / size[1]};
     memcpy(launch.ctaid, ctaid, sizeof ctaid);
     run_block();
@@ -119,6 +118,7 @@ API cuLaunchKernel(const Kernel *launched, u32 grid_x, u32 grid_y, u32 grid_z, u
   launch = (Launch){
       .ntid = {block_x, block_y, block_z},
       .nctaid = {grid_x, grid_y, grid_z},
+      .is_reordered = getenv("EMULATOR_REORDERED"),
       .undefined = undefined(),
       .regions[VARIABLES] = kernel->variables,
       .round = set_rounding,

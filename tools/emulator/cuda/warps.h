@@ -35,15 +35,15 @@ static u32 ballot(Launch *launch) {
 }
 
 // `formula` combines `a`, the result so far, with `b`, the next lane's offer.
-#define REDUCED(type, formula)                                         \
-  ({                                                                   \
-    u32 rest = launch->arrived;                                        \
-    type a = launch->offers[__builtin_ctz(rest)].word;                 \
-    while ((rest &= rest - 1)) {                                       \
-      type b = launch->offers[__builtin_ctz(rest)].word;               \
-      a = (formula);                                                   \
-    }                                                                  \
-    a;                                                                 \
+#define REDUCED(type, formula)                           \
+  ({                                                     \
+    u32 rest = launch->arrived;                          \
+    type a = launch->offers[__builtin_ctz(rest)].word;   \
+    while ((rest &= rest - 1)) {                         \
+      type b = launch->offers[__builtin_ctz(rest)].word; \
+      a = (formula);                                     \
+    }                                                    \
+    a;                                                   \
   })
 
 // mma.m16n8k16, which adds a 16x16 matrix times a 16x8 matrix to `sums`. Four lanes make a group.
@@ -63,7 +63,8 @@ static void multiply_fragments(Launch *launch, Offer own, float sums[4], const c
     for (int member = 0; member < 4; member++) {
       const float *a = &rows[member].fragments.a[i / 2 * 2];
       const float *b = columns[i % 2 * 4 + member].fragments.b;
-      sum += ((double)a[0] * b[0] + (double)a[1] * b[1]) + ((double)a[4] * b[2] + (double)a[5] * b[3]);
+      sum +=
+          ((double)a[0] * b[0] + (double)a[1] * b[1]) + ((double)a[4] * b[2] + (double)a[5] * b[3]);
     }
     sums[i] = sum;
   }

@@ -78,7 +78,7 @@ def _notes(results: Sequence[Result]) -> Iterator[str]:
         targets_by_id[result.id].add(target)
         check_note = result.check.note if result.check else None
         main_note = result.known_failure or result.reason or check_note
-        for note in filter(None, [main_note, result.note]):
+        for note in filter(None, [main_note, result.note, result.approximation_note]):
             targets_by_note[result.outcome, note].append(target)
         if result.peer and (advantage := result.peer.advantage):
             note = f"{advantage}. `bench doctor` names the platform that best fits this machine."

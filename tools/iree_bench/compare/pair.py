@@ -108,7 +108,9 @@ class Pair:
         if name == "kernel_instructions" and base != new:
             found.dispatches = self.moved_kernels(found.unit)
         elif base != new and name in self.new.kernel_metrics:
-            found.dispatches = dispatches.moved(*(x.kernels_by(name) for x in (self.base, self.new)))
+            found.dispatches = dispatches.moved(
+                *(x.kernels_by(name) for x in (self.base, self.new))
+            )
         return found
 
     def moved_kernels(self, unit: Unit) -> list[Moved]:

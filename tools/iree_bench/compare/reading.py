@@ -33,7 +33,10 @@ def _flaw(result: Result) -> str | None:
             return "has a peer whose samples don't pair with its own"
         if not all(_MIN_LATENCY <= sample <= _MAX_SAMPLE for sample in theirs):
             return "has an impossible latency for its peer"
-    for name, counts in {"dispatch_instructions": result.dispatch_instructions, **result.kernel_metrics}.items():
+    for name, counts in {
+        "dispatch_instructions": result.dispatch_instructions,
+        **result.kernel_metrics,
+    }.items():
         if not all(0 <= count <= _MAX_SAMPLE for count in counts.values()):
             return f"has an impossible count in {shorten(name)}"
     if result.profile and not all(0 <= x.cost <= _MAX_SAMPLE for x in result.profile.kernels):

@@ -114,16 +114,18 @@ def compile_module(
     """Writes `vmfb` whole, or not at all."""
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
-        finished, applied = cuda_repairs.compile_repaired(
+        finished, added = cuda_repairs.compile_repaired(
             lambda more: run(compiler, mlir, flags, [*statistics.dump_flags(dump), *more]),
             partial,
-            cuda_repairs.available(flags) if repairs else [],
+            repairs and cuda_repairs.may_repair(flags),
         )
         remedy = f"{_CHECK_FLAGS} {_how_to_repeat(compiler, mlir, flags)}"
         _refuse_other_output(partial, flags, remedy)
         metrics = statistics.collect(partial, dump)
         metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
-        return CompileReport(compiler_version(compiler), metrics, repairs=[*map(str, applied)])
+        return CompileReport(
+            compiler_version(compiler), metrics, repairs=[*map(cuda_repairs.describe, added)]
+        )
 
 
 def report(request: Compile, compile_: Callable[[], CompileReport], *more_outputs: Path) -> None:

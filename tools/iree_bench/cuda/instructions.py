@@ -167,11 +167,28 @@ _COMPARISONS = [
 _SATURATING = "a != a ? {nan_as_integer} : a <= {lowest} ? {lowest} : a >= {highest} ? {highest}"
 _PACKED = "(u32)from_{lane}(a) << 16 | from_{lane}(b)"
 
+# For each type, those that have values outside its range.
+_NOT_FITTING = {
+    "s8": f"u8|{_INTEGER}",
+    "u8": f"s8|{_INTEGER}",
+    "s16": f"u16|{_LONG}",
+    "u16": f"s8|s16|{_LONG}",
+    "s32": "u32|s64|u64",
+    "u32": f"s8|{_SIGNED}|u64",
+    "s64": "u64",
+    "u64": f"s8|{_SIGNED}",
+}
+
 _CONVERSIONS = [
     Row(f"cvt {_ANY_INTEGER} {_ANY_INTEGER}", "a"),
-    Row(f"cvt sat {_ANY_INTEGER} {_ANY_INTEGER}", "CLAMPED((s128)a, {lowest}, {highest})"),
-    Row(f"cvt {_ROUNDING} f32|f64 {_ANY_INTEGER}", "a"),
-    Row(f"cvt rn f16|bf16 {_ANY_INTEGER}", "sum_to_odd(a - (a & 0xffff), a & 0xffff)"),
+    *(
+        Row(f"cvt sat {result} {sources}", "CLAMPED((s128)a, {lowest}, {highest})")
+        for result, sources in _NOT_FITTING.items()
+    ),
+    # When x86 rounds down, it converts an unsigned 0 to -0.
+    Row(f"cvt {_ROUNDING} f32|f64 {_ANY_INTEGER}", "a ? ({result_c_type})a : 0"),
+    Row(f"cvt rn f16 {_ANY_INTEGER}", "a"),
+    Row(f"cvt rn bf16 {_INTEGER}", "sum_to_odd(a - (a & 0xffff), a & 0xffff)"),
     *(
         Row(f"cvt {_TO_WHOLE} {types}", f"{_SATURATING} : ({{result_c_type}}){{rounded}}")
         for types in [f"[ftz] {_ANY_INTEGER} f32", f"{_ANY_INTEGER} f16|f64", f"{_INTEGER} bf16"]

@@ -43,7 +43,9 @@ class Names:
             self.sizes[space] = start + size
         else:
             self.variables += bytes(start - used) + variable.contents.ljust(size, b"\0")
-        self.meanings[variable.name] = f"({'START_OF(VARIABLES) + ' * (space == 'global')}{start}ull)"
+        self.meanings[variable.name] = (
+            f"({'START_OF(VARIABLES) + ' * (space == 'global')}{start}ull)"
+        )
 
     def bits(self, operand: str) -> str:
         if operand.startswith("!"):
@@ -62,4 +64,4 @@ class Names:
         if not (found := _ADDRESS.fullmatch(operand)):
             raise unsupported(f"the address {operand}")
         base = self.bits(found[1])
-        return f"(typeof({base}))({base} + {self.bits(found[2])})" if found[2] else base
+        return f"(typeof({base} + 0))({base} + {self.bits(found[2])})" if found[2] else base

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from iree_bench.base import process
@@ -15,7 +15,11 @@ from iree_bench.runtime import gpu_code
 _REMEDY = "No GPU would load it, so this is a fault in IREE. Try other flags, or another compiler."
 _TOO_NEW = re.compile(r"Unsupported \.version|is not defined for option 'gpu-name'")
 # How a module's figure follows from those of its kernels.
-_COMBINED = {"gpu_registers": max, "gpu_spills": sum, "gpu_shared_memory": max}
+_COMBINED: dict[str, Callable[[list[int]], int]] = {
+    "gpu_registers": max,
+    "gpu_spills": sum,
+    "gpu_shared_memory": max,
+}
 
 
 def _assemble(ptxas: Path, ptx: str) -> str:

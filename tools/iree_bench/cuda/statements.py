@@ -55,8 +55,6 @@ def _packed(parts: list[str], width: int) -> str:
 
 def _compute(site: Site) -> str:
     operation, (result, *sources) = _operation(site.instruction.opcode), site.operands
-    if len(sources) != len(operation.operands):
-        raise unsupported(f"the instruction `{site.instruction.text}`")
     results = operation.results([*map(site.names.bits, sources)])
     if operation.is_pair and operation.result.bits == 1:
         lower, upper = result.split("|")
@@ -71,7 +69,9 @@ def _move(site: Site) -> str:
         width = site.type.bits // len(sources)
         return site.assign(_packed([*map(site.names.bits, sources)], width))
     width, source = site.type.bits // len(results), site.bits(1)
-    return "".join(site.names.assign(x, f"{source} >> {at * width}") for at, x in enumerate(results))
+    return "".join(
+        site.names.assign(x, f"{source} >> {at * width}") for at, x in enumerate(results)
+    )
 
 
 def _convert_address(site: Site) -> str:
@@ -166,7 +166,9 @@ def _multiply_matrices(site: Site) -> str:
     if sum_type.bits == 16:
         sums = [_packed(sums[:2], 16), _packed(sums[2:], 16)]
     assigned = "".join(map(site.names.assign, elements(site.operands[0]), sums))
-    offer = f"(Offer){{.fragments = {{{{{values(1, factor_type)}}}, {{{values(2, factor_type)}}}}}}}"
+    offer = (
+        f"(Offer){{.fragments = {{{{{values(1, factor_type)}}}, {{{values(2, factor_type)}}}}}}}"
+    )
     return (
         f"{{ float sums[] = {{{values(3, sum_type)}}};"
         f" multiply_fragments(launch, {offer}, sums, {site.quoted}); {assigned} }}"

@@ -32,8 +32,7 @@ def _body(function: Function, names: Names) -> Iterator[str]:
             case Registers(type_, declared):
                 yield f"{type_.storage} {', '.join(f'{names.declare(x)} = 0' for x in declared)};"
             case Variable("param", name, alignment, size):
-                buffer = f"{c_name(name)}_bytes"
-                yield f"alignas({alignment}) u8 {buffer}[{size}], *{names.declare(name)} = {buffer};"
+                yield f"alignas({alignment}) u8 {names.declare(name)}[{size}];"
             case Label(name):
                 yield f"instructions += {uncounted}; {c_name(name)}:;"
                 uncounted = 0
@@ -42,7 +41,10 @@ def _body(function: Function, names: Names) -> Iterator[str]:
                 if row.jumps:
                     yield f"instructions += {uncounted};"
                     uncounted = 0
-                written = row.write(statements.Site(each, names))
+                try:
+                    written = row.write(statements.Site(each, names))
+                except (IndexError, ValueError):
+                    raise ptx.unsupported(f"the operands of `{each.text}`") from None
                 yield f"if ({names.bits(guard)}) {{ {written} }}" if guard else written
     yield f"instructions += {uncounted};"
 

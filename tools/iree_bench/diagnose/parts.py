@@ -21,7 +21,6 @@ from iree_bench.contracts.workload import Inference, Workload
 from iree_bench.diagnose import attempts
 from iree_bench.diagnose.attempts import Failure, Imported, Setup
 from iree_bench.runtime.stage_programs import as_program
-from iree_bench.stages import pipeline
 from iree_bench.tables.formats import IMPORT_FORMAT
 
 

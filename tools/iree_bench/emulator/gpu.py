@@ -2,12 +2,13 @@
 
 import contextlib
 import enum
+import platform
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from iree_bench.base import files, process
-from iree_bench.base.errors import Interruption, UserError
+from iree_bench.base.errors import Interruption, UserError, listing
 from iree_bench.contracts.faults import FaultError
 from iree_bench.contracts.gpu import TRANSLATION_FILE, Translate, Translation
 from iree_bench.contracts.running import GpuEmulator, Run
@@ -20,12 +21,13 @@ FAULT_REMEDY = (
     " causes it."
 )
 _ON_A_GPU = "Run it on a real GPU."
+_X86_FEATURES = {"avx2", "bmi2", "f16c", "fma"}  # The translated kernels use them.
 
 
 class Variation(enum.Enum):
     """What PTX leaves open. Each value is its variable in tools/emulator/cuda/driver.c."""
 
-    BACKWARDS = "EMULATOR_BACKWARDS"
+    REORDERED = "EMULATOR_REORDERED"
     OTHER_UNDEFINED = "EMULATOR_OTHER_UNDEFINED"
     DIGESTS = "EMULATOR_DIGESTS"
 
@@ -47,9 +49,20 @@ def _fault(fields: list[str]) -> UserError:
             return UserError(f"The emulator can't run this module: {fields[-1]}.", _ON_A_GPU)
 
 
+def _check_cpu() -> None:
+    """Otherwise the kernels would crash, and that would be cached as the module's fault."""
+    is_x86 = platform.machine() == "x86_64"
+    if is_x86 and (lacking := _X86_FEATURES - {*Path("/proc/cpuinfo").read_text().split()}):
+        raise Interruption(
+            f"Emulating CUDA needs {listing(sorted(lacking))}, which this machine's CPU lacks.",
+            "Run it on a machine that has x86-64-v3.",
+        )
+
+
 class GpuRunner(Device):
     def __init__(self, run: Run, scratch: Path) -> None:
         assert isinstance(run.place, GpuEmulator)
+        _check_cpu()
         self.scratch, self._driver = scratch, run.place.driver
         self.watchdog = Watchdog(run.target, run.place.stall_seconds)
         self._kernels = run.place.kernels or scratch / "kernels"

@@ -19,7 +19,7 @@ _Infer = Callable[[], process.Finished]
 
 _CAUSES = {
     Variation.OTHER_UNDEFINED: "an undefined value, such as one in uninitialised shared memory",
-    Variation.BACKWARDS: "the order of its threads",
+    Variation.REORDERED: "the order of its threads",
 }
 
 

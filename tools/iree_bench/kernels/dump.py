@@ -54,7 +54,7 @@ def _sort_by_kernel(dumped: Path, folder: Path) -> None:
 def write(
     compiler: Path, mlir: Path, flags: Sequence[str], folder: Path, repairs: bool = True
 ) -> None:
-    remedy, available = "Get the module to compile.", cuda_repairs.available(flags) if repairs else []
+    remedy, repairs = "Get the module to compile.", repairs and cuda_repairs.may_repair(flags)
     flags = shared_memory.limited(compiler, flags, remedy)
 
     def attempt(more: Sequence[str]) -> process.Finished:
@@ -63,9 +63,9 @@ def write(
 
     with tempfile.TemporaryDirectory() as scratch:
         vmfb = Path(scratch, "module.vmfb")
-        applied = cuda_repairs.compile_repaired(attempt, vmfb, available)[1] if available else []
+        added = cuda_repairs.compile_repaired(attempt, vmfb, repairs)[1] if repairs else []
         kinds = ("configurations", "intermediates", "binaries")
         dumps = [f"--iree-hal-dump-executable-{kind}-to={scratch}" for kind in kinds]
-        attempt([*(each.flag for each in applied), *dumps, f"-o={vmfb}"])
+        attempt([*added, *dumps, f"-o={vmfb}"])
         folder.mkdir(exist_ok=True)
         _sort_by_kernel(Path(scratch), folder)

@@ -55,6 +55,7 @@ def _facts(result: Result) -> dict[str, str]:
         "peer": result.peer_summary,
         "preset": result.preset and ". ".join([result.preset.name, *result.preset.applied]),
         "emulated CPU": result.emulated_cpu,
+        "approximate instructions": ", ".join(result.approximate_instructions),
         **{f"label {name}": value for name, value in result.labels.items()},
         **{flags_title(stage): shlex.join(flags) for stage, flags in result.flags.items()},
     }

@@ -180,6 +180,13 @@ class Result(msgspec.Struct, omit_defaults=True):
         return ". ".join(filter(None, [summary, self.peer.advantage]))
 
     @property
+    def approximation_note(self) -> str | None:
+        if not self.approximate_instructions:
+            return None
+        used = listing(self.approximate_instructions)
+        return f"A real GPU may give other last bits than the emulator for {used}."
+
+    @property
     def outcome(self) -> str:
         """The status and the check, in a word or two."""
         if self.known_failure:

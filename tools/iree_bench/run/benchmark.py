@@ -122,13 +122,12 @@ def run_benchmark(benchmark: Benchmark, outputs: Path, deadline: float = math.in
     module, runtime_version = benchmark.module, benchmark.runtime_version
     metadata, report = files.read_json(module.metadata, Metadata), CompileReport.read(module.report)
     preset = _add_preset(module, report)
-    assembly = files.read_json(x, AssemblyReport) if (x := module.assembly) else AssemblyReport()
+    assembly = AssemblyReport()
+    if module.assembly:
+        assembly = files.read_json(module.assembly, AssemblyReport)
     unfit = report.failure or assembly.failure
     try:
-        if unfit:
-            outcome = Outcome(fault=Fault(unfit))
-        else:
-            outcome = _outcome(benchmark, outputs, deadline)
+        outcome = Outcome(fault=Fault(unfit)) if unfit else _outcome(benchmark, outputs, deadline)
     except Interruption as error:  # The device's fault, which is no known failure of the module.
         return blank_result(benchmark, "failed", str(error))
     if outcome.fault and runtime_version and not unfit:

@@ -30,10 +30,10 @@ def _print(result: schema.Result) -> None:
         print(f"  {check.verdict} against {check.reference}, {error}, on {inputs}")
         if check.note:
             print(f"  {check.note}")
-    if result.note:
-        print(f"  {result.note}")
+    for note in filter(None, [result.note, result.approximation_note]):
+        print(f"  {note}")
     for repair in result.repairs:
-        print(f"  At import. {repair}.")
+        print(f"  Repair: {repair}.")
     if preset := result.preset:
         for applied in preset.applied:
             print(f"  Preset {preset.name}. {applied}.")

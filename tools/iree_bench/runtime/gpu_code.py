@@ -58,5 +58,5 @@ def amd_architectures(vmfb: Path) -> set[str]:
     return {
         name.decode()
         for module, start, size in _executables(vmfb, _HIP_MAGIC)
-        for name in re.findall(rb"-amdhsa--(gfx[0-9a-f]{3,4})", module.bytes_at(start, size))
+        for name in re.findall(rb"-amdhsa-\w*-(gfx[0-9a-f]{3,4})", module.bytes_at(start, size))
     }

@@ -11,7 +11,9 @@ def answer(request: Compile | Layers) -> None:
     if isinstance(request, Layers):
         files.write_json(request.output, layers.find(*given))
     else:
-        compiler.report(request, lambda: compiler.compile_module(*given, request.output, request.repairs))
+        compiler.report(
+            request, lambda: compiler.compile_module(*given, request.output, request.repairs)
+        )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ def max_shared_bytes(target: str) -> int:
 
 
 def runs_on(target: str, gpu: str) -> bool:
-    """An `a` ties a target to one kind of GPU, and an `f` to one family. Others run on later GPUs."""
+    """PTX runs on later GPUs, unless an `a` ties it to one kind, or an `f` to one family."""
     needed, given = capability(target), capability(gpu)
     if target.endswith("a"):
         return given == needed
