@@ -33,6 +33,16 @@ def test_a_changed_count_names_the_dispatches_that_moved():
     ]
 
 
+def test_a_changed_cuda_metric_names_its_kernels():
+    def assembled(module, **registers):
+        parts, total = {"gpu_registers": registers}, {"gpu_registers": max(registers.values())}
+        return [result(module=module, metrics=total, kernel_metrics=parts)]
+
+    comparison = compared(assembled("a", conv=40, add=9), assembled("b", conv=64, add=9))
+    found = comparison.benchmarks[0].metrics["gpu_registers"]
+    assert (found.verdict, found.dispatches) == ("regressed", [Moved("conv", 40, 64)])
+
+
 def profiled(level, conv):
     kernels = [Kernel("m_dispatch_0_conv", ["stem", "head"], conv), Kernel("m_dispatch_1", [], 9)]
     return result(
