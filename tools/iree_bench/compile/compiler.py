@@ -10,8 +10,9 @@ from pathlib import Path
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError, say
-from iree_bench.compile import cuda_repairs, shared_memory, statistics
+from iree_bench.compile import shared_memory, sliced_gathers, statistics
 from iree_bench.compile.broken_routines import BROKEN
+from iree_bench.compile.repairs import compile_repaired
 from iree_bench.contracts.building import Compile
 from iree_bench.contracts.faults import Fault, FaultError
 from iree_bench.results.compile_report import CompileReport
@@ -103,7 +104,7 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
         raise
     if mistyped := _MISTYPED_TARGET.search(finished.stderr):
         raise _flag_error(f"{mistyped[1]}.", remedy)
-    for warning in process.summarize(finished.stderr):
+    for warning in process.summarize(sliced_gathers.without_notes(finished.stderr, own)):
         say(warning)
     return finished
 
@@ -114,18 +115,16 @@ def compile_module(
     """Writes `vmfb` whole, or not at all."""
     with tempfile.TemporaryDirectory() as scratch, files.replacing(vmfb) as partial:
         dump = Path(scratch, "statistics.json")
-        finished, added = cuda_repairs.compile_repaired(
-            lambda more: run(compiler, mlir, flags, [*statistics.dump_flags(dump), *more]),
-            partial,
-            repairs and cuda_repairs.may_repair(flags),
-        )
+
+        def attempt(more: Sequence[str]) -> process.Finished:
+            return run(compiler, mlir, flags, [*statistics.dump_flags(dump), *more])
+
+        finished, made = compile_repaired(attempt, flags, partial, Path(scratch), repairs)
         remedy = f"{_CHECK_FLAGS} {_how_to_repeat(compiler, mlir, flags)}"
         _refuse_other_output(partial, flags, remedy)
         metrics = statistics.collect(partial, dump)
         metrics |= measured(compile_time=round(finished.cpu_seconds * 1e9))
-        return CompileReport(
-            compiler_version(compiler), metrics, repairs=[*map(cuda_repairs.describe, added)]
-        )
+        return CompileReport(compiler_version(compiler), metrics, repairs=made.descriptions)
 
 
 def report(request: Compile, compile_: Callable[[], CompileReport], *more_outputs: Path) -> None:

@@ -19,7 +19,7 @@ class MlirRequest(Request, frozen=True, kw_only=True):
     metadata: Path
     flags: list[str]  # For iree-compile.
     linker: Path | None = None  # It adds the platform's libcalls.
-    repairs: bool = True  # Whether flags may be added, to work around a fault of IREE's.
+    repairs: bool = True  # Whether to work around IREE's faults.
 
     def all_flags(self) -> list[str]:
         linker = [f"--iree-llvmcpu-embedded-linker-path={self.linker}"] if self.linker else []

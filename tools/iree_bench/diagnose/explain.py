@@ -40,8 +40,8 @@ def _compile_steps(target: str, module: Module) -> Iterator[str]:
         *linker,
         *metadata.flags_with(module.flags),
     ]
-    if module.architecture == "cuda" and module.repairs:
-        yield _comment("  Add any flag that the result names among its repairs.")
+    if module.repairs:
+        yield _comment("  If the result lists a repair made at compile time, this lacks it.")
     if module.is_library:
         yield _comment(
             "  This gives the library's kernels in a module. The rule links the library."

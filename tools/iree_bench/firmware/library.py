@@ -12,10 +12,11 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from iree.compiler import ir
 
-from iree_bench.base import files
+from iree_bench.base import files, process
 from iree_bench.base.errors import UserError, shorten
 from iree_bench.base.signature import Signature
 from iree_bench.compile import compiler
+from iree_bench.compile.repairs import compile_repaired
 from iree_bench.contracts.building import Library
 from iree_bench.contracts.library import Call, Layout, Place
 from iree_bench.contracts.model import Metadata
@@ -30,11 +31,13 @@ _PHASE = "executable-targets"
 _KERNEL_CODE = re.compile(r'^( +)"builtin.module"\(.*\n(?:\1[ ^].*\n|\n)*\1}.*\n', re.MULTILINE)
 
 
-def _compile_to(phase: str, request: Library, folder: Path, mlir: Path, *flags: str) -> Any:
+def _compile_to(phase: str, request: Library, mlir: Path, more: Sequence[str]) -> process.Finished:
     # Generic text changes least between releases, and bytecode loses a composite's resources.
-    options = [f"--compile-to={phase}", "--mlir-print-op-generic", "--mlir-print-debuginfo", *flags]
-    output = folder / f"{phase}.mlir"
-    compiler.run(request.compiler, mlir, request.all_flags(), [*options, f"-o={output}"])
+    options = [f"--compile-to={phase}", "--mlir-print-op-generic", "--mlir-print-debuginfo", *more]
+    return compiler.run(request.compiler, mlir, request.all_flags(), options)
+
+
+def _parse(output: Path) -> Any:
     try:
         return ir.Module.parse(_KERNEL_CODE.sub("", output.read_text()))
     except ir.MLIRError as error:
@@ -44,15 +47,22 @@ def _compile_to(phase: str, request: Library, folder: Path, mlir: Path, *flags: 
         ) from error
 
 
-def _unroll(request: Library, signature: Signature, folder: Path, kernels: Path) -> Inference:
-    """It leaves IREE's object file at `kernels`."""
+def _unroll(
+    request: Library, signature: Signature, folder: Path, kernels: Path
+) -> tuple[Inference, list[str]]:
+    """It leaves IREE's object file at `kernels`, and also returns what it repaired."""
     linker = f"--iree-llvmcpu-embedded-linker-path={linking.keeping_linker(folder, kernels)}"
-    module = _compile_to(_PHASE, request, folder, request.mlir, linker)
+    translated = folder / f"{_PHASE}.mlir"
+
+    def attempt(more: Sequence[str]) -> process.Finished:
+        return _compile_to(_PHASE, request, request.mlir, [linker, *more])
+
+    _, made = compile_repaired(attempt, request.all_flags(), translated, folder, request.repairs)
+    module = _parse(translated)
     inference = unrolling.unroll(module, signature, weights.read(module, folder))
     rest = [f"--compile-from={_PHASE}", "--compile-to=hal", "--emit-mlir-bytecode", linker]
-    translated = folder / f"{_PHASE}.mlir"
     compiler.run(request.compiler, translated, request.all_flags(), [*rest, f"-o={os.devnull}"])
-    return inference
+    return inference, made.descriptions
 
 
 def _calls(steps: Sequence[Step], products: Mapping[str, int]) -> list[Call]:
@@ -111,9 +121,8 @@ def build(request: Library) -> CompileReport:
         raise unrolling.needs_runtime(f"its output {dynamic[0]} has a dynamic shape")
     with tempfile.TemporaryDirectory() as scratch, ir.Context(), ir.Location.unknown():
         folder = Path(scratch)
-        plan = arena.plan(
-            _unroll(request, signature, folder, kernels := folder / "kernels.o"), metadata.state
-        )
+        inference, repairs = _unroll(request, signature, folder, kernels := folder / "kernels.o")
+        plan = arena.plan(inference, metadata.state)
         constants, starts = sources.weights(plan)
         if max(len(constants), plan.size) > sources.MAX_BYTES:
             raise unrolling.needs_runtime("its weights or its buffers take 2 GiB or more")
@@ -126,8 +135,9 @@ def build(request: Library) -> CompileReport:
         archive = linker.archive(kernels, sources.kernels(plan), entries.values())
         image = linker.image(entries)
         seconds = sum(os.times()[:4]) - started
-        lowered = _compile_to("input", request, folder, request.imported)
-        products = arithmetic.multiply_accumulates(lowered)
+        lowered = folder / "input.mlir"
+        _compile_to("input", request, request.imported, [f"-o={lowered}"])
+        products = arithmetic.multiply_accumulates(_parse(lowered))
 
     layout = _layout(plan, elf := ELFFile(io.BytesIO(image)), products)
     files.write(request.archive, archive)
@@ -146,4 +156,4 @@ def build(request: Library) -> CompileReport:
         dispatch_count=sum(step.is_dispatch for step in plan.inference.steps),
         compile_time=round(seconds * 1e9),
     )
-    return CompileReport(compiler.compiler_version(request.compiler), metrics)
+    return CompileReport(compiler.compiler_version(request.compiler), metrics, repairs=repairs)

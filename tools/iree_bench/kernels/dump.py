@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import files, process
-from iree_bench.compile import cuda_repairs, shared_memory
+from iree_bench.compile import shared_memory
+from iree_bench.compile.repairs import needed_flags
 from iree_bench.contracts.kernels import INDEX, Index, KernelCode
 from iree_bench.kernels import disassembly, listings
 
@@ -54,16 +55,16 @@ def _sort_by_kernel(dumped: Path, folder: Path) -> None:
 def write(
     compiler: Path, mlir: Path, flags: Sequence[str], folder: Path, repairs: bool = True
 ) -> None:
-    remedy, repairs = "Get the module to compile.", repairs and cuda_repairs.may_repair(flags)
+    remedy = "Get the module to compile."
     flags = shared_memory.limited(compiler, flags, remedy)
 
     def attempt(more: Sequence[str]) -> process.Finished:
         brief = "--mlir-print-op-on-diagnostic=false"
         return process.run([compiler, mlir, *flags, brief, *more], remedy=remedy)
 
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as sources:
         vmfb = Path(scratch, "module.vmfb")
-        added = cuda_repairs.compile_repaired(attempt, vmfb, repairs)[1] if repairs else []
+        added = needed_flags(attempt, flags, Path(sources)) if repairs else []
         kinds = ("configurations", "intermediates", "binaries")
         dumps = [f"--iree-hal-dump-executable-{kind}-to={scratch}" for kind in kinds]
         attempt([*added, *dumps, f"-o={vmfb}"])

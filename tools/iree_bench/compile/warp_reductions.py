@@ -14,21 +14,13 @@ from iree_bench.base.errors import UserError
 from iree_bench.runtime import gpu_code
 
 _SPREADING = "--iree-codegen-llvmgpu-use-reduction-vector-distribution"
+FLAG = f"{_SPREADING}=false"
+DESCRIPTION = f"Compiled with {FLAG}, since IREE can't spread one of its reductions over a warp"
 _PRIVATE_MEMORY = re.compile(r"\.entry (\w+)[^{]*\{\s*\.local .*\[(\d+)\]")
 _LEAST_TILE_BYTES = 64  # NVIDIA's math library has smaller private arrays of its own.
 
 # Runs the compiler with these flags added, which say what to write.
 Attempt = Callable[[Sequence[str]], process.Finished]
-
-
-def may_repair(flags: Sequence[str]) -> bool:
-    """The user's own value for the flag stands."""
-    is_given = any(flag.startswith(_SPREADING) for flag in flags)
-    return "--iree-hal-target-device=cuda" in flags and not is_given
-
-
-def describe(flag: str) -> str:
-    return f"Compiled with {flag}, since IREE can't spread one of its reductions over a warp"
 
 
 def _has_private_tiles(vmfb: Path, attempt: Attempt) -> bool:
@@ -50,16 +42,13 @@ def _has_private_tiles(vmfb: Path, attempt: Attempt) -> bool:
     return any(name in text for name in suspects for text in spread)
 
 
-def compile_repaired(
-    attempt: Attempt, vmfb: Path, is_allowed: bool
-) -> tuple[process.Finished, list[str]]:
-    """Compiles to `vmfb`, a second time if need be. It also returns any flag that it added."""
-    try:
-        finished = attempt([f"-o={vmfb}"])
-        if not (is_allowed and _has_private_tiles(vmfb, attempt)):
-            return finished, []
-    except process.ToolError as error:
-        if not (is_allowed and "failed to distribute" in error.stderr):
-            raise
-    added = [f"{_SPREADING}=false"]
-    return attempt([*added, f"-o={vmfb}"]), added
+def may_be_faulty(flags: Sequence[str]) -> bool:
+    """The user's own value for the flag stands."""
+    is_given = any(flag.startswith(_SPREADING) for flag in flags)
+    return "--iree-hal-target-device=cuda" in flags and not is_given
+
+
+def are_faulty(outcome: process.Finished | process.ToolError, vmfb: Path, attempt: Attempt) -> bool:
+    if isinstance(outcome, process.ToolError):
+        return "failed to distribute" in outcome.stderr
+    return _has_private_tiles(vmfb, attempt)
