@@ -87,7 +87,8 @@ def through(
     format_: str, case: Case, on: Platform, convert: Callable[[Case, Path], None] | None = None
 ) -> Outcome:
     """In place of the import, `convert` may write the MLIR as IREE's documents say to."""
-    source, recipe = Source(case.src, format_, case.declaration), Recipe(_COMPILER, on.flags)
+    source = Source(case.src, format_, case.declaration)
+    recipe = Recipe(_COMPILER, on.flags, repairs=not convert)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         mlir, metadata = folder / "imported.mlir", folder / "metadata.json"
