@@ -10,7 +10,7 @@ from pathlib import Path
 
 from iree_bench.base import files, process
 from iree_bench.base.errors import Interruption, UserError, say
-from iree_bench.compile import shared_memory, sliced_gathers, statistics
+from iree_bench.compile import kernel_sources, shared_memory, statistics
 from iree_bench.compile.broken_routines import BROKEN
 from iree_bench.compile.repairs import compile_repaired
 from iree_bench.contracts.building import Compile
@@ -104,7 +104,7 @@ def run(compiler: Path, mlir: Path, flags: Sequence[str], own: Sequence[str]) ->
         raise
     if mistyped := _MISTYPED_TARGET.search(finished.stderr):
         raise _flag_error(f"{mistyped[1]}.", remedy)
-    for warning in process.summarize(sliced_gathers.without_notes(finished.stderr, own)):
+    for warning in process.summarize(kernel_sources.without_notes(finished.stderr, own)):
         say(warning)
     return finished
 

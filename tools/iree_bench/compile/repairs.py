@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from iree_bench.base import process
-from iree_bench.compile import sliced_gathers, warp_reductions
+from iree_bench.compile import kernel_sources, warp_reductions
 from iree_bench.compile.warp_reductions import Attempt
 
 
@@ -16,10 +16,6 @@ class Repairs:
 
     flags: list[str] = dataclasses.field(default_factory=list)
     descriptions: list[str] = dataclasses.field(default_factory=list)
-
-    def add(self, flags: Sequence[str], description: str) -> None:
-        self.flags += flags
-        self.descriptions += [description] * bool(flags)
 
 
 def _outcome(attempt: Attempt, flags: Sequence[str]) -> process.Finished | process.ToolError:
@@ -32,17 +28,18 @@ def _outcome(attempt: Attempt, flags: Sequence[str]) -> process.Finished | proce
 def compile_repaired(
     attempt: Attempt, flags: Sequence[str], output: Path, scratch: Path, is_allowed: bool
 ) -> tuple[process.Finished, Repairs]:
-    made, writing = Repairs(), f"-o={output}"
+    writing = f"-o={output}"
     if not is_allowed:
-        return attempt([writing]), made
-    outcome = _outcome(attempt, [*sliced_gathers.dump_flags(scratch), writing])
-    made.add(sliced_gathers.substitutions(scratch), sliced_gathers.DESCRIPTION)
+        return attempt([writing]), Repairs()
+    outcome = _outcome(attempt, [*kernel_sources.dump_flags(scratch), writing])
+    made = Repairs(*kernel_sources.repair(scratch))
     if made.flags:
         outcome = _outcome(attempt, [*made.flags, writing])
     if warp_reductions.may_be_faulty(flags) and warp_reductions.are_faulty(
         outcome, output, attempt
     ):
-        made.add([warp_reductions.FLAG], warp_reductions.DESCRIPTION)
+        made.flags.append(warp_reductions.FLAG)
+        made.descriptions.append(warp_reductions.DESCRIPTION)
         outcome = attempt([*made.flags, writing])
     if isinstance(outcome, process.ToolError):
         raise outcome
@@ -54,5 +51,5 @@ def needed_flags(attempt: Attempt, flags: Sequence[str], scratch: Path) -> list[
     if warp_reductions.may_be_faulty(flags):
         return compile_repaired(attempt, flags, scratch / "module.vmfb", scratch, True)[1].flags
     until = "--compile-to=executable-configurations", "--emit-mlir-bytecode"
-    attempt([*sliced_gathers.dump_flags(scratch), *until, f"-o={os.devnull}"])
-    return sliced_gathers.substitutions(scratch)
+    attempt([*kernel_sources.dump_flags(scratch), *until, f"-o={os.devnull}"])
+    return kernel_sources.repair(scratch)[0]

@@ -2,25 +2,17 @@
 
 For CUDA and RISC-V's vectors, it computes each address as if the slice had no gaps. For other
 CPUs it can't compile a gather along an axis with a step. Such a kernel is given the whole tensor.
-This edits generic text, which changes least between the compiler's releases.
 """
 
 import itertools
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
-
-from iree_bench.compile.layers import unescaped
 
 DESCRIPTION = (
     "Gave the whole tensor to each kernel that gathers from a slice, since IREE gets that wrong"
 )
-_PASS = "iree-hal-configure-executables"
-_SUBSTITUTE = "--iree-hal-substitute-executable-source="
-_NOTE = re.compile(r"^(NOTE|WARNING): .*substitut.*", re.MULTILINE)
 _CPU_WITHOUT_GATHERS = re.compile(r'target<"llvm-cpu"(?!.*cpu_features = "[^"]*\+(v\b|zve))')
-_EXECUTABLE = re.compile(r'"hal\.executable"\(\) .*sym_name = "(.+?)"')
 _LOAD = re.compile(
     r'(?P<slice>%\w+) = "(?P<operation>\w+\.dispatch\.tensor\.load)"\((?P<operands>.*?)\)'
     r" (?P<properties>.*?) : \((?P<binding>\S+:(?P<whole>tensor<[\w?]+>)>).*?\) -> (?P<part>\S+)"
@@ -109,33 +101,9 @@ def _read_whole(source: str, load: re.Match[str]) -> str:
     return edited.replace(load[0], _load_of_whole(load, whole) + between + load[0])
 
 
-def _repaired(source: str) -> str:
+def repaired(source: str) -> str:
     is_faulty = _has_gaps_in_rows if _CPU_WITHOUT_GATHERS.search(source) else _has_gaps
     for load in _LOAD.finditer(source):
         if is_faulty(_axes(load)):
             source = _read_whole(source, load)
     return source
-
-
-def dump_flags(folder: Path) -> list[str]:
-    """They write each kernel's source. IREE's own flag for that would change the module."""
-    options = f"ir-before={_PASS}", f"ir-tree-dir={folder}/sources", "op-generic", "debuginfo"
-    return [f"--mlir-print-{option}" for option in options]
-
-
-def substitutions(folder: Path) -> list[str]:
-    """Repairs the sources that need it, and returns the flags that make the compiler use them."""
-    flags = []
-    for file in sorted(folder.glob(f"sources/**/*{_PASS}.mlir")):
-        source = file.read_text()
-        if (repaired := _repaired(source)) != source:
-            file.write_text(repaired)
-            name = unescaped(_EXECUTABLE.findall(source)[0])
-            flags.append(f"{_SUBSTITUTE}{name}={file}")
-    return flags
-
-
-def without_notes(stderr: str, own_flags: Sequence[str]) -> str:
-    """The compiler remarks on each substitution, which the result lists as a repair already."""
-    is_ours = any(flag.startswith(_SUBSTITUTE) for flag in own_flags)
-    return _NOTE.sub("", stderr) if is_ours else stderr

@@ -112,10 +112,6 @@ def _remainder(node: Node) -> Value:
 
 
 _FLOAT16 = Repair(_in_wider_type, _is_float16, "computed in float32")
-# On RISC-V without vectors, LLVM compares the bytes of some shapes without their signs.
-_BYTE_EXTREMUM = Repair(
-    _in_wider_type, lambda node: node[0].dtype == np.int8, "computed in a wider type"
-)
 
 
 def _determinant(node: Node) -> Value:
@@ -147,8 +143,6 @@ REPAIRS = {
         lambda node: _remainder(node) if _cant_be_widened(node) else _in_wider_type(node),
         lambda node: _is_unsigned(node) or _is_float16(node),
     ),
-    "ReduceMax": _BYTE_EXTREMUM,
-    "ReduceMin": _BYTE_EXTREMUM,
     "SoftmaxCrossEntropyLoss": Repair(
         functions.expand, lambda node: node.optional(2), "replaced by its function body"
     ),

@@ -27,19 +27,6 @@ def _in_float(node: Node) -> Value:
     )
 
 
-def _widened_extremum(node: Node) -> Value:
-    """On RISC-V without vectors, LLVM compares narrower integers without their signs."""
-    op, x, y = node.op, node[0], node.output
-    if x.is_quantized and x.dtype == np.uint8:  # The converter can't cast to that type.
-        return _in_float(node)
-    wide = op.emit(
-        node.operator, [x.cast(np.int32), node[1]], y.shape, np.int32, node.given_options
-    )
-    if x.is_quantized:  # The converter's cast takes the zero point off, and doesn't put it back.
-        wide += x.tensor.quantization.zeroPoint[0]
-    return op.emit("CAST", [wide], y.shape, y)
-
-
 def _softmax(node: Node) -> Value:
     (options := copy.copy(node.options)).beta = 1.0
     x = node[0].real * node.options.beta
@@ -137,11 +124,6 @@ _INT16 = Repair(
     lambda node: node.output.dtype == np.int16 and node.output.is_quantized,
     _QUANTIZED.summary,
 )
-_NARROW_EXTREMUM = Repair(
-    _widened_extremum,
-    lambda node: node[0].dtype in (np.int8, np.uint8, np.int16),
-    "computed in a wider type",
-)
 _ACTIVATED_POOL = Repair(
     _activated_pool,
     lambda node: node.options.fusedActivationFunction,
@@ -178,8 +160,6 @@ REPAIRS = [
     ("LOCAL_RESPONSE_NORMALIZATION", Repair(_local_response_normalization, always)),
     ("MAX_POOL_2D", _ACTIVATED_POOL),
     ("QUANTIZE", Repair(_saturate, _can_wrap, "clamped to its range")),
-    ("REDUCE_MAX", _NARROW_EXTREMUM),
-    ("REDUCE_MIN", _NARROW_EXTREMUM),
     ("SEGMENT_SUM", _segments("SUM", 0)),
     ("SOFTMAX", Repair(_softmax, lambda node: node.options.beta != 1)),
     ("UNSORTED_SEGMENT_MAX", _segments("REDUCE_MAX", -np.inf)),
