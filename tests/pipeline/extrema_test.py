@@ -1,30 +1,17 @@
 """Maxima and minima along the axes of narrow integers, against NumPy, on RISC-V without vectors."""
 
 import itertools
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from iree_bench.compile.narrow_extrema import DESCRIPTION
-from iree_bench.contracts.running import Emulator
 from iree_bench.formats.mlir.model import MlirModel
-from iree_bench.results.compile_report import CompileReport
-from iree_bench.stages import pipeline
-from tests.support.emulated import PARTS, QEMU, TARGETS
-from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline
+from tests.support.emulated import TARGETS, check, flags_for, repairs_of
+from tests.support.pipeline import HOST, Pipeline
 
 KINDS = ["maxsi", "minsi", "maxui", "minui"]
-
-
-def riscv(features):
-    values = {"triple": TARGETS["riscv64"][0], "cpu": "generic-rv64", "cpu-features": features}
-    return CPU + [f"--iree-llvmcpu-target-{name}={value}" for name, value in values.items()]
-
-
-SCALAR, VECTOR = riscv("+m,+a,+f,+d,+c"), riscv(TARGETS["riscv64"][2])
+SCALAR, VECTOR = flags_for(TARGETS["riscv64_scalar"]), flags_for(TARGETS["riscv64"])
 
 
 def tensor(shape, bits):
@@ -65,28 +52,15 @@ def reducing(folder, shapes, dtypes=(np.int8, np.int16)):
     return Pipeline(MlirModel, folder, text, "model.mlir").refer(given=[xs], expected=[[*ys]])
 
 
-def check(model, repairs=True):
-    model.build_with(pipeline.Recipe(COMPILER, SCALAR, repairs=repairs))
-    place = Emulator(
-        "riscv64",
-        QEMU / "qemu-riscv64",
-        bridge=PARTS / "host.so",
-        platform_cpu="generic-rv64",
-        platform_sample=model.files.vmfb,
-    )
-    run = replace(model.run(), place=place)
-    return pipeline.check(run, Path(tempfile.mkdtemp(dir=model.folder)))
-
-
 def test_each_extremum_is_right(tmp_path):
     shapes = [((7, 9), 0), ((3, 5), 1), ((40,), 0), ((2, 6, 1), 1), ((3, 4, 16), 1), ((300, 67), 0)]
     model = reducing(tmp_path, shapes)
-    assert check(model).exact
-    assert CompileReport.read(model.compiled.report).repairs == [DESCRIPTION]
+    assert check(model, SCALAR).exact
+    assert repairs_of(model) == [DESCRIPTION]
 
 
 def test_iree_still_needs_the_repair(tmp_path):
-    assert check(reducing(tmp_path, [((7, 9), 0)]), repairs=False).verdict == "failed"
+    assert check(reducing(tmp_path, [((7, 9), 0)]), SCALAR, repairs=False).verdict == "failed"
 
 
 @pytest.mark.parametrize(
@@ -96,4 +70,4 @@ def test_iree_still_needs_the_repair(tmp_path):
 )
 def test_a_sound_module_is_not_repaired(tmp_path, flags, dtype):
     model = reducing(tmp_path, [((7, 9), 0)], [dtype]).compile(flags)
-    assert not CompileReport.read(model.compiled.report).repairs
+    assert not repairs_of(model)

@@ -6,26 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from iree_bench.base.errors import UserError
 from iree_bench.compile.sliced_gathers import DESCRIPTION
-from iree_bench.contracts.running import Emulator, GpuEmulator, OnHardware
 from iree_bench.formats.mlir.model import MlirModel
 from iree_bench.kernels import dump
-from iree_bench.results.compile_report import CompileReport
 from iree_bench.stages import pipeline
-from tests.support.emulated import PARTS, QEMU, TARGETS
+from tests.support.emulated import CUDA, TARGETS, check, flags_for, repairs_of
 from tests.support.libraries import Library
-from tests.support.pipeline import COMPILER, CPU, HOST, Pipeline
+from tests.support.pipeline import COMPILER, HOST, Pipeline
 
 WHOLE, READS = (5, 6, 24), 16
 X = "tensor<5x6x24xf32>"
-RISCV = CPU + [
-    f"--iree-llvmcpu-target-{name}={value}"
-    for name, value in zip(("triple", "cpu", "cpu-features"), TARGETS["riscv64"], strict=True)
-]
-CUDA = ["--iree-hal-target-device=cuda", "--iree-cuda-target=sm_80"]
+RISCV = flags_for(TARGETS["riscv64"])
 ROWS = np.s_[0:5:1, 0:6:1, 3:20:1]
 STEPS = np.s_[0:5:1, 0:6:1, 1:23:2]
 NO_GAPS = np.s_[1:4:1, 0:6:1, 0:24:1]
@@ -85,28 +78,6 @@ def gathering(folder, keys, kind=Pipeline, has_dynamic=False):
     expected = [[x[key][*at] for key, at in zip(keys, places, strict=True)] for x in inputs]
     model = kind(MlirModel, folder, text, "model.mlir")
     return model.refer(given=[[x] for x in inputs], expected=expected)
-
-
-def check(model, flags, repairs=True):
-    model.build_with(pipeline.Recipe(COMPILER, flags, repairs=repairs))
-    driver, place = "local-sync", OnHardware()
-    if flags is CUDA:
-        translator = Path("tools/iree_bench/stages/translate")
-        driver, place = "cuda", GpuEmulator(PARTS / "cuda/libcuda.so", translator)
-    elif flags is RISCV:
-        place = Emulator(
-            "riscv64",
-            QEMU / "qemu-riscv64",
-            bridge=PARTS / "host.so",
-            platform_cpu="generic-rv64",
-            platform_sample=model.files.vmfb,
-        )
-    run = replace(model.run(driver=driver), place=place)
-    return pipeline.check(run, Path(tempfile.mkdtemp(dir=model.folder)))
-
-
-def repairs_of(model):
-    return CompileReport.read(model.compiled.report).repairs
 
 
 def random_slices(seed):

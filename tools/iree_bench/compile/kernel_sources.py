@@ -7,11 +7,12 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from iree_bench.compile import narrow_extrema, sliced_gathers
+from iree_bench.compile import narrow_extrema, sliced_gathers, unread_terms
 from iree_bench.compile.layers import unescaped
 
 _REPAIRS = {
     sliced_gathers.DESCRIPTION: sliced_gathers.repaired,
+    unread_terms.DESCRIPTION: unread_terms.repaired,
     narrow_extrema.DESCRIPTION: narrow_extrema.repaired,
 }
 _PASS = "iree-hal-configure-executables"
@@ -26,10 +27,15 @@ def dump_flags(folder: Path) -> list[str]:
     return [f"--mlir-print-{option}" for option in options]
 
 
-def repair(folder: Path) -> tuple[list[str], list[str]]:
-    """Returns the flags that make the compiler use the repaired sources, and what was repaired."""
+def repair(folder: Path, *, of_constants: bool) -> tuple[list[str], list[str]]:
+    """Returns the flags that make the compiler use the repaired sources, and what was repaired.
+
+    `of_constants` chooses the kernels with which the compiler evaluates constants, or the rest.
+    """
     flags, made = [], set()
     for file in sorted(folder.glob(f"sources/**/*{_PASS}.mlir")):
+        if file.parent.name.startswith("hal_executable_jit_eval") != of_constants:
+            continue
         source = original = file.read_text()
         for description, edit in _REPAIRS.items():
             if (edited := edit(source)) != source:

@@ -6,14 +6,13 @@ compares whole registers, and doesn't first extend the narrow values that they h
 
 import re
 
+from iree_bench.compile import reductions
+
 DESCRIPTION = (
     "Gave scalar loops to each maximum or minimum along an axis of narrow integers, since LLVM"
     " gets IREE's own wrong"
 )
 _SCALAR_RISCV = re.compile(r'target<"llvm-cpu"(?=.*"riscv)(?!.*cpu_features = "[^"]*\+(v\b|zve))')
-_REDUCTION = re.compile(
-    r'^( +)\S+ = "linalg\.generic".*iterator_type<reduction>.*\n(?:\1[ ^].*\n)*', re.MULTILINE
-)
 _EXTREMUM = re.compile(
     r'(?P<result>%\w+) = "arith\.(?P<kind>max|min)(?P<sign>[su]i)"\((?P<operands>.*?)\)'
     r" : .*? -> (?P<type>i8|i16)\b"
@@ -33,9 +32,7 @@ def _by_its_opposite(extremum: re.Match[str]) -> str:
     )
 
 
-def _with_scalar_loops(reduction: re.Match[str]) -> str:
-    return _EXTREMUM.sub(_by_its_opposite, reduction[0])
-
-
 def repaired(source: str) -> str:
-    return _REDUCTION.sub(_with_scalar_loops, source) if _SCALAR_RISCV.search(source) else source
+    if not _SCALAR_RISCV.search(source):
+        return source
+    return reductions.edit_each(source, lambda each: _EXTREMUM.sub(_by_its_opposite, each))

@@ -10,7 +10,7 @@ load("//bench_rules/private:tables.bzl", "FORMATS")
 visibility("private")
 
 _SHARED = ["//tools/iree_bench/" + each for each in ["base", "check", "contracts:model", "formats", "mlir", "sources", "tables:formats"]]
-_TO_RUN_IREE = ["//tools/iree_bench/runtime", "//tools/iree_bench/tables"]
+_TO_RUN_IREE = ["//tools/iree_bench/compile:lib", "//tools/iree_bench/runtime", "//tools/iree_bench/tables"]
 
 # .ci/deps.py lets such a library have deps that it doesn't import. No wildcard installs its framework.
 _TAGS = ["manual", "shared_deps"]

@@ -145,14 +145,9 @@ class MlirModel(Model):
     def prepare_to_run(self) -> None:
         if self._is_compiled:
             return
-        compiler = iree_wheel.compiler_tool("iree-compile")
         tensors = [*self.signature.inputs, *self.signature.outputs]
         keep_f64 = [KEEP_F64] if any(each.type.element == "f64" for each in tensors) else []
-        flags = [*plain_build.flags(self.scratch), *keep_f64]
-        process.run(
-            [compiler, self._bytecode, *flags, "-o", self._plain],
-            remedy="It must compile for the CPU to be its own reference. Or give expected_outputs.",
-        )
+        plain_build.write(self._bytecode, self._plain, keep_f64)
         self._is_compiled = True
 
     def run(self, cases: Inputs) -> Cases:
