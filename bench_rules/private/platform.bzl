@@ -143,8 +143,8 @@ def iree_platform(
         if not value and field in known["required"]:
             refuse(name, "the %s backend needs %s. Add it." % (backend, field))
 
-    # IREE replaces the triple's ending with its own.
-    float_abi = ["--iree-llvmcpu-target-float-abi=hard"] if is_arm and triple.endswith("hf") else []
+    # IREE replaces the triple's ending with its own, and would take the hard-float ABI.
+    float_abi = ["--iree-llvmcpu-target-float-abi=" + ("hard" if triple.endswith("hf") else "soft")] if is_arm else []
     repairs = ARCHITECTURES[architecture]["repair_flags"] if triple else []
     flags = known["flags"] + [known["attributes"][field] + value for field, value in fields.items() if value] + float_abi + repairs + flags
     check_compile_flags(name, flags)
