@@ -48,7 +48,8 @@ def reduction(n, source, term, step, axis):
 
 
 def reducing(folder, forms, source="%x", kind=Pipeline):
-    parts = (reduction(n, source, *form) for n, form in enumerate(forms))
+    sources = itertools.cycle(source.split())
+    parts = (reduction(n, next(sources), *form) for n, form in enumerate(forms))
     texts, types, ys = zip(*parts, strict=True)
     text = f"""func.func @main(%x: {X}) -> ({", ".join(types)}) {{
   %weights = arith.constant dense<{INPUT.tolist()}> : {X}
@@ -75,6 +76,11 @@ def test_a_module_takes_in_every_term(tmp_path, flags, source):
 def test_a_library_takes_in_every_term(tmp_path, source):
     library = reducing(tmp_path, EVERY_FORM, source, Library).build()
     assert pipeline.check(library.emulated_run(), Path(tempfile.mkdtemp(dir=tmp_path))).exact
+
+
+def test_a_constant_and_a_kernel_of_one_model_are_both_repaired(tmp_path):
+    model = reducing(tmp_path, [("row", "addi", 1), ("column", "addi", 0)], "%x %weights")
+    assert check(model, HOST).exact
 
 
 @SOURCES

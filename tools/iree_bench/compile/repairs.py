@@ -36,7 +36,7 @@ def _repair_kernels(
     outcome = _outcome(attempt, [*kernel_sources.dump_flags(scratch), *writing])
     made = Repairs(*kernel_sources.repair(scratch, of_constants=True))
     if made.flags:  # The module's kernels may hold the wrong constants, so they are written again.
-        scratch /= "again"
+        (scratch := scratch / "again").mkdir()
         outcome = _outcome(attempt, [*made.flags, *kernel_sources.dump_flags(scratch), *writing])
     made.add(*kernel_sources.repair(scratch, of_constants=False))
     return outcome, made
